@@ -1,0 +1,81 @@
+package model
+
+import (
+	"net/netip"
+	"time"
+)
+
+// The ports that members use between them, besides Consul's.
+const (
+	// AgentPort is TCP, with mutual TLS.
+	AgentPort = 7711
+	// OverlayPort is UDP, and carries the pods' VXLAN traffic.
+	OverlayPort = 7712
+)
+
+// A HostState says what a host is doing.
+type HostState string
+
+// The states of a host.
+const (
+	HostFree    HostState = "free"
+	HostWorking HostState = "working"
+	HostInUse   HostState = "in-use"
+	// HostDrained takes no jobs: by an admin's order, by its configuration, or for a failed self-test.
+	HostDrained HostState = "drained"
+	HostDown    HostState = "down"
+)
+
+// A Host is the record that a member's agent keeps of its machine.
+type Host struct {
+	Name    string     `json:"name"`
+	Address netip.Addr `json:"address"`
+	State   HostState  `json:"state"`
+	Reason  string     `json:"reason,omitempty"`
+	// Since is when the state began. For a host that is down, it is when it was last seen.
+	Since time.Time `json:"since,omitzero"`
+	Facts Facts     `json:"facts"`
+	// Offer is the room that jobs may have. It is zero on a host configured to take none.
+	Offer Room `json:"offer"`
+	// ImageRoomBytes is the disk space left for images, in whole GiB so that it seldom changes.
+	ImageRoomBytes int64 `json:"image_room_bytes"`
+	// CRIU is the version that passed the self-test, as in 40201 for 4.2.1, or 0.
+	CRIU    int    `json:"criu,omitempty"`
+	Version string `json:"version"`
+}
+
+// Facts describe a machine's hardware.
+type Facts struct {
+	// Cores counts physical cores.
+	Cores    int    `json:"cores"`
+	MemBytes int64  `json:"mem_bytes"`
+	CPUModel string `json:"cpu_model"`
+	// CPU is equal on two hosts only if a running program can pass between them.
+	CPU    string `json:"cpu"`
+	Kernel string `json:"kernel"`
+}
+
+// Place is the host's name and address.
+func (h Host) Place() Place { return Place{Name: h.Name, Address: h.Address} }
+
+// TakesJobs reports whether parts may be placed on the host now.
+func (h Host) TakesJobs() bool { return h.State == HostFree || h.State == HostWorking }
+
+// A Check is one finding of "lull doctor".
+type Check struct {
+	Name   string      `json:"name"`
+	Result CheckResult `json:"result"`
+	Detail string      `json:"detail"`
+	// Remedy is set unless the check passed.
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// A CheckResult grades a check. Only CheckFailed keeps a host from doing its job.
+type CheckResult string
+
+// The results of a check.
+const (
+	CheckPassed  CheckResult = "ok"
+	CheckWarning CheckResult = "warning"
+	CheckFailed  CheckResult = "failed"
+)

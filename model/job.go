@@ -1,0 +1,202 @@
+// Package model holds the records that Lull's programs share: jobs, their parts, and hosts.
+// It does no I/O.
+package model
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Format is the version of the stored records. An agent refuses a newer one.
+const Format = 1
+
+// A JobID numbers jobs in the order of submission, from 1.
+type JobID int64
+
+// A JobState is what users see of a job. It follows from the record: see Job.State.
+type JobState string
+
+// The states of a job.
+const (
+	JobQueued    JobState = "queued"
+	JobRunning   JobState = "running"
+	JobMoving    JobState = "moving"
+	JobSuspended JobState = "suspended"
+	JobParked    JobState = "parked"
+	JobDone      JobState = "done"
+	JobFailed    JobState = "failed"
+	JobCancelled JobState = "cancelled"
+)
+
+// A Job is the shared record of one submission. What is private to its owner is in Launch.
+type Job struct {
+	ID JobID `json:"id"`
+	// Revision grows with every stored change. The catalog sets it.
+	Revision uint64    `json:"revision"`
+	Name     string    `json:"name"`
+	Owner    Owner     `json:"owner"`
+	Request  Request   `json:"request"`
+	WorkDir  Directory `json:"work_dir"`
+	// Output is the absolute path that takes both output streams.
+	Output string `json:"output"`
+	// OnlyHost is the submitting host, if no other host shares the working directory.
+	OnlyHost string `json:"only_host,omitempty"`
+
+	Submitted time.Time `json:"submitted"`
+	Started   time.Time `json:"started,omitzero"`
+	// Ended is set once the outcome is known and no part is left to stop.
+	Ended   time.Time `json:"ended,omitzero"`
+	Outcome *Outcome  `json:"outcome,omitempty"`
+
+	// Parts is empty until the planner first places the job. Parts[0] runs the script.
+	Parts []Part `json:"parts,omitempty"`
+	Moves int    `json:"moves,omitempty"`
+
+	// RunningSince is set while every part runs, and PausedSince while a started job does not.
+	RunningSince time.Time `json:"running_since,omitzero"`
+	PausedSince  time.Time `json:"paused_since,omitzero"`
+	// RanFor is the running time before RunningSince.
+	RanFor time.Duration `json:"ran_for,omitempty"`
+	// RecentStays holds the lengths of the last few stretches that an eviction ended.
+	RecentStays []time.Duration `json:"recent_stays,omitempty"`
+
+	// Parking is set while the planner wants every part saved, to free the job's hosts.
+	Parking bool `json:"parking,omitempty"`
+	// KeptParked says why the job stays parked until someone resumes it, if it does.
+	KeptParked string `json:"kept_parked,omitempty"`
+	// Waiting is the planner's account of what the job waits for, and what would end the wait.
+	Waiting string  `json:"waiting,omitempty"`
+	History []Event `json:"history,omitempty"`
+}
+
+// An Owner is the account that a job runs as.
+type Owner struct {
+	Name   string   `json:"name"`
+	UID    uint32   `json:"uid"`
+	GID    uint32   `json:"gid"`
+	Groups []uint32 `json:"groups,omitempty"`
+	Home   string   `json:"home"`
+}
+
+// A Directory is a path, with what tells it from another host's directory of that name.
+type Directory struct {
+	Path  string `json:"path"`
+	Inode uint64 `json:"inode"`
+	// Born is zero where the file system does not say.
+	Born    time.Time `json:"born,omitzero"`
+	Changed time.Time `json:"changed"`
+}
+
+// SameAs reports whether seen, looked at later and perhaps from another host, is this directory.
+// Machines imaged from one disk agree on inodes and birth times, but only the real directory
+// carries the change that submitting made to it.
+func (d Directory) SameAs(seen Directory) bool {
+	bornApart := !d.Born.IsZero() && !seen.Born.IsZero() && !d.Born.Equal(seen.Born)
+	return d.Inode == seen.Inode && !bornApart && !seen.Changed.Before(d.Changed)
+}
+
+// An Outcome is how a job ended.
+type Outcome struct {
+	State JobState `json:"state"`
+	// ExitCode is the script's status, or 128 plus its fatal signal. It is nil if there was none.
+	ExitCode *int   `json:"exit_code,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+}
+
+// An Event is one line of a job's history.
+type Event struct {
+	At   time.Time `json:"at"`
+	Text string    `json:"text"`
+}
+
+const historyLength = 100
+
+// Note adds to the history, which keeps its first event and the latest ones.
+func (j *Job) Note(now time.Time, format string, args ...any) {
+	j.History = append(j.History, Event{At: now, Text: fmt.Sprintf(format, args...)})
+	if len(j.History) > historyLength {
+		j.History = slices.Delete(j.History, 1, 2)
+	}
+}
+
+// Clone returns a copy whose parts and history can be changed without changing j.
+func (j Job) Clone() Job {
+	j.Parts = slices.Clone(j.Parts)
+	for i := range j.Parts {
+		j.Parts[i].Refusals = slices.Clone(j.Parts[i].Refusals)
+	}
+	j.History = slices.Clone(j.History)
+	j.RecentStays = slices.Clone(j.RecentStays)
+	return j
+}
+
+// Over reports whether the job has reached its last state.
+func (j Job) Over() bool { return !j.Ended.IsZero() }
+
+// AllRunning reports whether every part is in place, which is when any of them may run.
+func (j Job) AllRunning() bool {
+	return len(j.Parts) > 0 && !slices.ContainsFunc(j.Parts, func(p Part) bool { return p.State != PartRunning })
+}
+
+// RunTime is how long the job has run, without its pauses.
+func (j Job) RunTime(now time.Time) time.Duration {
+	if j.RunningSince.IsZero() {
+		return j.RanFor
+	}
+	return j.RanFor + max(now.Sub(j.RunningSince), 0)
+}
+
+// Hosts lists the hosts that hold, or are offered, a part or an image of the job.
+func (j Job) Hosts() []string {
+	var hosts []string
+	for _, p := range j.Parts {
+		if p.Live() || p.Image != nil {
+			hosts = append(hosts, p.Host.Name)
+		}
+		if p.Target.Name != "" {
+			hosts = append(hosts, p.Target.Name)
+		}
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
+}
+
+// State gives the job's state as users see it.
+func (j Job) State() JobState {
+	switch {
+	case j.Over():
+		return j.Outcome.State
+	case j.Started.IsZero():
+		return JobQueued
+	case j.Outcome != nil || j.AllRunning():
+		return JobRunning
+	case slices.ContainsFunc(j.Parts, func(p Part) bool { return p.State == PartSuspended }):
+		return JobSuspended
+	case (j.Parking || j.KeptParked != "") && !slices.ContainsFunc(j.Parts, Part.Placed):
+		return JobParked
+	}
+	return JobMoving
+}
+
+// Reason says why the job is in its state. It is empty for a job that simply runs.
+func (j Job) Reason() string {
+	switch {
+	case j.Over():
+		return j.Outcome.Reason
+	case j.Outcome != nil:
+		return "ending; its parts are being stopped"
+	case j.KeptParked != "":
+		return fmt.Sprintf("%s; \"lull resume %d\" lets it go on", j.KeptParked, j.ID)
+	case j.Waiting != "":
+		return j.Waiting
+	case len(j.Parts) == 0:
+		return "waiting for the planner; if this lasts, run \"lull doctor\""
+	}
+	for i, p := range j.Parts {
+		if doing := p.activity(); doing != "" {
+			return fmt.Sprintf("part %d %s", i, doing)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,82 @@
+package lifecycle
+
+import (
+	"fmt"
+	"time"
+
+	"lull/model"
+)
+
+// Cancel ends a job on behalf of the user named by.
+func Cancel(job *model.Job, by string, now time.Time) error {
+	if err := checkUnended(job, "cancel"); err != nil {
+		return err
+	}
+	End(job, model.Outcome{State: model.JobCancelled, Reason: "cancelled by " + by}, now)
+	return nil
+}
+
+// Park has every part saved, and keeps the job so until Resume.
+func Park(job *model.Job, by string, now time.Time) error {
+	if err := checkUnended(job, "park"); err != nil {
+		return err
+	}
+	if job.Started.IsZero() {
+		return fmt.Errorf("cannot park job %d: it has not started; wait until it runs, or cancel it", job.ID)
+	}
+	if job.KeptParked == "" {
+		job.KeptParked = "parked by " + by
+		job.Note(now, "%s", job.KeptParked)
+	}
+	return nil
+}
+
+// Resume lets a parked job go on, and gives every host a new chance at it.
+func Resume(job *model.Job, by string, now time.Time) error {
+	if err := checkUnended(job, "resume"); err != nil {
+		return err
+	}
+	if job.KeptParked == "" && job.State() != model.JobParked {
+		return fmt.Errorf("cannot resume job %d: it is %s, not parked", job.ID, job.State())
+	}
+	job.KeptParked, job.RecentStays = "", nil
+	for i := range job.Parts {
+		job.Parts[i].Refusals = nil
+	}
+	job.Note(now, "resumed by %s", by)
+	return nil
+}
+
+// Move asks for the job's part on the host from, or for each part if from is empty, to go to
+// another host. The planner grants that, or turns it down in the job's history.
+func Move(job *model.Job, from, to, by string, now time.Time) error {
+	if err := checkUnended(job, "move"); err != nil {
+		return err
+	}
+	switch {
+	case job.State() != model.JobRunning:
+		return fmt.Errorf("cannot move job %d: it is %s; wait until it runs", job.ID, job.State())
+	case job.OnlyHost != "":
+		return fmt.Errorf("cannot move job %d: only %s has its working directory", job.ID, job.OnlyHost)
+	case from == "" && to != "" && len(job.Parts) > 1:
+		return fmt.Errorf("cannot move job %d to %s: it has %d parts; name the host of the one to move", job.ID, to, len(job.Parts))
+	}
+	asked := false
+	for i, part := range job.Parts {
+		if from == "" || from == part.Host.Name {
+			job.Parts[i].Move, asked = &model.Move{To: to}, true
+			job.Note(now, "%s asked for part %d to leave %s", by, i, part.Host.Name)
+		}
+	}
+	if !asked {
+		return fmt.Errorf("cannot move job %d: it has no part on %s; \"lull show %d\" lists its hosts", job.ID, from, job.ID)
+	}
+	return nil
+}
+
+func checkUnended(job *model.Job, verb string) error {
+	if job.Outcome != nil {
+		return fmt.Errorf("cannot %s job %d: it has already ended (%s)", verb, job.ID, job.Outcome.State)
+	}
+	return nil
+}
