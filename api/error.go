@@ -1,0 +1,28 @@
+package api
+
+import (
+	"errors"
+	"net/http"
+)
+
+// An Error is the body of every answer that is not a success.
+type Error struct {
+	// Status is the HTTP status, or 0 if the agent gave no answer.
+	Status int `json:"-"`
+	// Message is one line for people, with the cause and the remedy.
+	Message string `json:"error"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// BadInput reports whether the request itself was at fault.
+func (e *Error) BadInput() bool {
+	return e.Status == http.StatusBadRequest || e.Status == http.StatusNotFound || e.Status == http.StatusRequestEntityTooLarge
+}
+
+// Temporary reports whether err says that the agent or Consul is away or busy,
+// so that asking again later may work.
+func Temporary(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && (e.Status == 0 || e.Status == http.StatusServiceUnavailable || e.Status == http.StatusTooManyRequests)
+}
