@@ -1,0 +1,158 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"lull/model"
+)
+
+// Announce keeps this host's record and its Consul service at the latest of the updates, and
+// never holds their sender up. When ctx ends, it stores the host as down and returns.
+func (c *Catalog) Announce(ctx context.Context, updates <-chan model.Host) {
+	latest := make(chan model.Host, 1)
+	var forwarding sync.WaitGroup
+	defer forwarding.Wait()
+	forwarding.Go(func() { keepLatest(ctx, updates, latest) })
+
+	var host model.Host
+	select {
+	case <-ctx.Done():
+		return
+	case host = <-latest:
+	}
+	announcer := announcer{catalog: c}
+	trouble := outage{task: "announce this host"}
+	for ctx.Err() == nil {
+		err := announcer.refresh(ctx, host)
+		trouble.note(err)
+		wait := renewEvery
+		if err != nil {
+			wait = retryPause
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+		case host = <-latest:
+		}
+	}
+	if err := announcer.withdraw(ctx, host); err != nil {
+		slog.Warn("cannot record that this host is stopping", "error", err)
+	}
+}
+
+// keepLatest leaves the newest update in latest, which has room for one.
+func keepLatest(ctx context.Context, updates <-chan model.Host, latest chan model.Host) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case host, open := <-updates:
+			if !open {
+				return
+			}
+			select {
+			case <-latest:
+			default:
+			}
+			latest <- host
+		}
+	}
+}
+
+// An announcer remembers what Consul has of this host, so that an idle host writes nothing.
+type announcer struct {
+	catalog *Catalog
+	session string
+	renewed time.Time
+	// stored and listed are nil while it is not known what the record and the service hold.
+	stored, listed *model.Host
+}
+
+func (a *announcer) refresh(ctx context.Context, host model.Host) error {
+	if err := a.keepSession(ctx); err != nil {
+		return err
+	}
+	if err := a.store(ctx, host); err != nil {
+		return err
+	}
+	return a.list(ctx, host)
+}
+
+func (a *announcer) keepSession(ctx context.Context) error {
+	now := time.Now()
+	if a.session != "" && a.stored != nil && now.Sub(a.renewed) < renewEvery/2 {
+		return nil
+	}
+	err := errSessionEnded
+	if a.session != "" {
+		err = a.catalog.renewSession(ctx, a.session)
+	}
+	if errors.Is(err, errSessionEnded) {
+		a.stored = nil
+		a.session, err = a.catalog.openSession(ctx, "lull host")
+	}
+	if err == nil {
+		a.renewed = now
+	}
+	return err
+}
+
+func (a *announcer) store(ctx context.Context, host model.Host) error {
+	if a.stored != nil && *a.stored == host {
+		return nil
+	}
+	a.stored = nil
+	if err := a.catalog.replaceHost(ctx, host, a.session); err != nil {
+		return err
+	}
+	a.stored = &host
+	return nil
+}
+
+func (a *announcer) list(ctx context.Context, host model.Host) error {
+	listed := a.listed != nil && *a.listed == host
+	a.listed = nil
+	if !listed {
+		if err := a.catalog.registerService(ctx, host); err != nil {
+			return err
+		}
+	}
+	if err := a.catalog.updateCheck(ctx, host); err != nil {
+		return err
+	}
+	a.listed = &host
+	return nil
+}
+
+func (a *announcer) withdraw(ctx context.Context, host model.Host) error {
+	ctx, cancel := farewell(ctx)
+	defer cancel()
+	host = down(host, reasonStopped, time.Now())
+	if err := a.catalog.replaceHost(ctx, host, ""); err != nil {
+		return err
+	}
+	if a.session != "" {
+		a.catalog.closeSession(ctx, a.session)
+	}
+	return a.list(ctx, host)
+}
+
+// replaceHost stores this host's record, held by the session if there is one. Deleting it in the
+// same transaction takes it from an earlier run's session, with no moment at which it looks down.
+func (c *Catalog) replaceHost(ctx context.Context, host model.Host, session string) error {
+	write, err := put(api.KVSet, hostsPrefix+c.node, host)
+	if err != nil {
+		return err
+	}
+	if session != "" {
+		write.Verb, write.Session = api.KVLock, session
+	}
+	_, err = c.transact(ctx, remove(write.Key), write)
+	return err
+}

@@ -1,0 +1,109 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"lull/model"
+)
+
+// Why a host is down.
+const (
+	reasonStopped  = "its agent was stopped or the machine shut down"
+	reasonVanished = "vanished without shutting down"
+)
+
+// Hosts lists the members by name. One whose record no session holds is down. One whose record
+// this release cannot read is drained, with that as the reason.
+func (c *Catalog) Hosts(ctx context.Context) ([]model.Host, error) {
+	pairs, err := c.list(ctx, hostsPrefix)
+	if err != nil {
+		return nil, err
+	}
+	return hostsOf(pairs), nil
+}
+
+// WatchHosts watches what Hosts returns.
+func (c *Catalog) WatchHosts(ctx context.Context, changed func([]model.Host)) {
+	c.watchPrefix(ctx, hostsPrefix, func(pairs api.KVPairs) { changed(hostsOf(pairs)) })
+}
+
+func hostsOf(pairs api.KVPairs) []model.Host {
+	hosts := make([]model.Host, len(pairs))
+	for i, pair := range pairs {
+		hosts[i] = hostOf(pair)
+	}
+	return hosts
+}
+
+func hostOf(pair *api.KVPair) model.Host {
+	var host model.Host
+	if err := decode(pair, &host); err != nil {
+		return model.Host{Name: strings.TrimPrefix(pair.Key, hostsPrefix), State: model.HostDrained, Reason: err.Error()}
+	}
+	if pair.Session == "" && host.State != model.HostDown {
+		// When it was last seen is unknown until the leader stamps the record.
+		return down(host, reasonVanished, time.Time{})
+	}
+	return host
+}
+
+func down(host model.Host, reason string, since time.Time) model.Host {
+	host.State, host.Reason, host.Since = model.HostDown, reason, since
+	return host
+}
+
+// stampVanished records when each host that falls silent was last seen, until ctx ends.
+func (c *Catalog) stampVanished(ctx context.Context) {
+	c.watchPrefix(ctx, hostsPrefix, func(pairs api.KVPairs) {
+		for _, pair := range pairs {
+			var host model.Host
+			if pair.Session != "" || decode(pair, &host) != nil || host.State == model.HostDown {
+				continue
+			}
+			stamp, err := put(api.KVSet, pair.Key, down(host, reasonVanished, time.Now()))
+			if err == nil {
+				_, err = c.transact(ctx, unchanged(pair.Key, pair.ModifyIndex), stamp)
+			}
+			if err != nil && !errors.Is(err, ErrConflict) && ctx.Err() == nil {
+				slog.Warn("cannot record when a host vanished", "host", host.Name, "error", err)
+			}
+		}
+	})
+}
+
+// SetDrain asks a host to take no jobs, for the given reason. An empty reason undrains it.
+func (c *Catalog) SetDrain(ctx context.Context, host, reason string) error {
+	order := remove(drainsPrefix + host)
+	if reason != "" {
+		var err error
+		if order, err = put(api.KVSet, drainsPrefix+host, reason); err != nil {
+			return err
+		}
+	}
+	_, err := c.transact(ctx, &api.KVTxnOp{Verb: api.KVGet, Key: hostsPrefix + host}, order)
+	if errors.Is(err, ErrConflict) {
+		return notFoundError(fmt.Sprintf(`there is no host %q; "lull hosts" lists them`, host))
+	}
+	return err
+}
+
+// WatchDrain watches the reason for which this host is drained. It is empty while it is not.
+func (c *Catalog) WatchDrain(ctx context.Context, changed func(reason string)) {
+	c.watchKey(ctx, drainsPrefix+c.node, func(pair *api.KVPair) bool {
+		var reason string
+		if pair != nil {
+			if err := decode(pair, &reason); err != nil {
+				reason = err.Error()
+			}
+		}
+		changed(reason)
+		return true
+	})
+}

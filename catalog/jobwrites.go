@@ -1,0 +1,155 @@
+package catalog
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/consul/api"
+
+	"lull/model"
+)
+
+// maxSubmissionBytes is what fits in a transaction of 512 KiB, whose values are sent as base64.
+const maxSubmissionBytes = 380 << 10
+
+// CreateJob stores a new job under the next id. It may call build more than once.
+func (c *Catalog) CreateJob(ctx context.Context, build func(model.JobID) model.Job, launch model.Launch) (model.Job, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	select {
+	case c.submitting <- struct{}{}:
+		defer func() { <-c.submitting }()
+	case <-ctx.Done():
+		return model.Job{}, explain(ctx.Err())
+	}
+	for {
+		job, err := c.createNext(ctx, build, launch)
+		if !errors.Is(err, ErrConflict) {
+			return job, err
+		}
+		pause(ctx, racePause)
+	}
+}
+
+func (c *Catalog) createNext(ctx context.Context, build func(model.JobID) model.Job, launch model.Launch) (model.Job, error) {
+	last, index, err := c.lastJob(ctx)
+	if err != nil {
+		return model.Job{}, err
+	}
+	job := build(last + 1)
+	job.ID = last + 1
+	counter, counterErr := put(api.KVSet, lastJobKey, job.ID)
+	command, commandErr := put(api.KVSet, jobKey(launchesPrefix, job.ID), launch)
+	record, recordErr := putJob(job)
+	if err := errors.Join(counterErr, commandErr, recordErr); err != nil {
+		return model.Job{}, err
+	}
+	if size := int64(len(command.Value) + len(record.Value)); size > maxSubmissionBytes {
+		return model.Job{}, fmt.Errorf("cannot store the job: its script, arguments and environment take %s as stored, and the limit is %s; move the bulk into a file",
+			model.FormatSize(size), model.FormatSize(maxSubmissionBytes))
+	}
+	ops := []*api.KVTxnOp{unchanged(lastJobKey, index), unchanged(record.Key, 0), counter, command, record}
+	return c.storeJob(ctx, job, append(ops, assignments(job, nil)...))
+}
+
+// lastJob returns the latest id, and the index at which it was stored.
+func (c *Catalog) lastJob(ctx context.Context) (id model.JobID, index uint64, err error) {
+	pair, err := c.get(ctx, lastJobKey)
+	if err != nil || pair == nil {
+		return 0, 0, err
+	}
+	err = decode(pair, &id)
+	return id, pair.ModifyIndex, err
+}
+
+// UpdateJob applies change to the stored job, afresh each time that another writer gets in first.
+// It writes nothing if change leaves the job as it was, and returns change's error as it is.
+func (c *Catalog) UpdateJob(ctx context.Context, id model.JobID, change func(*model.Job) error) (model.Job, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	for {
+		job, err := c.Job(ctx, id)
+		if err != nil {
+			return model.Job{}, err
+		}
+		before, err := versionOf(job)
+		if err != nil {
+			return model.Job{}, err
+		}
+		if err := change(&job); err != nil {
+			return model.Job{}, err
+		}
+		job.ID, job.Revision = id, before.revision
+		writes, err := before.writesFor(job)
+		if err != nil || len(writes) == 0 {
+			return job, err
+		}
+		job, err = c.storeJob(ctx, job, append([]*api.KVTxnOp{before.check()}, writes...))
+		if !errors.Is(err, ErrConflict) {
+			return job, err
+		}
+		pause(ctx, racePause)
+	}
+}
+
+// A version is a job as it was stored. It shares no memory with the job, which may then change.
+type version struct {
+	record   *api.KVTxnOp
+	revision uint64
+	over     bool
+	hosts    []string
+}
+
+func versionOf(job model.Job) (version, error) {
+	record, err := putJob(job)
+	return version{record: record, revision: job.Revision, over: job.Over(), hosts: job.Hosts()}, err
+}
+
+func (v version) check() *api.KVTxnOp {
+	return &api.KVTxnOp{Verb: api.KVCheckIndex, Key: v.record.Key, Index: v.revision}
+}
+
+// writesFor gives all that must be stored together for job to follow this version.
+func (v version) writesFor(job model.Job) ([]*api.KVTxnOp, error) {
+	record, err := putJob(job)
+	switch {
+	case err != nil || bytes.Equal(record.Value, v.record.Value):
+		return nil, err
+	case v.over && !job.Over():
+		return nil, fmt.Errorf("cannot change job %d: it has ended; submit it again", job.ID)
+	case job.Over() && !v.over:
+		archive := []*api.KVTxnOp{record, remove(v.record.Key), remove(jobKey(launchesPrefix, job.ID))}
+		return append(archive, assignments(job, v.hosts)...), nil
+	}
+	return append([]*api.KVTxnOp{record}, assignments(job, v.hosts)...), nil
+}
+
+func recordKey(job model.Job) string {
+	if job.Over() {
+		return jobKey(endedPrefix, job.ID)
+	}
+	return jobKey(jobsPrefix, job.ID)
+}
+
+func putJob(job model.Job) (*api.KVTxnOp, error) {
+	job.Revision = 0
+	return put(api.KVSet, recordKey(job), job)
+}
+
+// storeJob runs a transaction on the job's record, and returns the job at the resulting revision.
+func (c *Catalog) storeJob(ctx context.Context, job model.Job, ops []*api.KVTxnOp) (model.Job, error) {
+	results, err := c.transact(ctx, ops...)
+	if err != nil {
+		return model.Job{}, err
+	}
+	for _, result := range slices.Backward(results) {
+		if result.Key == recordKey(job) {
+			job.Revision = result.ModifyIndex
+			break
+		}
+	}
+	return job, nil
+}

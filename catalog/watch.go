@@ -1,0 +1,104 @@
+package catalog
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+)
+
+const (
+	// watchWait also bounds how long a watch stays blind if Consul's index goes backwards under it.
+	watchWait  = 30 * time.Second
+	retryPause = 500 * time.Millisecond
+	racePause  = 10 * time.Millisecond
+)
+
+// A query reads keys, and blocks if its options say so.
+type query func(*api.QueryOptions) (api.KVPairs, *api.QueryMeta, error)
+
+// watchPrefix calls changed with the keys under prefix, until ctx ends.
+func (c *Catalog) watchPrefix(ctx context.Context, prefix string, changed func(api.KVPairs)) {
+	list := func(options *api.QueryOptions) (api.KVPairs, *api.QueryMeta, error) {
+		return c.consul.KV().List(prefix, options)
+	}
+	watch(ctx, prefix, list, func(pairs api.KVPairs) bool {
+		changed(pairs)
+		return true
+	})
+}
+
+// watchKey calls changed with the key, or nil while it is missing, until that returns false or ctx ends.
+func (c *Catalog) watchKey(ctx context.Context, key string, changed func(*api.KVPair) bool) {
+	get := func(options *api.QueryOptions) (api.KVPairs, *api.QueryMeta, error) {
+		pair, meta, err := c.consul.KV().Get(key, options)
+		if pair == nil {
+			return nil, meta, err
+		}
+		return api.KVPairs{pair}, meta, err
+	}
+	watch(ctx, key, get, func(pairs api.KVPairs) bool {
+		if len(pairs) == 0 {
+			return changed(nil)
+		}
+		return changed(pairs[0])
+	})
+}
+
+func watch(ctx context.Context, name string, read query, changed func(api.KVPairs) bool) {
+	var (
+		index   uint64
+		last    api.KVPairs
+		begun   bool
+		trouble = outage{task: "watch " + name}
+	)
+	for ctx.Err() == nil {
+		pairs, next, err := read.after(ctx, index)
+		if ctx.Err() != nil {
+			return
+		}
+		trouble.note(err)
+		// Any index is taken as it comes: after a failure it is 0, and after a restore it may be lower.
+		index = next
+		if err != nil {
+			pause(ctx, retryPause)
+			continue
+		}
+		if begun && slices.EqualFunc(pairs, last, sameVersion) {
+			continue
+		}
+		begun, last = true, pairs
+		if !changed(pairs) {
+			return
+		}
+	}
+}
+
+// after waits for a change later than index. With index 0 it reads at once.
+func (read query) after(ctx context.Context, index uint64) (api.KVPairs, uint64, error) {
+	limit := callTimeout
+	if index > 0 {
+		limit += watchWait + watchWait/16 // Consul adds up to a sixteenth
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	options := reading(ctx)
+	options.WaitIndex, options.WaitTime = index, watchWait
+	pairs, meta, err := read(options)
+	if err != nil {
+		return nil, 0, explain(err)
+	}
+	return pairs, max(meta.LastIndex, 1), nil
+}
+
+func sameVersion(a, b *api.KVPair) bool { return a.Key == b.Key && a.ModifyIndex == b.ModifyIndex }
+
+// pause waits about as long as given, unevenly so that hosts do not retry in step.
+func pause(ctx context.Context, about time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(about/2 + rand.N(about)): //nolint:gosec // jitter is no secret
+	}
+}
