@@ -26,3 +26,9 @@ func Temporary(err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && (e.Status == 0 || e.Status == http.StatusServiceUnavailable || e.Status == http.StatusTooManyRequests)
 }
+
+// NoMember reports whether err says that the machine belongs to no cluster.
+func NoMember(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Status == http.StatusPreconditionFailed
+}

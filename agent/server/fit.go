@@ -1,0 +1,99 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"lull/model"
+)
+
+// share gives the ranks of each part, largest first, if every host were free. A host that is off,
+// in use or drained counts, since it may be free some day. The error names the nearest fit.
+func share(request model.Request, hosts []model.Host) ([]int, error) {
+	hosts = slices.DeleteFunc(slices.Clone(hosts), func(host model.Host) bool { return host.Offer.Cores == 0 })
+	if len(hosts) == 0 {
+		return nil, errors.New(`no host takes jobs; add desks with "lull invite", and see "lull hosts"`)
+	}
+	slices.SortStableFunc(hosts, func(a, b model.Host) int {
+		return cmp.Compare(nearness(request, b.Offer), nearness(request, a.Offer))
+	})
+	var fits []int
+	for _, host := range hosts {
+		if fit := request.RanksThatFit(host.Offer); fit > 0 {
+			fits = append(fits, fit)
+		}
+	}
+	if shares := request.Split(fits); shares != nil {
+		slices.SortFunc(shares, func(a, b int) int { return b - a })
+		return shares, nil
+	}
+	return nil, explainMisfit(request, fits, hosts[0])
+}
+
+// nearness is the number of ranks that the room holds, before rounding down.
+func nearness(request model.Request, room model.Room) float64 {
+	ranks := float64(room.Cores) / float64(request.Threads)
+	if request.MemPerRank > 0 {
+		ranks = min(ranks, float64(room.MemBytes)/float64(request.MemPerRank))
+	}
+	return ranks
+}
+
+func explainMisfit(request model.Request, fits []int, nearest model.Host) error {
+	rank := describeRoom(model.Room{Cores: request.Threads, MemBytes: request.MemPerRank})
+	best := fmt.Sprintf("%s, offers %s", nearest.Name, describeRoom(nearest.Offer))
+	switch {
+	case len(fits) == 0:
+		return fmt.Errorf("one rank needs %s, and the nearest host, %s; lower --threads or --mem", rank, best)
+	case request.Hosts > len(fits):
+		return fmt.Errorf("it asks for %d hosts, and only %d can hold a rank of %s; lower --hosts", request.Hosts, len(fits), rank)
+	}
+	usable := min(len(fits), cmp.Or(request.Hosts, model.MaxHosts))
+	held := 0
+	for _, fit := range fits[:usable] {
+		held += fit
+	}
+	remedy := "lower --ranks"
+	if request.Hosts > 0 && usable < len(fits) {
+		remedy += " or raise --hosts"
+	}
+	return fmt.Errorf("it asks for %d ranks of %s, and the nearest fit is %d on %s (the largest, %s); %s",
+		request.Ranks, rank, held, count(usable, "host"), best, remedy)
+}
+
+// movable reports whether the parts can be so placed that each has a spare host of its own kind of CPU.
+func movable(request model.Request, shares []int, hosts []model.Host) bool {
+	for i, ranks := range shares {
+		// The first host of each kind is kept spare. The rest must hold this part and the larger ones.
+		spare, usable := map[string]bool{}, 0
+		for _, host := range hosts {
+			if request.RanksThatFit(host.Offer) < ranks {
+				continue
+			}
+			if spare[host.Facts.CPU] {
+				usable++
+			}
+			spare[host.Facts.CPU] = true
+		}
+		if usable <= i {
+			return false
+		}
+	}
+	return true
+}
+
+func describeRoom(room model.Room) string {
+	if room.MemBytes == 0 {
+		return count(room.Cores, "core")
+	}
+	return count(room.Cores, "core") + " and " + model.FormatSize(room.MemBytes)
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,53 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"lull/api"
+	"lull/model"
+)
+
+func (s *server) hosts(r *http.Request) (any, error) {
+	hosts, err := s.Catalog.Hosts(r.Context())
+	views := make([]api.Host, len(hosts))
+	for i, host := range hosts {
+		views[i] = hostView(host)
+	}
+	return views, err
+}
+
+func (s *server) drain(r *http.Request) (any, error) {
+	var order api.Drain
+	if err := decode(r, &order); err != nil {
+		return nil, err
+	}
+	if len(order.Reason) > api.MaxReasonBytes {
+		return nil, refuse(http.StatusBadRequest, "--reason is over %d bytes; shorten it", api.MaxReasonBytes)
+	}
+	reason := api.DrainedBy + callerOf(r).name(r.Context())
+	if given := strings.TrimSpace(order.Reason); given != "" {
+		reason += ": " + given
+	}
+	return s.setDrain(r, reason)
+}
+
+func (s *server) undrain(r *http.Request) (any, error) { return s.setDrain(r, "") }
+
+func (s *server) setDrain(r *http.Request, reason string) (any, error) {
+	host := r.URL.Query().Get("host")
+	if err := s.checkHost(r.Context(), host); err != nil {
+		return nil, err
+	}
+	return api.Drain{Reason: reason}, s.Catalog.SetDrain(r.Context(), host, reason)
+}
+
+func (s *server) checkHost(ctx context.Context, name string) error {
+	hosts, err := s.Catalog.Hosts(ctx)
+	if err == nil && !slices.ContainsFunc(hosts, func(host model.Host) bool { return host.Name == name }) {
+		return refuse(http.StatusNotFound, `there is no host %q; "lull hosts" lists them`, name)
+	}
+	return err
+}

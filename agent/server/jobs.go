@@ -1,0 +1,152 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"lull/api"
+	"lull/model"
+	"lull/model/lifecycle"
+)
+
+const (
+	endedJobsListed = 100
+	// watchHold is how long a watch is held. The catalog's watch is silent about an outage,
+	// so this is also how long a caller may go without hearing of one.
+	watchHold = 10 * time.Second
+)
+
+func (s *server) jobs(r *http.Request) (any, error) {
+	jobs, err := s.Catalog.Jobs(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	if r.URL.Query().Get("all") == "true" {
+		ended, err := s.Catalog.EndedJobs(r.Context(), endedJobsListed)
+		if err != nil {
+			return nil, err
+		}
+		// A job that ended between the two reads is in both, and the later read counts.
+		jobs = append(ended, jobs...)
+		slices.SortStableFunc(jobs, func(a, b model.Job) int { return cmp.Compare(a.ID, b.ID) })
+		jobs = slices.CompactFunc(jobs, func(a, b model.Job) bool { return a.ID == b.ID })
+	}
+	return s.views(r.Context(), jobs...), nil
+}
+
+func (s *server) job(r *http.Request) (any, error) {
+	job, err := s.namedJob(r)
+	if err != nil {
+		return nil, err
+	}
+	return s.views(r.Context(), job)[0], nil
+}
+
+func (s *server) watch(r *http.Request) (any, error) {
+	revision, err := strconv.ParseUint(r.URL.Query().Get("revision"), 10, 64)
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest, "cannot watch the job: no revision is given; add ?revision= and the last one seen")
+	}
+	job, err := s.namedJob(r)
+	if err != nil {
+		return nil, err
+	}
+	if job.Revision == revision {
+		job = s.awaitChange(r.Context(), job)
+	}
+	return s.views(r.Context(), job)[0], nil
+}
+
+// awaitChange returns the job once it has changed, or as it was if that takes too long
+// or there is no room for another watch.
+func (s *server) awaitChange(ctx context.Context, job model.Job) model.Job {
+	select {
+	case s.watches <- struct{}{}:
+		defer func() { <-s.watches }()
+	default:
+		return job
+	}
+	ctx, cancel := context.WithTimeout(ctx, watchHold)
+	defer cancel()
+	defer context.AfterFunc(s.serving, cancel)()
+	// Whatever else ends the watch, the caller's next read meets it too.
+	_ = s.Catalog.WatchJob(ctx, job.ID, func(latest model.Job) {
+		if latest.Revision != job.Revision {
+			job = latest
+			cancel()
+		}
+	})
+	return job
+}
+
+func (s *server) cancel(r *http.Request) (any, error) { return s.order(r, lifecycle.Cancel) }
+func (s *server) park(r *http.Request) (any, error)   { return s.order(r, lifecycle.Park) }
+func (s *server) resume(r *http.Request) (any, error) { return s.order(r, lifecycle.Resume) }
+
+func (s *server) move(r *http.Request) (any, error) {
+	var move api.Move
+	if err := decode(r, &move); err != nil {
+		return nil, err
+	}
+	if move.To != "" {
+		if err := s.checkHost(r.Context(), move.To); err != nil {
+			return nil, err
+		}
+	}
+	return s.order(r, func(job *model.Job, by string, now time.Time) error {
+		return lifecycle.Move(job, move.From, move.To, by, now)
+	})
+}
+
+// order applies one of the lifecycle's orders to the job, in the caller's name.
+func (s *server) order(r *http.Request, change func(job *model.Job, by string, now time.Time) error) (any, error) {
+	id, err := jobID(r)
+	if err != nil {
+		return nil, err
+	}
+	by := callerOf(r).name(r.Context())
+	job, err := s.Catalog.UpdateJob(r.Context(), id, func(job *model.Job) error {
+		if err := change(job, by, time.Now()); err != nil {
+			return refuse(http.StatusConflict, "%v", err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.views(r.Context(), job)[0], nil
+}
+
+func (s *server) views(ctx context.Context, jobs ...model.Job) []api.Job {
+	planned := true
+	if slices.ContainsFunc(jobs, needsPlanner) {
+		// The jobs are worth sending even if this cannot be learnt.
+		planner, err := s.Catalog.Planner(ctx)
+		planned = planner != "" || err != nil
+	}
+	views := make([]api.Job, len(jobs))
+	for i, job := range jobs {
+		views[i] = jobView(job, planned, time.Now())
+	}
+	return views
+}
+
+func (s *server) namedJob(r *http.Request) (model.Job, error) {
+	id, err := jobID(r)
+	if err != nil {
+		return model.Job{}, err
+	}
+	return s.Catalog.Job(r.Context(), id)
+}
+
+func jobID(r *http.Request) (model.JobID, error) {
+	id, err := strconv.ParseInt(r.PathValue("id"), 10, 64)
+	if err != nil || id < 1 {
+		return 0, refuse(http.StatusBadRequest, `%q is not a job id; give a number from "lull jobs --all"`, r.PathValue("id"))
+	}
+	return model.JobID(id), nil
+}

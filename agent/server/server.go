@@ -1,0 +1,83 @@
+// Package server answers the local API on the agent's Unix socket.
+// The kernel says who is calling, and each route says who may.
+package server
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"lull/catalog"
+	"lull/model"
+)
+
+// Any local user may call, so all that a call can hold is bounded.
+const (
+	maxHeaderBytes     = 8 << 10
+	maxBodyBytes       = 1 << 20
+	headerTime         = 5 * time.Second
+	transferTime       = 10 * time.Second
+	requestsPerUser    = 64
+	connectionsPerUser = 512
+	// maxWatches is for all users together: each watch holds a connection to Consul,
+	// which allows the whole agent only so many.
+	maxWatches = 32
+	// stopTime is how long a stopping agent lets requests finish.
+	stopTime = 2 * time.Second
+)
+
+// Config is what the server needs from the rest of the agent.
+type Config struct {
+	Host, Version string
+	// Catalog is nil while the machine is no member. Then only status and doctor work.
+	Catalog    *catalog.Catalog
+	SharedDirs []string
+	// Locate looks at a working directory with its owner's rights, and asks the given hosts
+	// whether they have the very same one. An error is the user's.
+	Locate func(ctx context.Context, owner model.Owner, path string, others []model.Host) (dir model.Directory, shared bool, err error)
+	// Doctor checks the host. It is never called twice at once.
+	Doctor func(context.Context) []model.Check
+}
+
+type server struct {
+	Config
+	// serving ends when the agent begins to stop.
+	serving     context.Context
+	requests    *quota
+	watches     chan struct{}
+	examination singleflight.Group
+}
+
+// Serve answers calls on l, a Unix socket, until ctx ends. It closes l.
+func Serve(ctx context.Context, l net.Listener, cfg Config) error {
+	s := &server{Config: cfg, serving: ctx, requests: newQuota(requestsPerUser), watches: make(chan struct{}, maxWatches)}
+	web := &http.Server{
+		Handler:           s.handler(),
+		ConnContext:       withCaller,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ReadHeaderTimeout: headerTime,
+		ReadTimeout:       transferTime,
+		WriteTimeout:      transferTime,
+		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(&peerListener{Listener: l, open: newQuota(connectionsPerUser)}) }()
+	defer web.Close()
+	select {
+	case err := <-failed:
+		return fmt.Errorf("cannot serve on %s: %w", l.Addr(), err)
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTime)
+	defer cancel()
+	if err := web.Shutdown(grace); err != nil {
+		slog.Warn("cutting off unfinished requests", "error", err)
+	}
+	<-failed
+	return nil
+}

@@ -1,0 +1,137 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"lull/api"
+	"lull/catalog"
+	"lull/model"
+)
+
+const (
+	secretBytes = 32
+	// locateTime leaves the rest of a submission's time for storing the job.
+	locateTime = 12 * time.Second
+)
+
+func (s *server) submit(r *http.Request) (any, error) {
+	var submission api.Submission
+	if err := decode(r, &submission); err != nil {
+		return nil, err
+	}
+	if err := submission.Validate(); err != nil {
+		return nil, refuseJob(err)
+	}
+	owner, err := callerOf(r).owner(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	hosts, err := s.Catalog.Hosts(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	job := model.Job{Name: submission.Name, Owner: owner, Request: submission.Request.Model(), Output: submission.Output}
+	warnings, err := s.vet(r.Context(), &job, submission.WorkDir, hosts)
+	if err != nil {
+		return nil, refuseJob(err)
+	}
+	id, err := s.create(r.Context(), job, submission.Launch)
+	return api.Receipt{ID: id, Warnings: warnings}, err
+}
+
+func refuseJob(err error) error {
+	return refuse(http.StatusBadRequest, "cannot submit the job: %v", err)
+}
+
+// vet learns where the job can run, and refuses it if that is nowhere.
+func (s *server) vet(ctx context.Context, job *model.Job, workDir string, hosts []model.Host) (warnings []string, err error) {
+	if err := s.checkOutput(job.Output, workDir, job.Owner.Home); err != nil {
+		return nil, err
+	}
+	shares, err := share(job.Request, hosts)
+	if err != nil {
+		return nil, fmt.Errorf("it could never run: %w", err)
+	}
+	others := slices.DeleteFunc(slices.Clone(hosts), func(host model.Host) bool {
+		return host.Name == s.Host || host.State == model.HostDown
+	})
+	ctx, cancel := context.WithTimeout(ctx, locateTime)
+	defer cancel()
+	var shared bool
+	if job.WorkDir, shared, err = s.Locate(ctx, job.Owner, workDir, others); err != nil {
+		return nil, err
+	}
+	switch {
+	case !shared:
+		job.OnlyHost = s.Host
+		return s.vetUnshared(job.Request, workDir, hosts)
+	case !movable(job.Request, shares, hosts):
+		return []string{"no other host could take a part of this job, so it pauses while someone uses one of its hosts"}, nil
+	}
+	return []string{}, nil
+}
+
+func (s *server) vetUnshared(request model.Request, workDir string, hosts []model.Host) (warnings []string, err error) {
+	finding := fmt.Sprintf("%s is not shared with any other host that is up", workDir)
+	remedy := "submit from a shared directory"
+	if len(s.SharedDirs) > 0 {
+		remedy += ", such as one under " + s.SharedDirs[0]
+	}
+	var offer model.Room
+	if i := slices.IndexFunc(hosts, func(host model.Host) bool { return host.Name == s.Host }); i >= 0 {
+		offer = hosts[i].Offer
+	}
+	switch {
+	case offer.Cores == 0:
+		return nil, fmt.Errorf("%s, and %s takes no jobs; %s", finding, s.Host, remedy)
+	case request.Split([]int{request.RanksThatFit(offer)}) == nil:
+		return nil, fmt.Errorf("%s, and the job does not fit on %s alone, which offers %s; %s", finding, s.Host, describeRoom(offer), remedy)
+	}
+	return []string{fmt.Sprintf("%s, so the job can run only on %s, and pauses while someone uses it; to let it move, %s", finding, s.Host, remedy)}, nil
+}
+
+// checkOutput refuses a file that a pod would not see. Whether the owner may write it is for
+// the pod to find, which opens it with the owner's rights.
+func (s *server) checkOutput(output, workDir, home string) error {
+	if output == "" || output == os.DevNull || api.Beneath(workDir, output) {
+		return nil
+	}
+	holds := func(dir string) bool { return api.Beneath(filepath.Clean(dir), output) }
+	holdsByLink := func(dir string) bool {
+		resolved, err := filepath.EvalSymlinks(dir)
+		return err == nil && holds(resolved)
+	}
+	if dirs := append([]string{home}, s.SharedDirs...); slices.ContainsFunc(dirs, holds) || slices.ContainsFunc(dirs, holdsByLink) {
+		return nil
+	}
+	places := append([]string{"the working directory", "your home"}, s.SharedDirs...)
+	return fmt.Errorf("a job cannot reach --output %s; name a file under %s", output, strings.Join(places, " or "))
+}
+
+func (s *server) create(ctx context.Context, job model.Job, launch model.Launch) (model.JobID, error) {
+	launch.Secret = make([]byte, secretBytes)
+	_, _ = rand.Read(launch.Secret) // It never fails.
+	job.Submitted = time.Now()
+	job.Note(job.Submitted, "submitted by %s on %s", job.Owner.Name, s.Host)
+	stored, err := s.Catalog.CreateJob(ctx, func(id model.JobID) model.Job {
+		numbered := job
+		numbered.ID = id
+		if job.Output == "" {
+			numbered.Output = filepath.Join(job.WorkDir.Path, fmt.Sprintf("lull-%d.out", id))
+		}
+		return numbered
+	}, launch)
+	if errors.Is(err, catalog.ErrUnavailable) {
+		err = fmt.Errorf(`%w; "lull jobs" then shows whether the job was queued`, err)
+	}
+	return stored.ID, err
+}

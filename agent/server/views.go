@@ -1,0 +1,57 @@
+package server
+
+import (
+	"time"
+
+	"lull/api"
+	"lull/model"
+)
+
+func hostView(host model.Host) api.Host {
+	view := api.Host{
+		Name: host.Name, State: host.State, Reason: host.Reason, Cores: host.Offer.Cores, MemBytes: host.Offer.MemBytes,
+		CPUModel: host.Facts.CPUModel, Roles: []string{}, Version: host.Version,
+	}
+	if host.Offer.Cores == 0 {
+		view.Cores, view.MemBytes = host.Facts.Cores, host.Facts.MemBytes
+	}
+	if host.State == model.HostDown {
+		view.LastSeen = host.Since
+	}
+	return view
+}
+
+func jobView(job model.Job, planned bool, now time.Time) api.Job {
+	view := api.Job{
+		ID: job.ID, Revision: job.Revision, Name: job.Name, Owner: job.Owner.Name,
+		State: job.State(), Reason: job.Reason(), Moves: job.Moves, KeptParked: job.KeptParked != "",
+		Request: api.NewRequest(job.Request), WorkDir: job.WorkDir.Path, Output: job.Output, OnlyHost: job.OnlyHost,
+		Submitted: job.Submitted, Started: job.Started, Ended: job.Ended, RunSeconds: job.RunTime(now).Seconds(),
+		Parts: make([]api.Part, len(job.Parts)), History: append([]model.Event{}, job.History...),
+	}
+	if job.Over() {
+		view.ExitCode = job.Outcome.ExitCode
+	}
+	if !planned && needsPlanner(job) {
+		// What the last planner said that the job waits for may no longer be so.
+		view.Reason = `no planner is elected, so nothing starts or moves; if this lasts, run "lull doctor"`
+	}
+	for i, part := range job.Parts {
+		view.Parts[i] = api.Part{Host: part.Location().Name, State: part.State, Ranks: part.Ranks, MoveAsked: part.Move != nil}
+		view.PeakBytes += part.PeakBytes
+	}
+	return view
+}
+
+// needsPlanner reports whether the job waits for something that only a planner can give.
+func needsPlanner(job model.Job) bool {
+	if job.Outcome != nil || job.KeptParked != "" {
+		return false
+	}
+	for _, part := range job.Parts {
+		if !part.Placed() || part.Move != nil && !part.Move.Granted {
+			return true
+		}
+	}
+	return len(job.Parts) == 0
+}
