@@ -1,0 +1,14 @@
+//go:build !amd64
+
+package facts
+
+import (
+	"os"
+	"runtime"
+)
+
+// cpuSignature matches no other host's, since Lull cannot compare CPUs of this architecture.
+func cpuSignature() string {
+	host, _ := os.Hostname() // falls back on uname, which cannot fail
+	return runtime.GOARCH + "-only-" + host
+}

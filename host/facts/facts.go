@@ -1,0 +1,81 @@
+// Package facts describes this machine's hardware and kernel, for placing jobs and for telling
+// which hosts a running program can pass between.
+package facts
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"lull/model"
+)
+
+// Read returns the facts of this machine.
+func Read() (model.Facts, error) {
+	// The affinity mask is the online CPUs, narrowed by the cpuset.
+	var allowed unix.CPUSet
+	if err := unix.SchedGetaffinity(os.Getpid(), &allowed); err != nil {
+		return model.Facts{}, fmt.Errorf("cannot list this host's CPUs: %w", err)
+	}
+	cores, err := physicalCores(os.DirFS("/sys/devices/system/cpu"), allowed)
+	if err != nil {
+		return model.Facts{}, fmt.Errorf("cannot count this host's cores: %w; check that /sys is mounted", err)
+	}
+	name, err := cpuModel()
+	if err != nil {
+		return model.Facts{}, fmt.Errorf("cannot read this host's CPU model: %w; check that /proc is mounted", err)
+	}
+	var memory unix.Sysinfo_t
+	if err := unix.Sysinfo(&memory); err != nil {
+		return model.Facts{}, fmt.Errorf("cannot read this host's memory size: %w", err)
+	}
+	var system unix.Utsname
+	if err := unix.Uname(&system); err != nil {
+		return model.Facts{}, fmt.Errorf("cannot read this host's kernel release: %w", err)
+	}
+	return model.Facts{
+		Cores:    cores,
+		MemBytes: int64(memory.Totalram) * int64(memory.Unit),
+		CPUModel: name,
+		CPU:      cpuSignature(),
+		Kernel:   unix.ByteSliceToString(system.Release[:]),
+	}, nil
+}
+
+// physicalCores counts the cores that have an allowed thread. A core goes by its list of threads,
+// since core ids repeat from one package to the next.
+func physicalCores(cpus fs.FS, allowed unix.CPUSet) (int, error) {
+	cores := map[string]bool{}
+	for cpu, left := 0, allowed.Count(); left > 0; cpu++ {
+		if !allowed.IsSet(cpu) {
+			continue
+		}
+		threads, err := fs.ReadFile(cpus, fmt.Sprintf("cpu%d/topology/thread_siblings_list", cpu))
+		if err != nil {
+			return 0, err
+		}
+		cores[string(threads)] = true
+		left--
+	}
+	return len(cores), nil
+}
+
+func cpuModel() (string, error) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return "", err
+	}
+	cpus, err := proc.CPUInfo()
+	if err != nil {
+		return "", err
+	}
+	if len(cpus) == 0 || cpus[0].ModelName == "" {
+		return runtime.GOARCH, nil // most ARM kernels give no name
+	}
+	return strings.Join(strings.Fields(cpus[0].ModelName), " "), nil
+}

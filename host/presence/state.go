@@ -1,0 +1,192 @@
+package presence
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// state is the decision: observations go in, and a status comes out.
+type state struct {
+	cfg             Config
+	heardFromLogind bool
+	blind           [sourceCount]bool
+	// people is in order of arrival, so that the reason does not swing between two who are active.
+	people []*person
+	// names has the user of every session, by uid.
+	names map[string]string
+	// trace keeps the host in use for someone who has no session, or has one no longer.
+	trace claim
+	load  load
+}
+
+// A claim keeps the host in use for a time.
+type claim struct {
+	reason string
+	until  instant
+}
+
+// A person is a session that counts, with what Lull has learnt of it.
+type person struct {
+	session
+	lastActive instant
+	// setsHint is whether the desktop is known to maintain IdleHint. Many leave it false for ever.
+	setsHint bool
+}
+
+func newState(cfg Config) *state {
+	s := &state{cfg: cfg}
+	s.blind[logindSource] = true
+	return s
+}
+
+func (s *state) observe(o observation, now instant) { o.applyTo(s, now) }
+
+// status also returns when it will change with no further observation, or zero if it will not.
+func (s *state) status(now instant) (Status, instant) {
+	inUse := func(reason string) Status { return Status{InUse: true, Reason: reason} }
+	if blind := slices.Index(s.blind[:], true); blind >= 0 {
+		return inUse(source(blind).doubt()), 0
+	}
+	for _, p := range s.people {
+		if p.vouchedFor() {
+			return inUse(fmt.Sprintf("%s is active %s; free %s after their desktop reports that it is idle",
+				p.user, p.place(), formatTime(s.cfg.IdleAfter))), 0
+		}
+		if until := p.lastActive + s.cfg.IdleAfter; now < until {
+			return inUse(withoutInput(p.user+" is active "+p.place(), s.cfg.IdleAfter)), until
+		}
+	}
+	if s.load.heavy {
+		return inUse(s.loadOwner() + " programs put a load on the CPU; free when they use less than half a core"), 0
+	}
+	if now < s.trace.until {
+		return inUse(s.trace.reason), s.trace.until
+	}
+	return Status{}, 0
+}
+
+func (s *state) loadOwner() string {
+	if s.load.owner == "" {
+		return "users'"
+	}
+	return cmp.Or(s.names[s.load.owner], "user "+s.load.owner) + "'s"
+}
+
+func (o sight) applyTo(s *state, _ instant) {
+	s.blind[o.source] = o.blind
+	s.heardFromLogind = s.heardFromLogind || o.source == logindSource
+}
+
+func (o cpuSample) applyTo(s *state, _ instant) { s.load.add(o) }
+
+func (o activity) applyTo(s *state, now instant) {
+	if p := s.person(string(o)); p != nil {
+		p.lastActive = now
+	}
+}
+
+func (touch) applyTo(s *state, now instant) {
+	wait := s.cfg.IdleAfterLogout
+	for _, p := range s.people {
+		wait = s.cfg.IdleAfter
+		if p.hasKeyboard() {
+			p.lastActive = now
+		}
+	}
+	s.trace = claim{withoutInput("someone is at the keyboard or mouse", wait), now + wait}
+}
+
+func (o arrival) applyTo(s *state, now instant) {
+	if session(o).isPerson() && s.person(o.id) == nil {
+		s.people = append(s.people, meet(session(o), now))
+	}
+}
+
+func (o roster) applyTo(s *state, now instant) {
+	sight{source: logindSource}.applyTo(s, now)
+	s.names = map[string]string{}
+	present := map[string]bool{}
+	for _, current := range o {
+		s.names[current.uid] = current.user
+		if !current.isPerson() {
+			continue
+		}
+		present[current.id] = true
+		if p := s.person(current.id); p != nil {
+			p.update(current, now)
+		} else {
+			s.people = append(s.people, meet(current, now))
+		}
+	}
+	for _, p := range slices.Clone(s.people) {
+		if !present[p.id] {
+			s.logOut(p, now)
+		}
+	}
+}
+
+// logOut never puts a free host in use: a forgotten ssh session that times out evicts nothing.
+func (s *state) logOut(p *person, now instant) {
+	s.people = slices.DeleteFunc(s.people, func(other *person) bool { return other == p })
+	if p.vouchedFor() {
+		p.lastActive = now
+	}
+	cause, until := p.user+" has logged out", p.lastActive+s.cfg.IdleAfter
+	switch {
+	case len(s.people) == 0 && now < max(until, s.trace.until):
+		s.trace = claim{withoutInput(cause, s.cfg.IdleAfterLogout), now + s.cfg.IdleAfterLogout}
+	case until >= s.trace.until:
+		s.trace = claim{withoutInput(cause, s.cfg.IdleAfter), until}
+	}
+}
+
+func (s *state) person(id string) *person {
+	if i := slices.IndexFunc(s.people, func(p *person) bool { return p.id == id }); i >= 0 {
+		return s.people[i]
+	}
+	return nil
+}
+
+// meet takes a person to be active now, unless their desktop says since when they have been idle.
+func meet(current session, now instant) *person {
+	p := &person{session: current, lastActive: now, setsHint: current.idle || current.hintChanged != 0}
+	if current.idle {
+		p.lastActive = cmp.Or(current.hintChanged, now)
+	}
+	return p
+}
+
+func (p *person) update(current session, now instant) {
+	// A later start means that logind has used the id again.
+	p.lastActive = max(p.lastActive, current.opened)
+	wokeUnseen := p.idle && current.hintChanged != p.hintChanged
+	if current.idle && (p.vouchedFor() || wokeUnseen) {
+		p.lastActive = max(p.lastActive, cmp.Or(current.hintChanged, now))
+	}
+	p.session = current
+	p.setsHint = p.setsHint || current.idle || current.hintChanged != 0
+}
+
+// vouchedFor reports whether the desktop says that the person is there, as during a film, and is
+// to be believed. A remote desktop always is, since Lull cannot see its input.
+func (p *person) vouchedFor() bool { return p.isDesktop() && !p.idle && (p.setsHint || p.remote) }
+
+func (s source) doubt() string {
+	return [sourceCount]string{
+		logindSource: "cannot tell who is logged in; free once D-Bus and systemd-logind answer",
+		inputSource:  "cannot watch the keyboard and mouse; free once lull doctor can read them",
+		loadSource:   "cannot measure users' load; free once lull doctor can read it",
+	}[s]
+}
+
+func withoutInput(cause string, wait time.Duration) string {
+	return fmt.Sprintf("%s; free after %s without input", cause, formatTime(wait))
+}
+
+// formatTime writes 15m for 15m0s, and 1h for 1h0m0s.
+func formatTime(length time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(length.String())
+}
