@@ -99,6 +99,6 @@ func sameVersion(a, b *api.KVPair) bool { return a.Key == b.Key && a.ModifyIndex
 func pause(ctx context.Context, about time.Duration) {
 	select {
 	case <-ctx.Done():
-	case <-time.After(about/2 + rand.N(about)): //nolint:gosec // jitter is no secret
+	case <-time.After(about/2 + rand.N(about)):
 	}
 }

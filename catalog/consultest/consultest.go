@@ -33,7 +33,7 @@ type Server struct {
 func Start(t testing.TB) *Server {
 	t.Helper()
 	// The test's own directory can be too long for a socket's path.
-	dir, err := os.MkdirTemp("", "consul") //nolint:usetesting
+	dir, err := os.MkdirTemp("", "consul")
 	if err != nil {
 		t.Fatal(err)
 	}

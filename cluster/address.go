@@ -1,0 +1,91 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/vishvananda/netlink"
+)
+
+// givenAddress reads the --address flag. The result is not valid if the flag is empty.
+func givenAddress(text string) (netip.Addr, error) {
+	if text == "" {
+		return netip.Addr{}, nil
+	}
+	address, err := netip.ParseAddr(text)
+	if address = address.Unmap(); err != nil || !address.IsGlobalUnicast() {
+		return netip.Addr{}, badInput("--address %q is not an IP address that other machines could reach; give one like 192.168.1.10", text)
+	}
+	if _, err := networkOf(address); err != nil {
+		return netip.Addr{}, inputError{err}
+	}
+	return address, nil
+}
+
+// addressTowards is the address from which this machine would send to the given one.
+func addressTowards(peer netip.Addr) (netip.Addr, error) {
+	routes, err := netlink.RouteGet(peer.AsSlice())
+	if err == nil && len(routes) > 0 {
+		if source, ok := netip.AddrFromSlice(routes[0].Src); ok {
+			return source.Unmap(), nil
+		}
+	}
+	return netip.Addr{}, fmt.Errorf("this machine has no route to %s; check its network", peer)
+}
+
+// mainAddress is that of the default route, or else the machine's only one.
+func mainAddress() (netip.Addr, error) {
+	routes, err := netlink.RouteList(nil, netlink.FAMILY_V4)
+	if err != nil {
+		return netip.Addr{}, fmt.Errorf("cannot list the routes: %w; give --address", err)
+	}
+	slices.SortStableFunc(routes, func(a, b netlink.Route) int { return cmp.Compare(a.Priority, b.Priority) })
+	for _, route := range routes {
+		if gateway, ok := netip.AddrFromSlice(route.Gw); ok && (route.Dst == nil || route.Dst.IP.IsUnspecified()) {
+			return addressTowards(gateway.Unmap())
+		}
+	}
+	local, err := localAddresses()
+	local = slices.DeleteFunc(local, func(p netip.Prefix) bool { return !p.Addr().Is4() || !p.Addr().IsGlobalUnicast() })
+	switch {
+	case err != nil:
+		return netip.Addr{}, err
+	case len(local) == 0:
+		return netip.Addr{}, errors.New("this machine has no IPv4 address; connect it to the network, or give --address")
+	case len(local) > 1:
+		return netip.Addr{}, fmt.Errorf("this machine has the addresses %v and no default route; choose one with --address", local)
+	}
+	return local[0].Addr(), nil
+}
+
+// networkOf is the subnet in which this machine has the address.
+func networkOf(address netip.Addr) (netip.Prefix, error) {
+	local, err := localAddresses()
+	if err != nil {
+		return netip.Prefix{}, err
+	}
+	for _, prefix := range local {
+		if prefix.Addr() == address {
+			return prefix.Masked(), nil
+		}
+	}
+	return netip.Prefix{}, fmt.Errorf(`%s is not an address of this machine; "ip address" lists them`, address)
+}
+
+func localAddresses() ([]netip.Prefix, error) {
+	addresses, err := net.InterfaceAddrs()
+	if err != nil {
+		return nil, fmt.Errorf("cannot list this machine's addresses: %w", err)
+	}
+	var local []netip.Prefix
+	for _, address := range addresses {
+		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
+			local = append(local, prefix)
+		}
+	}
+	return local, nil
+}

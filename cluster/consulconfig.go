@@ -1,0 +1,123 @@
+package cluster
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+)
+
+// settings are Consul's configuration, or a stanza of it. Consul refuses a key that it does not
+// know, so each version gets the keys of its time.
+type settings = map[string]any
+
+// The versions of Consul that renamed a setting, or added one that needs changing.
+const (
+	uiStanzaSince        = consulVersion(1_09)
+	managementTokenSince = consulVersion(1_11)
+	tlsStanzaSince       = consulVersion(1_12)
+	peeringSince         = consulVersion(1_14)
+	rejoinAgeSince       = consulVersion(1_16)
+)
+
+const portOff = -1
+
+func (m *Member) consulConfig(version consulVersion, gossipKey string) (settings, error) {
+	bind, err := m.consulBindAddress()
+	if err != nil {
+		return nil, err
+	}
+	// With a random id, a machine that joins again would find its name reserved for its old self.
+	id := sha256.Sum256(slices.Concat(m.stored.CA, []byte(m.Name)))
+	ports := settings{"http": m.machine.uiPort, "dns": portOff, "grpc": portOff, "serf_wan": portOff}
+	config := settings{
+		"datacenter":         datacenter,
+		"primary_datacenter": datacenter,
+		"node_name":          m.Name,
+		"node_id":            asUUID(id[:]),
+		"data_dir":           m.machine.path(consulDataDir),
+		"log_level":          "warn",
+
+		"bind_addr":    bind,
+		"addresses":    settings{"http": "unix://" + m.machine.path(consulSocket) + " 127.0.0.1"},
+		"unix_sockets": settings{"mode": "0600"},
+		"ports":        ports,
+		// Each job that someone waits for is a connection, and all come from the agent.
+		"limits": settings{"http_max_conns_per_client": 4096},
+
+		"encrypt":                    gossipKey,
+		"acl":                        settings{"enabled": true, "default_policy": "deny", "tokens": m.consulTokens(version)},
+		"connect":                    settings{"enabled": false},
+		"disable_remote_exec":        true,
+		"enable_script_checks":       false,
+		"enable_local_script_checks": false,
+		"disable_update_check":       true,
+		"disable_coordinates":        true,
+
+		// A machine that is switched off stays in the UI, as down.
+		"leave_on_terminate": false,
+		// Otherwise a new reason under the same status would reach the UI minutes late.
+		"check_update_interval": "0s",
+	}
+	maps.Copy(config, m.consulRole(version))
+	maps.Copy(config, m.consulTLS(version))
+	if version >= uiStanzaSince {
+		config["ui_config"] = settings{"enabled": true}
+	} else {
+		config["ui"] = true
+	}
+	if version >= peeringSince {
+		config["peering"], ports["grpc_tls"] = settings{"enabled": false}, portOff
+	}
+	return config, nil
+}
+
+// consulBindAddress follows DHCP: Consul works the template out each time that it starts.
+func (m *Member) consulBindAddress() (string, error) {
+	if m.stored.FixedAddress {
+		return m.Address.String(), nil
+	}
+	network, err := networkOf(m.Address)
+	return fmt.Sprintf(`{{ GetAllInterfaces | include "network" "%s" | limit 1 | attr "address" }}`, network), err
+}
+
+func (m *Member) consulRole(version consulVersion) settings {
+	if !m.isServer() {
+		server := netip.AddrPortFrom(m.stored.Server.Address, consulGossipPort)
+		return settings{"retry_join": []string{server.String()}, "retry_interval": "3s"}
+	}
+	role := settings{"server": true, "bootstrap_expect": 1, "performance": settings{"raft_multiplier": 1}}
+	if version >= rejoinAgeSince {
+		// By default a server that was off for a week, as over a holiday, refuses to start.
+		role["server_rejoin_age_max"] = fmt.Sprintf("%dh", validYears*365*24)
+	}
+	return role
+}
+
+func (m *Member) consulTokens(version consulVersion) settings {
+	if !m.isServer() {
+		return settings{"agent": m.stored.ConsulToken}
+	}
+	// The server starts before any other token can be made.
+	token := m.stored.Authority.ManagementToken
+	if version >= managementTokenSince {
+		return settings{"agent": token, "initial_management": token}
+	}
+	return settings{"agent": token, "master": token}
+}
+
+func (m *Member) consulTLS(version consulVersion) settings {
+	common := settings{
+		"ca_file":         m.machine.path(consulCAFile),
+		"cert_file":       m.machine.path(consulCertFile),
+		"key_file":        m.machine.path(consulKeyFile),
+		"verify_incoming": true,
+		"verify_outgoing": true,
+	}
+	if version >= tlsStanzaSince {
+		return settings{"tls": settings{"defaults": common, "internal_rpc": settings{"verify_server_hostname": true}}}
+	}
+	common["verify_server_hostname"], common["tls_min_version"] = true, "tls12"
+	return common
+}

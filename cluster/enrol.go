@@ -1,0 +1,130 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"lull/catalog"
+	"lull/model"
+)
+
+const (
+	startTimeout = time.Minute
+	pollEvery    = 100 * time.Millisecond
+)
+
+// enrol is the frame of init and join. setUp must leave Consul running and the membership saved.
+// It returns the member as soon as there is one, even with an error.
+func (m machine) enrol(ctx context.Context, setUp func(name string) (*Member, error)) (*Member, error) {
+	if err := requireRoot(); err != nil {
+		return nil, err
+	}
+	lock, err := m.lock()
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	if m.has(membershipFile) && !m.has(unfinishedFile) {
+		return nil, errors.New(`this machine is already a member of a cluster; "sudo lull leave" takes it out`)
+	}
+	name, err := m.name()
+	if err != nil {
+		return nil, err
+	}
+	if err := m.begin(ctx); err != nil {
+		return nil, err
+	}
+	member, err := setUp(name)
+	if err == nil {
+		err = member.startAgent(ctx)
+	}
+	if err != nil {
+		m.abandon(context.WithoutCancel(ctx), member)
+		if ctx.Err() != nil {
+			err = errors.New("it was interrupted; run it again")
+		}
+		return nil, err
+	}
+	return member, os.Remove(m.statePath(unfinishedFile))
+}
+
+// begin clears away what a killed attempt may have left, and marks this one as unfinished.
+func (m machine) begin(ctx context.Context) error {
+	if _, _, err := m.consulIDs(); err != nil {
+		return err
+	}
+	if err := m.dismantle(ctx); err != nil {
+		return err
+	}
+	return writeSecret(m.statePath(unfinishedFile), nil)
+}
+
+// abandon undoes a failed attempt as far as it can. The next attempt clears the rest.
+func (m machine) abandon(ctx context.Context, member *Member) {
+	if member != nil {
+		_ = m.systemctl(ctx, "stop", agentUnit)
+		defer func() { _ = m.systemctl(ctx, "start", agentUnit) }()
+		if !member.isServer() {
+			_ = member.resign(ctx)
+		}
+	}
+	if m.dismantle(ctx) == nil {
+		_ = os.Remove(m.statePath(unfinishedFile))
+	}
+}
+
+// dismantle stops Consul and removes the membership and Consul's state, but not the machine's key.
+func (m machine) dismantle(ctx context.Context) error {
+	if err := m.systemctl(ctx, "stop", consulUnit); err != nil {
+		return err
+	}
+	return removeAll(m.path(consulConfigDir), m.path(consulDataDir), m.statePath(rosterDir), m.statePath(membershipFile))
+}
+
+// startAgent restarts the agent as a member, and waits until the cluster sees it.
+func (m *Member) startAgent(ctx context.Context) error {
+	cat, err := catalog.Open(m.Catalog())
+	if err != nil {
+		return err
+	}
+	if err := m.machine.systemctl(ctx, "restart", agentUnit); err != nil {
+		return err
+	}
+	return await(ctx, func() error {
+		hosts, err := cat.Hosts(ctx)
+		if err != nil {
+			return consulNotUp(err)
+		}
+		if !slices.ContainsFunc(hosts, func(h model.Host) bool { return h.Name == m.Name && h.State != model.HostDown }) {
+			return errors.New(`the agent did not register; "journalctl -u lull" says why`)
+		}
+		return nil
+	})
+}
+
+// consulNotUp drops the catalog's remedy, which is for a Consul that has worked before.
+func consulNotUp(err error) error {
+	cause, _ := splitRemedy(err)
+	return fmt.Errorf(`%s; see "journalctl -u lull-consul", and let TCP port %d and TCP and UDP port %d through any firewall`,
+		cause, consulRPCPort, consulGossipPort)
+}
+
+// await repeats try until it succeeds, and returns its last error if that takes too long.
+func await(ctx context.Context, try func() error) error {
+	deadline := time.Now().Add(startTimeout)
+	for {
+		err := try()
+		if err == nil || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pollEvery):
+		}
+	}
+}

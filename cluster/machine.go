@@ -1,0 +1,120 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/google/renameio/v2"
+)
+
+const (
+	stateDir       = "/var/lib/lull/cluster"
+	membershipFile = "member.json"
+	keyFile        = "key.pem"
+	rosterDir      = "members"
+	// unfinishedFile exists from the start of an init or join to its end.
+	unfinishedFile = "unfinished"
+
+	agentProgram = "/usr/sbin/lulld"
+	agentUnit    = "lull.service"
+	consulUnit   = "lull-consul.service"
+
+	commandTimeout = 2 * time.Minute
+)
+
+// A machine is what membership touches of the system. Tests keep several side by side.
+type machine struct {
+	root       string
+	uiPort     int
+	hostname   func() (string, error)
+	consulUser func() (*user.User, error)
+	run        func(ctx context.Context, program string, args ...string) error
+}
+
+func thisMachine() machine {
+	return machine{
+		root:       "/",
+		uiPort:     consulUIPort,
+		hostname:   os.Hostname,
+		consulUser: func() (*user.User, error) { return user.Lookup("lull-consul") },
+		run:        runCommand,
+	}
+}
+
+func (m machine) path(name string) string      { return filepath.Join(m.root, name) }
+func (m machine) statePath(name string) string { return filepath.Join(m.root, stateDir, name) }
+
+func (m machine) has(stateFile string) bool {
+	_, err := os.Stat(m.statePath(stateFile))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$`)
+
+// name is the short host name.
+func (m machine) name() (string, error) {
+	full, err := m.hostname()
+	if err != nil {
+		return "", err
+	}
+	name, _, _ := strings.Cut(full, ".")
+	if !namePattern.MatchString(name) {
+		return "", fmt.Errorf(`the host name %q is not made of letters, digits and hyphens; change it with "hostnamectl set-hostname"`, full)
+	}
+	return name, nil
+}
+
+// lock keeps two commands from changing the membership at once. Closing the file unlocks.
+func (m machine) lock() (*os.File, error) {
+	if err := os.MkdirAll(m.path(stateDir), 0o700); err != nil {
+		return nil, err
+	}
+	dir, err := os.Open(m.path(stateDir))
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		dir.Close()
+		return nil, errors.New("another init, join or leave is running on this machine; wait for it to end")
+	}
+	return dir, nil
+}
+
+func (m machine) systemctl(ctx context.Context, verb, unit string) error {
+	return m.run(ctx, "systemctl", verb, unit)
+}
+
+func runCommand(ctx context.Context, program string, args ...string) error {
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	command := exec.CommandContext(ctx, program, args...)
+	command.WaitDelay = time.Second
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf(`"%s %s" failed (%w): %s`, program, strings.Join(args, " "), err, strings.Join(strings.Fields(string(output)), " "))
+	}
+	return nil
+}
+
+// removeAll removes each of the paths, and stops at the first that it cannot.
+func removeAll(paths ...string) error {
+	for _, path := range paths {
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeSecret(path string, data []byte) error {
+	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
+}
