@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"lull/api"
+	"lull/model"
+)
+
+const (
+	// drainPatience is how long a host that is up gets to show an order.
+	drainPatience = 5 * time.Second
+	drainPause    = 50 * time.Millisecond
+)
+
+func (c *cli) hostsCommand() *cobra.Command {
+	return c.withJSON(&cobra.Command{
+		Use:     "hosts",
+		Short:   "List the hosts, with the state and room of each",
+		Example: "  lull hosts\n  lull hosts --json",
+		Args:    takes("no arguments", 0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			hosts, err := c.agent.Hosts(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return c.reportTables(hosts, hostsTable(hosts))
+		},
+	})
+}
+
+func hostsTable(hosts []api.Host) table {
+	rows := table{{"NAME", "STATE", "CORES", "MEMORY", "REASON"}}
+	for _, host := range hosts {
+		reason := host.Reason
+		if !host.LastSeen.IsZero() {
+			reason = strings.TrimPrefix(reason+"; last seen "+formatMoment(host.LastSeen), "; ")
+		}
+		rows = append(rows, []string{host.Name, string(host.State), strconv.Itoa(host.Cores), model.FormatSize(host.MemBytes), reason})
+	}
+	return rows
+}
+
+func (c *cli) drainCommand() *cobra.Command {
+	var order api.Drain
+	cmd := &cobra.Command{
+		Use:     "drain HOST",
+		Short:   "Move jobs off a host and keep them off (for admins)",
+		Example: "  sudo lull drain desk3 --reason \"new disk on Friday\"",
+		Args:    takes("one host name", 1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			stored, err := c.agent.Drain(cmd.Context(), args[0], order)
+			if err != nil {
+				return err
+			}
+			return c.awaitHost(cmd.Context(), args[0], func(host api.Host) bool {
+				olderOrder := strings.Contains(host.Reason, api.DrainedBy) && !strings.Contains(host.Reason, stored.Reason)
+				return host.State == model.HostDrained && !olderOrder
+			})
+		},
+	}
+	cmd.Flags().StringVar(&order.Reason, "reason", "", "`TEXT` for \"lull hosts\" to show")
+	return c.withJSON(cmd)
+}
+
+func (c *cli) undrainCommand() *cobra.Command {
+	return c.withJSON(&cobra.Command{
+		Use:     "undrain HOST",
+		Short:   "Let a drained host take jobs again (for admins)",
+		Example: "  sudo lull undrain desk3",
+		Args:    takes("one host name", 1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := c.agent.Undrain(cmd.Context(), args[0]); err != nil {
+				return err
+			}
+			// A host may stay drained for a reason of its own, such as a failed self-test.
+			return c.awaitHost(cmd.Context(), args[0], func(host api.Host) bool { return !strings.Contains(host.Reason, api.DrainedBy) })
+		},
+	})
+}
+
+// awaitHost waits until a host shows that it has obeyed an order, and prints its state.
+func (c *cli) awaitHost(ctx context.Context, name string, obeyed func(api.Host) bool) error {
+	for deadline := time.Now().Add(drainPatience); time.Now().Before(deadline); pause(ctx, drainPause) {
+		hosts, err := c.agent.Hosts(ctx)
+		if err != nil {
+			return err
+		}
+		i := slices.IndexFunc(hosts, func(host api.Host) bool { return host.Name == name })
+		switch {
+		case i < 0:
+			return fmt.Errorf("%s has just left the cluster", name)
+		case hosts[i].State == model.HostDown:
+			return c.report(hosts[i], name+" is down; the order takes effect when it is back")
+		case obeyed(hosts[i]):
+			return c.report(hosts[i], strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", name, hosts[i].State, hosts[i].Reason), ": "))
+		}
+	}
+	return fmt.Errorf(`the order is stored, but %s does not show it yet; if that lasts, run "lull doctor" there`, name)
+}

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// steersTerminal reports whether a terminal may act on r instead of showing it.
+func steersTerminal(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// printable turns text into one harmless line, by writing control characters as escapes.
+func printable(text string) string {
+	var line strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		char := text[:size]
+		if steersTerminal(r) || !utf8.ValidString(char) {
+			char = strings.Trim(strconv.QuoteToASCII(char), `"`)
+		}
+		line.WriteString(char)
+		text = text[size:]
+	}
+	return line.String()
+}
+
+// tell writes one line on standard error.
+func (c *cli) tell(format string, args ...any) {
+	_, _ = fmt.Fprintln(c.stderr, "lull:", printable(fmt.Sprintf(format, args...)))
+}
+
+// report prints value under --json, and otherwise the line.
+func (c *cli) report(value any, line string) error {
+	return c.reportTables(value, table{{line}})
+}
+
+// A table is rows of cells, printed in aligned columns.
+type table [][]string
+
+// reportTables prints value under --json, and otherwise the tables that have rows.
+func (c *cli) reportTables(value any, tables ...table) error {
+	if c.json {
+		return c.printJSON(value)
+	}
+	var text bytes.Buffer
+	for _, t := range tables {
+		if len(t) > 0 && text.Len() > 0 {
+			text.WriteString("\n")
+		}
+		text.WriteString(t.String())
+	}
+	_, err := text.WriteTo(c.stdout)
+	return err
+}
+
+func (t table) String() string {
+	var padded, trimmed strings.Builder
+	columns := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
+	for _, row := range t {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = printable(cell)
+		}
+		_, _ = fmt.Fprintln(columns, strings.Join(cells, "\t"))
+	}
+	_ = columns.Flush() // A strings.Builder takes everything.
+	for line := range strings.Lines(padded.String()) {
+		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return trimmed.String()
+}
+
+func (c *cli) printJSON(value any) error {
+	var encoded, safe bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// The encoder escapes only the ASCII control characters.
+	for _, r := range encoded.String() {
+		if r != '\n' && steersTerminal(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	_, err := safe.WriteTo(c.stdout)
+	return err
+}
+
+// shorten keeps one user's long text from widening a table for everyone.
+func shorten(text string, width int) string {
+	if chars := []rune(printable(text)); len(chars) > width {
+		return string(chars[:width-3]) + "..."
+	}
+	return text
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// formatLength writes a length of time as HH:MM:SS, which --time reads.
+func formatLength(d time.Duration) string {
+	s := int64(d.Round(time.Second).Seconds())
+	return fmt.Sprintf("%02d:%02d:%02d", s/3600, s/60%60, s%60)
+}
+
+func formatMoment(t time.Time) string { return t.Local().Format(time.DateTime) }

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"lull/api"
+	"lull/model"
+)
+
+// watchPause spaces out requests that brought no news.
+const watchPause = 250 * time.Millisecond
+
+func (c *cli) waitCommand() *cobra.Command {
+	return onJob(c.withJSON(&cobra.Command{
+		Use:   "wait ID",
+		Short: "Wait until a job ends, and exit with its status",
+		Long: `Wait until a job ends, and exit with its status. For a job that has none, such as a
+cancelled one, print the reason and exit with 1.`,
+		Example: "  lull wait \"$(lull submit job.sh)\" && echo finished",
+	}), func(ctx context.Context, id model.JobID) error {
+		job, err := c.agent.Job(ctx, id)
+		if err != nil {
+			return err
+		}
+		if job, err = c.watch(ctx, job, api.Job.Over); err != nil {
+			return err
+		}
+		if c.json {
+			if err := c.printJSON(job); err != nil {
+				return err
+			}
+		}
+		return c.exitAs(job)
+	})
+}
+
+// exitAs ends a command with the status of a job that is over.
+func (c *cli) exitAs(job api.Job) error {
+	if job.ExitCode == nil {
+		c.tell("%s", account(job))
+		return exitStatus(1)
+	}
+	return exitStatus(*job.ExitCode)
+}
+
+// watch shows enough each state of a job, beginning with the given one, until it says so.
+// Jobs outlive a restart of the agent and an outage of Consul, and so does watch.
+// It returns the last state that it saw, also with an error.
+func (c *cli) watch(ctx context.Context, job api.Job, enough func(api.Job) bool) (api.Job, error) {
+	for !enough(job) {
+		next, err := c.agent.WatchJob(ctx, job.ID, job.Revision)
+		switch {
+		case err == nil:
+			c.inOutage = false
+		case !api.Temporary(err):
+			return job, err
+		case !c.inOutage:
+			c.inOutage = true
+			c.tell("still waiting for job %d, though for now: %v", job.ID, err)
+		}
+		if err != nil || next.Revision == job.Revision {
+			pause(ctx, watchPause)
+		}
+		if err == nil {
+			job = next
+		}
+	}
+	return job, nil
+}
+
+func pause(ctx context.Context, length time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
+}
