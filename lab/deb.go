@@ -1,0 +1,43 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// BuildDeb builds this checkout's package in dir, an absolute path, and returns the package's
+// path. It writes nothing in the checkout.
+func BuildDeb(ctx context.Context, dir string) (string, error) {
+	checkout, err := findCheckout()
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, buildLimit)
+	defer cancel()
+	deb := filepath.Join(dir, "lull.deb")
+	cmd := contained(ctx, "make", "--silent", "--directory", checkout, "deb", "BIN="+filepath.Join(dir, "bin"), "DEB="+deb)
+	// The flags of a make that started this process are not meant for this one. Temporary files go
+	// with dir, even if the build is killed.
+	cmd.Env = append(os.Environ(), "MAKEFLAGS=", "TMPDIR="+dir)
+	if _, err := output(cmd); err != nil {
+		return "", fmt.Errorf("cannot build the package: %w", err)
+	}
+	return deb, nil
+}
+
+// findCheckout looks above this program, and then above the working directory.
+func findCheckout() (string, error) {
+	program, _ := os.Executable()
+	workDir, _ := os.Getwd()
+	for _, dir := range []string{program, workDir} {
+		for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			if exists(filepath.Join(dir, "packaging/lull.service")) {
+				return dir, nil
+			}
+		}
+	}
+	return "", errors.New("cannot build the package: this is not a checkout of Lull; change to one, or pass --deb FILE")
+}
