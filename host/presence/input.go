@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// rescanInterval finds the devices that inotify cannot: /dev/input appears only with the first.
+	// rescanInterval applies until inotify can take over: /dev/input appears with the first device.
 	rescanInterval = 5 * time.Second
 	// noiseRest bounds the cost of a device that chatters, and delays a touch by no more.
 	noiseRest = 50 * time.Millisecond
@@ -63,8 +63,7 @@ func (m machine) followInput(ctx context.Context, rest time.Duration, see func(e
 	w := inputWatch{machine: m, stop: stop[0], hotplug: hotplug, devices: map[string]*device{}, buffer: make([]byte, 1024*eventSize)}
 	defer w.close()
 	for ctx.Err() == nil {
-		if now := monotonicNow(); now >= w.nextScan {
-			w.nextScan = now + rescanInterval
+		if monotonicNow() >= w.nextScan {
 			see(w.scan())
 		}
 		woken, err := w.wait()
@@ -81,9 +80,9 @@ func (m machine) followInput(ctx context.Context, rest time.Duration, see func(e
 	return nil
 }
 
-// scan opens the devices that are new.
+// scan opens the devices that are new, and says when to look again.
 func (w *inputWatch) scan() (problems error) {
-	_, _ = unix.InotifyAddWatch(w.hotplug, filepath.Join(w.dev, "input"), unix.IN_CREATE|unix.IN_ATTRIB)
+	_, hotplugErr := unix.InotifyAddWatch(w.hotplug, filepath.Join(w.dev, "input"), unix.IN_CREATE|unix.IN_ATTRIB)
 	for _, name := range w.inputNodes() {
 		if w.devices[name] != nil {
 			continue
@@ -93,6 +92,10 @@ func (w *inputWatch) scan() (problems error) {
 			w.devices[name] = d
 		}
 		problems = errors.Join(problems, err)
+	}
+	w.nextScan = monotonicNow() + time.Hour
+	if hotplugErr != nil || problems != nil {
+		w.nextScan = monotonicNow() + rescanInterval
 	}
 	return problems
 }

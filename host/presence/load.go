@@ -16,7 +16,7 @@ const (
 	sampleInterval = 2 * time.Second
 	busyCores      = 0.5
 	// Load begins when all but one of loadWindow samples are busy, and ends when all but one are
-	// quiet. Counting samples, where a mean would do, keeps out a short burst on many cores.
+	// quiet. A mean would let a short burst on many cores through.
 	loadWindow = 5
 )
 

@@ -88,17 +88,20 @@ func decide(ctx context.Context, s *state, observations <-chan observation, chan
 	review := time.NewTimer(firstAnswerWait)
 	defer review.Stop()
 	for {
+		var seen observation
 		select {
 		case <-ctx.Done():
 			return
 		case <-review.C:
-		case o := <-observations:
-			s.observe(o, monotonicNow())
+		case seen = <-observations:
+		}
+		now := monotonicNow()
+		if seen != nil {
+			s.observe(seen, now)
 			if announced == nil && !s.heardFromLogind {
 				continue
 			}
 		}
-		now := monotonicNow()
 		status, until := s.status(now)
 		if until > now {
 			review.Reset(until - now)

@@ -32,8 +32,6 @@ type claim struct {
 type person struct {
 	session
 	lastActive instant
-	// setsHint is whether the desktop is known to maintain IdleHint. Many leave it false for ever.
-	setsHint bool
 }
 
 func newState(cfg Config) *state {
@@ -152,7 +150,7 @@ func (s *state) person(id string) *person {
 
 // meet takes a person to be active now, unless their desktop says since when they have been idle.
 func meet(current session, now instant) *person {
-	p := &person{session: current, lastActive: now, setsHint: current.idle || current.hintChanged != 0}
+	p := &person{session: current, lastActive: now}
 	if current.idle {
 		p.lastActive = cmp.Or(current.hintChanged, now)
 	}
@@ -162,17 +160,20 @@ func meet(current session, now instant) *person {
 func (p *person) update(current session, now instant) {
 	// A later start means that logind has used the id again.
 	p.lastActive = max(p.lastActive, current.opened)
-	wokeUnseen := p.idle && current.hintChanged != p.hintChanged
-	if current.idle && (p.vouchedFor() || wokeUnseen) {
-		p.lastActive = max(p.lastActive, cmp.Or(current.hintChanged, now))
+	// Going idle is no sign of life in itself: a desktop may do so long after the host is free.
+	woke := p.idle && (!current.idle || current.hintChanged != p.hintChanged)
+	if p.vouchedFor() || woke {
+		p.lastActive = max(p.lastActive, meet(current, now).lastActive)
 	}
 	p.session = current
-	p.setsHint = p.setsHint || current.idle || current.hintChanged != 0
 }
 
 // vouchedFor reports whether the desktop says that the person is there, as during a film, and is
-// to be believed. A remote desktop always is, since Lull cannot see its input.
-func (p *person) vouchedFor() bool { return p.isDesktop() && !p.idle && (p.setsHint || p.remote) }
+// to be believed. Many leave IdleHint false for ever, so it must have been set before. A remote
+// desktop is always believed, since Lull cannot see its input.
+func (p *person) vouchedFor() bool {
+	return p.isDesktop() && !p.idle && (p.hintChanged != 0 || p.remote)
+}
 
 func (s source) doubt() string {
 	return [sourceCount]string{
