@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 )
 
 // consulRelease is Debian 11, the last to have Consul.
@@ -43,8 +44,9 @@ func fetchCondaConsul(ctx context.Context, scratch string) (string, error) {
 	prefix := filepath.Join(scratch, "env")
 	cmd := contained(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
 		"--root-prefix", filepath.Join(scratch, "mamba"), "--override-channels", "--channel", "conda-forge", "consul")
-	// Or it lists this short-lived environment in the user's home.
-	cmd.Env = append(os.Environ(), "MAMBA_REGISTER_ENVS=false", "XDG_CACHE_HOME="+scratch)
+	// It may read the user's settings, but would also list this short-lived environment in their home.
+	settings := []string{os.ExpandEnv("CONDARC=$HOME/.condarc"), os.ExpandEnv("MAMBARC=$HOME/.mambarc")}
+	cmd.Env = slices.Concat(settings, os.Environ(), []string{"HOME=" + scratch, "XDG_CACHE_HOME=" + scratch})
 	_, err := output(cmd)
 	return filepath.Join(prefix, "bin/consul"), err
 }

@@ -81,7 +81,7 @@ func buildRootFS(ctx context.Context, scratch, result string) error {
 	args := append([]string{"--mode=root", "--aptopt=" + settings}, recipe()...)
 	args = append(args, result, debian.source(release, keyring), debian.source(criuRelease, keyring))
 	cmd := contained(ctx, "mmdebstrap", args...)
-	cmd.Env = append(os.Environ(), "PATH="+rootPath, "LAB_PINS="+pins, "LAB_CUSTOMISE="+customise)
+	cmd.Env = append(os.Environ(), "PATH="+rootPath, "TMPDIR="+scratch, "LAB_PINS="+pins, "LAB_CUSTOMISE="+customise)
 	_, err = output(cmd)
 	return err
 }

@@ -1,0 +1,120 @@
+# make build       every program, in bin/
+# make deb         the package, in dist/
+# make check       lint, and the tests that need no root
+# make fuzz        each fuzzer, for FUZZTIME
+# make clean       remove bin/ and dist/
+# sudo make test   lint and every test
+# sudo make demo   a job survives a login; KEEP=1 keeps the lab
+# sudo make bench  the benchmarks
+
+VERSION := 0.1.0
+GOLANGCI_VERSION := v2.12.2
+NFPM_VERSION := v2.48.0
+FUZZTIME := 3s
+
+SHELL := /bin/bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := build
+.NOTPARALLEL:
+.PHONY: build deb check lint fuzz clean test demo bench root
+
+AS_ROOT := $(filter 0,$(shell id -u))
+home_of = $(shell getent passwd $(1) | cut -d: -f6)
+
+# sudo shortens PATH, so look where Go is usually installed too.
+USER_HOME := $(if $(SUDO_USER),$(call home_of,$(SUDO_USER)),$(HOME))
+GO_ON_PATH := $(shell command -v go)
+GO_ELSEWHERE := $(wildcard /usr/local/go/bin/go $(addprefix $(USER_HOME)/,.local/go/bin/go go/bin/go .go/bin/go \
+	sdk/go*/bin/go .local/share/mise/installs/go/latest/bin/go .asdf/installs/golang/*/go/bin/go) /snap/bin/go)
+GO := $(firstword $(if $(SUDO_USER),$(GO_ELSEWHERE) $(GO_ON_PATH),$(GO_ON_PATH) $(GO_ELSEWHERE)))
+ifeq ($(GO),)
+$(error cannot find Go; install it in /usr/local/go, or pass GO=/path/to/go)
+endif
+export GO
+export PATH := $(dir $(GO)):$(PATH):/usr/sbin:/sbin
+export CGO_ENABLED := 0
+
+ifneq ($(and $(AS_ROOT),$(filter-out root,$(SUDO_USER))),)
+# "sudo -E" keeps these, and root would fill the user's caches with files that they cannot delete.
+export HOME := $(call home_of,root)
+export GOPATH := $(HOME)/go
+export GOMODCACHE := $(GOPATH)/pkg/mod
+export GOCACHE := $(HOME)/.cache/go-build
+export XDG_CACHE_HOME := $(HOME)/.cache
+export XDG_CONFIG_HOME := $(HOME)/.config
+export GOLANGCI_LINT_CACHE := $(XDG_CACHE_HOME)/golangci-lint
+endif
+
+# Git refuses to describe a checkout that belongs to someone else, as under sudo.
+export GOFLAGS := $(strip $(GOFLAGS) -buildvcs=false)
+
+# A recipe that may write in the checkout, if only a failing test's input, begins with $(tidily).
+# However it ends, what root made there goes to the checkout's owner.
+hand_back := $(if $(AS_ROOT),[ -O . ] || find . -xdev -uid 0 -exec chown -h --reference=. {} +,:)
+tidily := trap '$(hand_back)' EXIT;
+
+# A recipe that boots labs begins with this instead. It keeps clear of any lab that the user has
+# up, and removes its own even if a test was killed.
+in_own_lab = scratch=$$(mktemp -d /var/tmp/lull-test.XXXXXX); export LULL_LAB_DIR=$$scratch/lab; \
+	trap 'trap "" INT TERM HUP; $(BIN)/lull-lab down && rmdir $$scratch || :; $(hand_back)' EXIT; \
+	consul=$$($(BIN)/lull-lab consul); PATH=$$PATH:$${consul%/*};
+
+BIN := bin
+GOARCH = $(shell $(GO) env GOARCH)
+DEB = dist/lull_$(VERSION)_$(GOARCH).deb
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lull
+GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+NFPM := $(TOOLS)/nfpm-$(NFPM_VERSION)/nfpm
+# What the tests need of this machine. The lab installs its own needs.
+TEST_PACKAGES := shellcheck dbus-daemon
+
+build:
+	@$(tidily) $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o '$(BIN)/' ./cmd/...
+
+deb: build $(NFPM)
+	@$(tidily) mkdir -p "$$(dirname '$(DEB)')"; VERSION=$(VERSION) GOARCH=$(GOARCH) BIN='$(BIN)' \
+		$(NFPM) package --config packaging/nfpm.yaml --packager deb --target '$(DEB)'
+
+lint: $(GOLANGCI)
+	@$(tidily) $(GOLANGCI) run --allow-serial-runners ./...; $(GO) vet -tags system ./...
+
+check: lint
+	@$(tidily) $(GO) test ./...
+
+test: root $(TEST_PACKAGES:%=installed-%) check build
+	@shellcheck .ci/run packaging/scripts/*
+	@$(in_own_lab) $(GO) test -tags system -p 1 -count 1 -timeout 60m ./...
+
+bench: root build
+	@$(in_own_lab) $(GO) test -tags system -p 1 -run '^$$' -bench . -benchtime 1x -timeout 60m ./lab/...
+
+demo: root build
+	@$(tidily) $(BIN)/lull-lab demo $(if $(filter-out 0,$(KEEP)),--keep)
+
+# Go runs one fuzzer at a time.
+fuzz:
+	@$(tidily) grep -ro --include='*_test.go' '^func Fuzz\w*' . | while IFS=': ' read -r file _ name; do \
+		echo "$$name in $${file%/*}"; \
+		$(GO) test "$${file%/*}" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME); \
+	done
+
+clean:
+	rm -rf bin dist
+
+root:
+	@$(if $(AS_ROOT),:,echo 'cannot boot a lab without root; run "sudo make $(MAKECMDGOALS)"' >&2; exit 1)
+
+# The update may fail for one broken source and still fetch Debian's own.
+installed-%:
+	@dpkg-query -Wf '$${db:Status-Status}\n' $* 2>/dev/null | grep -qx installed || { \
+		echo 'Installing $*'; apt-get -qq update || :; DEBIAN_FRONTEND=noninteractive \
+		apt-get -qq install --no-install-recommends --no-remove -o DPkg::Lock::Timeout=300 $*; }
+
+# A linter must be built by a Go as new as the code, which may be newer than the one installed.
+install_tool = echo 'Installing $(@F)'; GOTOOLCHAIN=$$($(GO) env GOVERSION | cut -d' ' -f1) GOBIN='$(@D)' $(GO) install
+
+$(GOLANGCI):
+	@$(install_tool) github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+$(NFPM):
+	@$(install_tool) github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)

@@ -1,0 +1,125 @@
+//go:build system
+
+package packaging
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"lull/lab"
+)
+
+// A machine is a lab host without Lull, and the package to try on it.
+type machine struct {
+	*testing.T
+	lab  *lab.Lab
+	host string
+	deb  string
+}
+
+func TestPackage(t *testing.T) {
+	l, err := lab.Up(t.Context(), lab.Options{Desks: 1, Bare: true, Log: t.Output()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			l.WriteJournals(context.Background(), t.Output(), 40)
+		}
+		if err := l.Down(); err != nil {
+			t.Error(err)
+		}
+	})
+	deb, err := lab.BuildDeb(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Run("from install to purge", func(t *testing.T) { fromInstallToPurge(machine{t, l, lab.Head, deb}) })
+	t.Run("in a chroot", func(t *testing.T) { inAChroot(machine{t, l, "desk1", deb}) })
+}
+
+func fromInstallToPurge(m machine) {
+	m.install()
+	m.expect("systemctl is-active lull lull-consul | xargs", "active inactive")
+	m.expect("systemctl is-enabled lull lull-consul | xargs", "enabled enabled")
+	m.expect("stat -c %a /var/lib/lull /run/lull/agent.sock | xargs", "700 666")
+	m.sh("getent passwd lull-consul; getent group lull-admin")
+	m.expect("systemd-analyze verify lull.service lull-consul.service lull.slice 2>&1 | grep -v bin/consul || :", "")
+
+	consul, err := lab.Consul(m.Context(), m.Output())
+	if err != nil {
+		m.Fatal(err)
+	}
+	m.copyIn(consul, "/root/consul")
+	m.sh("lull init --consul /root/consul; echo 'cores: 1' >>/etc/lull/lull.yaml")
+	m.sh("systemd-run --slice lull.slice --unit bystander sleep infinity")
+	const agent, others = "systemctl show -P MainPID lull", "systemctl show -P MainPID lull-consul bystander"
+	oldAgent, oldOthers := m.sh(agent), m.sh(others)
+
+	m.install()
+	m.expect("systemctl is-active lull lull-consul | xargs", "active active")
+	m.expect(others, oldOthers)
+	m.expect("tail -1 /etc/lull/lull.yaml", "cores: 1")
+	if m.sh(agent) == oldAgent {
+		m.Error("an upgrade left the old agent running")
+	}
+
+	m.sh("apt-get remove --yes lull")
+	m.expect("systemctl is-active lull lull-consul lull.slice bystander | xargs", "inactive inactive inactive inactive")
+	m.sh("test -d /var/lib/lull/cluster; test -f /etc/lull/lull.yaml")
+
+	m.install()
+	m.expect("systemctl is-active lull lull-consul | xargs", "active active")
+
+	m.sh("apt-get purge --yes lull")
+	m.expect(leftovers, "")
+}
+
+const leftovers = `find /etc /usr /var/lib /run/lull* -name '*lull*' 2>/dev/null || :`
+
+func inAChroot(m machine) {
+	m.copyIn(m.deb, "/root/lull.deb")
+	// With a /run of its own, nothing in the chroot can find systemd.
+	chroot := func(script string) {
+		m.Helper()
+		m.sh(`unshare --mount sh -ec 'mount --bind / /mnt; mount --rbind /dev /mnt/dev; chroot /mnt ` + script + `'`)
+	}
+	chroot("dpkg --install /root/lull.deb")
+	chroot("dpkg --install /root/lull.deb")
+	m.sh("getent passwd lull-consul; test -L /etc/systemd/system/multi-user.target.wants/lull.service")
+	m.expect("pgrep -c lulld || :", "0")
+	chroot("dpkg --remove lull")
+	chroot("dpkg --purge lull")
+	m.expect(leftovers, "")
+}
+
+func (m machine) install() {
+	m.Helper()
+	if err := m.lab.Install(m.Context(), m.host, m.deb); err != nil {
+		m.Fatal(err)
+	}
+}
+
+func (m machine) copyIn(from, to string) {
+	m.Helper()
+	if err := m.lab.CopyIn(m.Context(), m.host, from, to, 0o755); err != nil {
+		m.Fatal(err)
+	}
+}
+
+func (m machine) sh(script string) string {
+	m.Helper()
+	out, err := m.lab.Run(m.Context(), m.host, lab.Root, "sh", "-ec", script)
+	if err != nil {
+		m.Fatal(err)
+	}
+	return strings.TrimSpace(out)
+}
+
+func (m machine) expect(script, want string) {
+	m.Helper()
+	if got := m.sh(script); got != want {
+		m.Errorf("%s: got %q, want %q", script, got, want)
+	}
+}
