@@ -57,8 +57,14 @@ func (m machine) begin(ctx context.Context) error {
 	if _, _, err := m.consulIDs(); err != nil {
 		return err
 	}
+	agentJoined := m.has(membershipFile)
 	if err := m.dismantle(ctx); err != nil {
 		return err
+	}
+	if agentJoined {
+		if err := m.systemctl(ctx, "restart", agentUnit); err != nil {
+			return err
+		}
 	}
 	return writeSecret(m.statePath(unfinishedFile), nil)
 }
