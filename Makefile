@@ -60,8 +60,9 @@ in_own_lab = scratch=$$(mktemp -d /var/tmp/lull-test.XXXXXX); export LULL_LAB_DI
 	consul=$$($(BIN)/lull-lab consul); PATH=$$PATH:$${consul%/*};
 
 BIN := bin
-GOARCH = $(shell $(GO) env GOARCH)
-DEB = dist/lull_$(VERSION)_$(GOARCH).deb
+# Before make 4.4, $(shell) sees no exported variable.
+ARCH = $(shell HOME='$(HOME)' XDG_CONFIG_HOME='$(XDG_CONFIG_HOME)' $(GO) env GOARCH)
+DEB = dist/lull_$(VERSION)_$(ARCH).deb
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lull
 GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 NFPM := $(TOOLS)/nfpm-$(NFPM_VERSION)/nfpm
@@ -72,7 +73,7 @@ build:
 	@$(tidily) $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o '$(BIN)/' ./cmd/...
 
 deb: build $(NFPM)
-	@$(tidily) mkdir -p "$$(dirname '$(DEB)')"; VERSION=$(VERSION) GOARCH=$(GOARCH) BIN='$(BIN)' \
+	@$(tidily) mkdir -p "$$(dirname '$(DEB)')"; VERSION=$(VERSION) ARCH=$(ARCH) BIN='$(BIN)' \
 		$(NFPM) package --config packaging/nfpm.yaml --packager deb --target '$(DEB)'
 
 lint: $(GOLANGCI)

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 )
 
 // consulRelease is Debian 11, the last to have Consul.
@@ -42,11 +41,16 @@ func Consul(ctx context.Context, log io.Writer) (string, error) {
 
 func fetchCondaConsul(ctx context.Context, scratch string) (string, error) {
 	prefix := filepath.Join(scratch, "env")
-	cmd := contained(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
+	cmd := contained(ctx, "micromamba", "create", "--yes", "--prefix", prefix,
 		"--root-prefix", filepath.Join(scratch, "mamba"), "--override-channels", "--channel", "conda-forge", "consul")
-	// It may read the user's settings, but would also list this short-lived environment in their home.
-	settings := []string{os.ExpandEnv("CONDARC=$HOME/.condarc"), os.ExpandEnv("MAMBARC=$HOME/.mambarc")}
-	cmd.Env = slices.Concat(settings, os.Environ(), []string{"HOME=" + scratch, "XDG_CACHE_HOME=" + scratch})
+	// It would list this short-lived environment in the user's home, so it gets a home with
+	// nothing but their settings.
+	for _, name := range []string{".condarc", ".mambarc"} {
+		if err := os.Symlink(filepath.Join(os.Getenv("HOME"), name), filepath.Join(scratch, name)); err != nil {
+			return "", err
+		}
+	}
+	cmd.Env = append(os.Environ(), "HOME="+scratch, "XDG_CACHE_HOME="+scratch)
 	_, err := output(cmd)
 	return filepath.Join(prefix, "bin/consul"), err
 }

@@ -2,7 +2,7 @@
 name: lull
 version: ${VERSION}
 version_schema: none
-arch: ${GOARCH}
+arch: ${ARCH}
 section: admin
 priority: optional
 maintainer: The Lull project <lull@localhost>
