@@ -63,6 +63,8 @@ type Job struct {
 
 	// Parking is set while the planner wants every part saved, to free the job's hosts.
 	Parking bool `json:"parking,omitempty"`
+	// Silent is set while the host of a live part is down.
+	Silent bool `json:"silent,omitempty"`
 	// KeptParked says why the job stays parked until someone resumes it, if it does.
 	KeptParked string `json:"kept_parked,omitempty"`
 	// Waiting is the planner's account of what the job waits for, and what would end the wait.
@@ -171,7 +173,7 @@ func (j Job) State() JobState {
 		return JobQueued
 	case j.Outcome != nil || j.AllRunning():
 		return JobRunning
-	case slices.ContainsFunc(j.Parts, func(p Part) bool { return p.State == PartSuspended }):
+	case j.Silent || slices.ContainsFunc(j.Parts, func(p Part) bool { return p.State == PartSuspended }):
 		return JobSuspended
 	case (j.Parking || j.KeptParked != "") && !slices.ContainsFunc(j.Parts, Part.Placed):
 		return JobParked

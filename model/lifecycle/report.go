@@ -104,7 +104,7 @@ func update(job *model.Job, r Report, now time.Time) {
 	}
 	if r.State == model.PartSuspended {
 		// What cannot be saved cannot be moved or parked either, and had better run.
-		part.Move, job.KeptParked, job.Parking = nil, "", false
+		part.Move, job.KeptParked = nil, ""
 	}
 	part.State, part.Departures, part.Reason, part.Image = r.State, r.Departures, r.Reason, r.Image
 	part.PeakBytes = max(part.PeakBytes, r.PeakBytes)

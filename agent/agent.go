@@ -1,0 +1,182 @@
+// Package agent wires the daemon together. Its subpackages do the work, and never import each other.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+	"golang.org/x/sync/errgroup"
+
+	"lull/agent/planner"
+	"lull/agent/runner"
+	"lull/agent/server"
+	"lull/api"
+	"lull/catalog"
+	"lull/cluster"
+	"lull/host/facts"
+	"lull/host/presence"
+	"lull/migrate"
+	"lull/migrate/pod"
+	"lull/model"
+	"lull/schedule"
+)
+
+const peerHeaderTimeout = 10 * time.Second
+
+type agent struct {
+	config  Config
+	machine *migrate.Machine
+	status  *status
+	// These are nil while the machine is no member.
+	member  *cluster.Member
+	catalog *catalog.Catalog
+	runner  *runner.Runner
+}
+
+// Run is the agent, until ctx ends. It leaves every part frozen.
+func Run(ctx context.Context, version string) (err error) {
+	defer func() { err = errors.Join(err, pod.FreezeAll()) }()
+	a, err := assemble(version)
+	if err != nil {
+		return err
+	}
+	socket, err := listenLocally()
+	if err != nil {
+		return err
+	}
+	local := server.Config{
+		Host: a.machine.Place.Name, Version: version, Catalog: a.catalog, SharedDirs: a.config.SharedDirs, Doctor: a.doctor,
+	}
+	tasks, ctx := errgroup.WithContext(ctx)
+	if a.member != nil {
+		local.Locate = a.runner.Locate
+		if err := a.joinIn(ctx, tasks); err != nil {
+			return err
+		}
+	}
+	tasks.Go(func() error { return server.Serve(ctx, socket, local) })
+	tasks.Go(func() error { return a.feedWatchdog(ctx) })
+	slog.Info("the agent is running", "version", version, "member", a.member != nil)
+	return tasks.Wait()
+}
+
+func assemble(version string) (*agent, error) {
+	config, err := LoadConfig(ConfigDir)
+	if err != nil {
+		return nil, err
+	}
+	hardware, err := facts.Read()
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(os.MkdirAll(pod.RunDir, 0o700), os.MkdirAll(migrate.ImagesDir, 0o700)); err != nil {
+		return nil, err
+	}
+	a := &agent{config: config, machine: &migrate.Machine{CPU: hardware.CPU, SharedDirs: config.SharedDirs}}
+	a.status = newStatus(config, model.Host{Facts: hardware, Version: version})
+	a.member, err = cluster.Load()
+	if errors.Is(err, cluster.ErrNotMember) {
+		return a, nil
+	}
+	if err == nil {
+		a.catalog, err = catalog.Open(a.member.Catalog())
+	}
+	if err != nil {
+		return nil, err
+	}
+	a.machine.Place, a.machine.Peers = model.Place{Name: a.member.Name, Address: a.member.Address}, a.member.Client()
+	a.runner = runner.New(a.catalog, a.machine, a.status.touch)
+	return a, nil
+}
+
+// joinIn starts all that a member does.
+func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
+	listener, err := net.Listen("tcp", fmt.Sprintf(":%d", model.AgentPort))
+	if err != nil {
+		return fmt.Errorf("cannot listen for other members: %w", err)
+	}
+	start := func(task func()) {
+		tasks.Go(func() error { task(); return nil })
+	}
+	peers := &http.Server{
+		Handler: a.member.Handler(a.catalog, a.runner.Handler()), TLSConfig: a.member.ServerTLS(), ReadHeaderTimeout: peerHeaderTimeout,
+	}
+	context.AfterFunc(ctx, func() { peers.Close() })
+	tasks.Go(func() error {
+		if err := peers.ServeTLS(listener, "", ""); ctx.Err() == nil {
+			return err
+		}
+		return nil
+	})
+
+	a.status.onTaken = a.runner.SetTaken
+	deskKnown, deskIsKnown := context.WithCancel(ctx)
+	start(func() {
+		defer deskIsKnown()
+		idle := presence.Config{IdleAfter: a.config.IdleAfter, IdleAfterLogout: a.config.IdleAfterLogout}
+		presence.Watch(ctx, idle, func(desk presence.Status) {
+			a.status.change(func(s *conditions) { s.desk = &desk })
+			deskIsKnown()
+		})
+	})
+	tasks.Go(func() error {
+		<-deskKnown.Done()
+		return a.runner.Run(ctx)
+	})
+	start(func() {
+		a.catalog.WatchDrain(ctx, func(reason string) { a.status.change(func(s *conditions) { s.drain = &reason }) })
+	})
+	start(func() { a.keepTested(ctx) })
+	records := make(chan model.Host)
+	start(func() { a.status.publish(ctx, a.machine.Place, a.runner.Working, records) })
+	start(func() { a.catalog.Announce(ctx, records) })
+	start(func() {
+		planner.Run(ctx, a.catalog, schedule.Snapshot{ParkAfter: a.config.ParkAfter, ShortStay: a.config.ShortStay})
+	})
+	return nil
+}
+
+func listenLocally() (net.Listener, error) {
+	if conn, err := net.Dial("unix", api.SocketPath); err == nil {
+		conn.Close()
+		return nil, errors.New(`cannot start: an agent is already running; "systemctl restart lull" restarts it`)
+	}
+	// The directory may have been made on the way to one that is for root alone.
+	if err := errors.Join(os.Chmod(filepath.Dir(api.SocketPath), 0o755), os.RemoveAll(api.SocketPath)); err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("unix", api.SocketPath)
+	if err != nil {
+		return nil, err
+	}
+	return listener, os.Chmod(api.SocketPath, 0o666)
+}
+
+// feedWatchdog tells systemd that the agent is up, and then that it could still freeze a part.
+func (a *agent) feedWatchdog(ctx context.Context) error {
+	if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
+		return err
+	}
+	patience, err := daemon.SdWatchdogEnabled(false)
+	if err != nil || patience == 0 {
+		return err
+	}
+	for {
+		select {
+		case <-time.After(patience / 3):
+			// This passes through the locks that a login must.
+			a.status.change(func(*conditions) {})
+			_, _ = daemon.SdNotify(false, daemon.SdNotifyWatchdog) // if it fails, systemd restarts us
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}

@@ -1,0 +1,118 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"lull/host/presence"
+	"lull/migrate"
+	"lull/migrate/checkpoint"
+	"lull/model"
+)
+
+const (
+	buildCheckEvery = time.Minute
+	retestEvery     = 10 * time.Minute
+)
+
+type testResult struct {
+	criu int
+	err  error
+}
+
+// keepTested proves a dump and restore at each start, which follows any change of kernel, and
+// again when CRIU changes or the last try failed. Until it passes, the host takes no new part.
+func (a *agent) keepTested(ctx context.Context) {
+	if !a.config.TakeJobs {
+		return
+	}
+	var tested string
+	var retestAt time.Time
+	for {
+		build, _ := checkpoint.Build() // the self-test says what is wrong
+		if tested != build || tested == "" || !retestAt.IsZero() && time.Now().After(retestAt) {
+			if tested, retestAt = build, (time.Time{}); a.selfTest(ctx).err != nil {
+				retestAt = time.Now().Add(retestEvery)
+			}
+		}
+		select {
+		case <-time.After(buildCheckEvery):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (a *agent) selfTest(ctx context.Context) (result testResult) {
+	result.criu, result.err = a.machine.SelfTest(ctx)
+	if ctx.Err() != nil {
+		return result
+	}
+	if result.err != nil {
+		slog.Error("the self-test failed", "error", result.err)
+	}
+	a.status.change(func(s *conditions) { s.test = &result })
+	return result
+}
+
+func (a *agent) doctor(ctx context.Context) []model.Check {
+	membership := []model.Check{{
+		Name: "cluster", Result: model.CheckFailed, Detail: "this machine is not a member of a cluster",
+		Remedy: `run "sudo lull join TOKEN", or "sudo lull init" to make one`,
+	}}
+	if a.member != nil {
+		membership = a.member.Checks(ctx, a.catalog)
+	}
+	return slices.Concat(membership, presence.Checks(ctx), []model.Check{a.checkMigration(ctx), checkControllers(), a.checkDisk()})
+}
+
+func (a *agent) checkMigration(ctx context.Context) model.Check {
+	result := a.selfTest(ctx)
+	check := model.Check{Name: "dump and restore", Result: model.CheckPassed}
+	check.Detail = fmt.Sprintf("CRIU %d.%d.%d saved and restored threads and TCP in a pod", result.criu/10000, result.criu/100%100, result.criu%100)
+	if result.err != nil {
+		check.Result, check.Detail = a.failureOnAWorker(), result.err.Error()
+		check.Remedy = `install a CRIU that is new enough for the kernel (4.1 for Linux 6.13, 4.2 for 6.16, 4.2.1 for 7.1); "journalctl -u lull" has its log`
+	}
+	return check
+}
+
+// failureOnAWorker grades a fault that matters only on a host that takes jobs.
+func (a *agent) failureOnAWorker() model.CheckResult {
+	if a.config.TakeJobs {
+		return model.CheckFailed
+	}
+	return model.CheckWarning
+}
+
+func checkControllers() model.Check {
+	available, _ := os.ReadFile("/sys/fs/cgroup/cgroup.controllers") // without it, all are missing
+	missing := slices.DeleteFunc([]string{"cpu", "io"}, func(name string) bool {
+		return slices.Contains(strings.Fields(string(available)), name)
+	})
+	if len(missing) == 0 {
+		return model.Check{Name: "idle weight", Result: model.CheckPassed, Detail: "jobs get only the CPU and disk time that is left over"}
+	}
+	return model.Check{
+		Name: "idle weight", Result: model.CheckWarning,
+		Detail: fmt.Sprintf("cgroup v2 has no %s controller, so jobs give way by their idle scheduling policy alone", strings.Join(missing, " or ")),
+		Remedy: "boot with cgroup v2 alone, which is Debian's default",
+	}
+}
+
+func (a *agent) checkDisk() model.Check {
+	room := imageRoom()
+	check := model.Check{Name: "room for images", Result: model.CheckPassed, Detail: model.FormatSize(room) + " in " + migrate.ImagesDir}
+	if room < a.status.base.Offer.MemBytes {
+		check.Result, check.Remedy = model.CheckWarning, "free some space: a part as large as this host's memory could not be saved"
+	}
+	if room == 0 {
+		check.Result, check.Remedy = a.failureOnAWorker(), "free at least 2G: until then the host gets no jobs"
+	}
+	return check
+}

@@ -1,0 +1,234 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"lull/catalog"
+	"lull/migrate"
+	"lull/migrate/pod"
+	"lull/model"
+	"lull/model/lifecycle"
+)
+
+const (
+	retryPause   = 500 * time.Millisecond
+	flushTimeout = 10 * time.Second
+	// A part is measured soon after it starts, and from then on seldom.
+	firstMeasurement, measureEvery = time.Second, 15 * time.Second
+)
+
+// A part is the lifecycle's state of one part, and the effects under way for it.
+// Its fields belong to the job's loop.
+type part struct {
+	job   *jobLoop
+	pod   pod.Pod
+	state lifecycle.State
+	// stored is the state as it is on disk.
+	stored []byte
+	// slow holds the effects that take time. They run one after another.
+	slow                          *queue[func()]
+	stop, stopArriving, stopWatch context.CancelFunc
+}
+
+func (j *jobLoop) addPart(ctx context.Context, state lifecycle.State) *part {
+	ctx, stop := context.WithCancel(ctx)
+	p := &part{
+		job: j, pod: pod.Of(j.id, state.Part), state: state, slow: newQueue[func()](),
+		stop: stop, stopArriving: func() {}, stopWatch: func() {},
+	}
+	j.parts[state.Part] = p
+	j.effects.Go(func() {
+		for {
+			select {
+			case <-p.slow.ready:
+				for _, work := range p.slow.takeAll() {
+					if ctx.Err() == nil {
+						work()
+					}
+				}
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return p
+}
+
+func (p *part) slowly(work func()) { p.slow.put(work) }
+
+func (p *part) carryOut(ctx context.Context, effect lifecycle.Effect) {
+	job, index, epoch, machine := p.state.Job, p.state.Part, p.state.Epoch, p.job.machine
+	answer := func(event lifecycle.Event) {
+		if ctx.Err() == nil { // what a stopping agent cuts short is not a result
+			p.job.post(index, event)
+		}
+	}
+	var err error
+	switch e := effect.(type) {
+	case lifecycle.Report:
+		p.job.effects.Go(func() { answer(p.report(ctx, e)) })
+	case lifecycle.Arrive:
+		var arriving context.Context
+		arriving, p.stopArriving = context.WithCancel(ctx)
+		p.slowly(func() { answer(lifecycle.Arrived{Epoch: epoch, Refusal: p.arrive(arriving, job, index)}) })
+	case lifecycle.Connect:
+		err = machine.Connect(p.pod, e.Hosts)
+	case lifecycle.Watch:
+		p.stopWatch()
+		var watching context.Context
+		watching, p.stopWatch = context.WithCancel(ctx)
+		p.job.effects.Go(func() { p.watch(watching, epoch, answer) })
+		p.job.effects.Go(func() { p.tend(watching, answer) })
+	case lifecycle.Freeze:
+		err = p.pod.Freeze()
+		p.job.effects.Go(func() { p.settle(ctx) })
+	case lifecycle.Thaw:
+		err = p.job.thaw(p.pod)
+	case lifecycle.Save:
+		p.stopWatch()
+		err = p.pod.Freeze()
+		p.slowly(func() { p.save(ctx, job, e.Departure, answer) })
+	case lifecycle.Terminate:
+		err = p.pod.Terminate()
+	case lifecycle.Remove:
+		p.stopArriving()
+		p.stopWatch()
+		p.slowly(func() {
+			p.retry(ctx, "remove the pod", func() error { return machine.Remove(ctx, p.pod) })
+			answer(lifecycle.Removed{})
+		})
+	case lifecycle.KeepImages:
+		p.slowly(func() { p.warn("delete spent images", machine.KeepImages(p.pod, e.Hashes)) })
+	}
+	p.warn(fmt.Sprintf("carry out %T", effect), err)
+}
+
+func (p *part) warn(action string, err error) {
+	if err != nil {
+		slog.Warn("cannot "+action, "pod", p.pod, "error", err)
+	}
+}
+
+// retry returns when try succeeds or ctx ends. It logs only the first failure.
+func (p *part) retry(ctx context.Context, action string, try func() error) {
+	for err, first := try(), true; err != nil && ctx.Err() == nil; err, first = try(), false {
+		if first {
+			p.warn(action+" yet", err)
+		}
+		select {
+		case <-time.After(retryPause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// report waits out any outage. Repeating a report is safe, and is how a lost answer is recovered.
+func (p *part) report(ctx context.Context, r lifecycle.Report) lifecycle.Reported {
+	var job model.Job
+	p.retry(ctx, "report", func() (err error) {
+		job, err = p.job.catalog.UpdateJob(ctx, p.job.id, func(job *model.Job) error {
+			lifecycle.Apply(job, r, time.Now())
+			return nil
+		})
+		if errors.Is(err, catalog.ErrNotFound) {
+			job, err = forgotten(p.job.id), nil
+		}
+		return err
+	})
+	return lifecycle.Reported{Job: job}
+}
+
+func (p *part) arrive(ctx context.Context, job model.Job, index int) *model.Refusal {
+	var err error
+	if job.Parts[index].Image != nil {
+		err = p.job.machine.Restore(ctx, job, index)
+	} else {
+		var launch model.Launch
+		p.retry(ctx, "read the job's launch", func() error {
+			launch, err = p.job.catalog.Launch(ctx, job.ID)
+			return err
+		})
+		if err == nil {
+			err = p.job.machine.Start(ctx, job, index, launch)
+		}
+	}
+	if err == nil {
+		return nil
+	}
+	p.warn("take the part", err)
+	_, unfit := errors.AsType[migrate.Unfit](err)
+	return &model.Refusal{Host: p.job.machine.Place.Name, Reason: oneLine(err), Unfit: unfit}
+}
+
+func (p *part) save(ctx context.Context, job model.Job, departure lifecycle.Departure, answer func(lifecycle.Event)) {
+	measured := make(chan lifecycle.Event, 1)
+	go func() {
+		bytes, _ := p.pod.MemoryBytes() // a pod that is gone has none
+		measured <- lifecycle.Measured{Bytes: bytes}
+	}()
+	p.job.announce(ctx, job, departure)
+	answer(<-measured)
+	image, err := p.job.machine.Save(ctx, p.pod)
+	switch {
+	case image.Hash != "":
+		p.warn("remove the pod that was saved", err)
+		answer(lifecycle.Saved{Image: image})
+	case errors.Is(err, pod.ErrGone):
+		answer(lifecycle.Lost{})
+	default:
+		p.warn("save the part", err)
+		answer(lifecycle.NotSaved{Cause: oneLine(err)})
+	}
+}
+
+// settle brings a frozen part to rest while another one moves.
+func (p *part) settle(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+	defer cancel()
+	p.warn("flush the part's files", p.pod.Flush(ctx))
+}
+
+func (p *part) watch(ctx context.Context, epoch int, answer func(lifecycle.Event)) {
+	p.retry(ctx, "watch the pod", func() error {
+		exit, err := p.pod.AwaitExit(ctx)
+		if errors.Is(err, pod.ErrGone) {
+			answer(lifecycle.Exited{Epoch: epoch})
+			return nil
+		}
+		if err == nil {
+			outcome := lifecycle.Exit(exit.Status)
+			if exit.Problem != "" {
+				outcome.Reason = exit.Problem
+			}
+			answer(lifecycle.Exited{Epoch: epoch, Outcome: &outcome})
+		}
+		return err
+	})
+}
+
+// tend does the chores of a pod that is here: measuring it, and keeping the host's filter up.
+func (p *part) tend(ctx context.Context, answer func(lifecycle.Event)) {
+	for pause := firstMeasurement; ; pause = min(2*pause, measureEvery) {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+		if bytes, err := p.pod.MemoryBytes(); err == nil {
+			answer(lifecycle.Measured{Bytes: bytes})
+		}
+		p.warn("filter the overlay", p.job.machine.Guard())
+	}
+}
+
+// oneLine fits an error into a record, where it is a reason.
+func oneLine(err error) string {
+	const longest = 400
+	text, _, _ := strings.Cut(err.Error(), "\n")
+	return strings.ToValidUTF8(text[:min(len(text), longest)], "?")
+}

@@ -1,0 +1,156 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"lull/catalog"
+	"lull/migrate/pod"
+	"lull/model"
+	"lull/model/lifecycle"
+)
+
+const (
+	tick = time.Second
+	// anyPart addresses an event to each of the job's parts on this host.
+	anyPart = -1
+)
+
+// A jobLoop holds a job's parts on this host: one pod at most, but perhaps other parts' images too.
+type jobLoop struct {
+	*Runner
+	id      model.JobID
+	inbox   *queue[func(context.Context)]
+	effects sync.WaitGroup
+
+	// These belong to the loop's goroutine.
+	record   model.Job
+	deskNews string
+	parts    map[int]*part
+}
+
+func newJobLoop(r *Runner, id model.JobID, taken string) *jobLoop {
+	return &jobLoop{Runner: r, id: id, inbox: newQueue[func(context.Context)](), deskNews: taken, parts: map[int]*part{}}
+}
+
+// post hands an event to the loop. It never blocks.
+func (j *jobLoop) post(index int, event lifecycle.Event) {
+	j.inbox.put(func(ctx context.Context) { j.deliver(ctx, index, event) })
+}
+
+// run returns when the job no longer concerns this host, or ctx ends.
+func (j *jobLoop) run(ctx context.Context, stored []lifecycle.State) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer j.effects.Wait()
+	defer cancel()
+	for _, state := range stored {
+		_, err := pod.Of(j.id, state.Part).Init()
+		j.step(ctx, j.addPart(ctx, state), lifecycle.Restarted{PodExists: err == nil, Taken: j.deskNews})
+	}
+	j.effects.Go(func() { j.watchRecord(ctx) })
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for !j.release(ctx) {
+		select {
+		case <-j.inbox.ready:
+			for _, work := range j.inbox.takeAll() {
+				work(ctx)
+			}
+		case <-ticker.C:
+			j.deliver(ctx, anyPart, lifecycle.Ticked{})
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (j *jobLoop) watchRecord(ctx context.Context) {
+	err := j.catalog.WatchJob(ctx, j.id, func(job model.Job) { j.post(anyPart, lifecycle.Recorded{Job: job}) })
+	if errors.Is(err, catalog.ErrNotFound) {
+		j.post(anyPart, lifecycle.Recorded{Job: forgotten(j.id)})
+	}
+}
+
+// forgotten stands for a job that ended so long ago that the catalog has dropped it.
+func forgotten(id model.JobID) model.Job {
+	ended := model.Part{State: model.PartEnded}
+	return model.Job{
+		ID: id, Revision: math.MaxUint64, Ended: time.Now(), Outcome: &model.Outcome{State: model.JobFailed},
+		Parts: slices.Repeat([]model.Part{ended}, model.MaxHosts),
+	}
+}
+
+// release gives up the host's assignment to the job once nothing here concerns it.
+func (j *jobLoop) release(ctx context.Context) bool {
+	if len(j.parts) > 0 || j.record.Revision == 0 || slices.Contains(j.record.Hosts(), j.machine.Place.Name) {
+		return false
+	}
+	return j.catalog.Unassign(ctx, j.record) == nil
+}
+
+func (j *jobLoop) deliver(ctx context.Context, index int, event lifecycle.Event) {
+	switch e := event.(type) {
+	case lifecycle.DeskChanged:
+		j.deskNews = e.Taken
+	case lifecycle.Recorded:
+		if e.Job.Revision > j.record.Revision {
+			j.record = e.Job
+			j.addNewParts(ctx)
+		}
+	case lifecycle.Reported:
+		// Every part here must see the record, or a forgotten one could come back from an older one.
+		defer j.deliver(ctx, anyPart, lifecycle.Recorded(e))
+	}
+	working := false
+	for i, p := range j.parts {
+		if index == anyPart || index == i {
+			j.step(ctx, p, event)
+		}
+		working = working || p.state.Phase != lifecycle.Absent
+	}
+	j.setWorking(j.id, working)
+}
+
+func (j *jobLoop) addNewParts(ctx context.Context) {
+	host := j.machine.Place.Name
+	for i, recorded := range j.record.Parts {
+		if j.parts[i] == nil && lifecycle.Concerns(recorded, host) {
+			j.addPart(ctx, lifecycle.State{Host: host, Part: i, Job: j.record, Taken: j.deskNews})
+		}
+	}
+}
+
+func (j *jobLoop) step(ctx context.Context, p *part, event lifecycle.Event) {
+	next, effects := lifecycle.Step(p.state, event, time.Now())
+	if next.Phase != p.state.Phase {
+		slog.Info("part changed phase", "job", j.id, "part", next.Part, "from", p.state.Phase, "to", next.Phase, "epoch", next.Epoch, "reason", next.Reason)
+	}
+	p.state = next
+	// A full disk must not keep the desk from its owner, so the effects go ahead regardless.
+	if err := p.store(); err != nil {
+		slog.Error("cannot store a part's state", "pod", p.pod, "error", err)
+	}
+	for _, effect := range effects {
+		p.carryOut(ctx, effect)
+	}
+	if next.Finished() {
+		// The state goes last, so that the next agent finishes any deleting that this one does not.
+		p.slowly(func() { j.inbox.put(func(context.Context) { j.forget(p) }) })
+	}
+}
+
+func (j *jobLoop) forget(p *part) {
+	if j.parts[p.state.Part] != p || !p.state.Finished() {
+		return
+	}
+	if err := p.unstore(); err != nil {
+		slog.Error("cannot remove a part's state", "pod", p.pod, "error", err)
+	}
+	p.stop()
+	delete(j.parts, p.state.Part)
+}

@@ -1,0 +1,154 @@
+// Package runner carries out the lifecycle's effects for the parts on this host.
+//
+// Each job that concerns the host has one goroutine, which feeds events to lifecycle.Step.
+// Slow effects run beside it and answer with events.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+
+	"lull/catalog"
+	"lull/migrate"
+	"lull/migrate/pod"
+	"lull/model"
+	"lull/model/lifecycle"
+)
+
+// A Runner looks after this host's parts.
+type Runner struct {
+	catalog *catalog.Catalog
+	machine *migrate.Machine
+	// changed is called whenever the answer of Working may have changed.
+	changed func()
+
+	mu       sync.Mutex
+	taken    string
+	jobs     map[model.JobID]*jobLoop
+	assigned []model.JobID
+	working  map[model.JobID]bool
+	loops    sync.WaitGroup
+}
+
+// New makes a runner. Call SetTaken before Run, so that no part is thawed beside a person.
+func New(cat *catalog.Catalog, machine *migrate.Machine, changed func()) *Runner {
+	return &Runner{
+		catalog: cat, machine: machine, changed: changed,
+		jobs: map[model.JobID]*jobLoop{}, working: map[model.JobID]bool{},
+	}
+}
+
+// SetTaken says why the host is not for jobs, or nothing if it is. Every part has been told to
+// freeze by the time it returns.
+func (r *Runner) SetTaken(reason string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if reason == r.taken {
+		return
+	}
+	// The lifecycle would freeze them too, but only after its state has reached the disk.
+	if r.taken == "" {
+		if err := pod.FreezeAll(); err != nil {
+			slog.Error("cannot freeze every part", "error", err)
+		}
+	}
+	r.taken = reason
+	for _, loop := range r.jobs {
+		loop.post(anyPart, lifecycle.DeskChanged{Taken: reason})
+	}
+}
+
+// thaw lets a pod run, unless the desk was taken since that was decided.
+func (r *Runner) thaw(p pod.Pod) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.taken != "" {
+		return nil
+	}
+	return p.SetFrozen(false)
+}
+
+// Working lists the jobs that have a pod here.
+func (r *Runner) Working() []model.JobID {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Sorted(maps.Keys(r.working))
+}
+
+func (r *Runner) setWorking(id model.JobID, working bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.working[id] == working {
+		return
+	}
+	if r.working[id] = true; !working {
+		delete(r.working, id)
+	}
+	r.changed()
+}
+
+// Run adopts the parts that an earlier agent left, and takes up new ones until ctx ends.
+func (r *Runner) Run(ctx context.Context) error {
+	stored, err := loadStates()
+	if err != nil {
+		return err
+	}
+	if err := r.removeStrays(ctx, stored); err != nil {
+		slog.Error("cannot remove a pod that no job owns", "error", err)
+	}
+	r.mu.Lock()
+	for id, states := range stored {
+		r.startLoop(ctx, id, states)
+	}
+	r.mu.Unlock()
+	r.catalog.WatchAssignments(ctx, func(ids []model.JobID) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.assigned = ids
+		r.startLoops(ctx)
+	})
+	r.loops.Wait()
+	return nil
+}
+
+// removeStrays ends pods that have no stored state, which only the loss of that state leaves.
+func (r *Runner) removeStrays(ctx context.Context, stored map[model.JobID][]lifecycle.State) error {
+	strays := pod.All()
+	for id, states := range stored {
+		for _, state := range states {
+			strays = slices.DeleteFunc(strays, func(p pod.Pod) bool { return p == pod.Of(id, state.Part) })
+		}
+	}
+	for _, p := range strays {
+		if err := r.machine.Remove(ctx, p); err != nil {
+			return fmt.Errorf("%s: %w", p, err)
+		}
+	}
+	return nil
+}
+
+// startLoops and startLoop need r.mu held.
+func (r *Runner) startLoops(ctx context.Context) {
+	for _, id := range r.assigned {
+		if r.jobs[id] == nil && ctx.Err() == nil {
+			r.startLoop(ctx, id, nil)
+		}
+	}
+}
+
+func (r *Runner) startLoop(ctx context.Context, id model.JobID, stored []lifecycle.State) {
+	loop := newJobLoop(r, id, r.taken)
+	r.jobs[id] = loop
+	r.loops.Go(func() {
+		loop.run(ctx, stored)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.jobs, id)
+		// The job may have come back to this host while its loop was ending.
+		r.startLoops(ctx)
+	})
+}

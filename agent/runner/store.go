@@ -1,0 +1,62 @@
+package runner
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"lull/model"
+	"lull/model/lifecycle"
+)
+
+const (
+	stateDir    = "/var/lib/lull/parts"
+	stateFormat = 1
+)
+
+type stateFile struct {
+	Format int             `json:"format"`
+	State  lifecycle.State `json:"state"`
+}
+
+func (p *part) statePath() string { return filepath.Join(stateDir, string(p.pod)+".json") }
+
+// store writes the part's state, if it has changed.
+func (p *part) store() error {
+	text, err := json.Marshal(stateFile{stateFormat, p.state})
+	if err != nil || bytes.Equal(text, p.stored) {
+		return err
+	}
+	p.stored = text
+	return renameio.WriteFile(p.statePath(), text, 0o600, renameio.WithTempDir(stateDir))
+}
+
+func (p *part) unstore() error { return os.RemoveAll(p.statePath()) }
+
+func loadStates() (map[model.JobID][]lifecycle.State, error) {
+	if err := os.MkdirAll(stateDir, 0o700); err != nil {
+		return nil, err
+	}
+	paths, err := filepath.Glob(filepath.Join(stateDir, "*.json"))
+	states := map[model.JobID][]lifecycle.State{}
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		var file stateFile
+		err = json.Unmarshal(text, &file)
+		if file.Format > stateFormat {
+			return nil, fmt.Errorf("cannot read %s: it has format %d, and this release reads up to %d; install the newer Lull again", path, file.Format, stateFormat)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w; removing it gives that part up", path, err)
+		}
+		states[file.State.Job.ID] = append(states[file.State.Job.ID], file.State)
+	}
+	return states, err
+}

@@ -1,0 +1,136 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"lull/host/presence"
+	"lull/migrate"
+	"lull/model"
+)
+
+// diskReserve is the space that placement leaves to the desktop.
+const diskReserve = 1 << 30
+
+// conditions are what a host's state follows from. A nil one is not known yet.
+type conditions struct {
+	desk  *presence.Status
+	drain *string
+	test  *testResult
+}
+
+// A status gathers the conditions, and passes on what follows from them.
+type status struct {
+	config Config
+	base   model.Host
+	// onTaken is told at once why the host is not for jobs, or nothing if it is.
+	onTaken func(reason string)
+	touched chan struct{}
+
+	mu sync.Mutex
+	conditions
+}
+
+func newStatus(config Config, base model.Host) *status {
+	if config.TakeJobs {
+		base.Offer = model.Room{Cores: cmp.Or(config.Cores, base.Facts.Cores), MemBytes: max(base.Facts.MemBytes-config.MemoryReserve, 0)}
+	}
+	return &status{config: config, base: base, onTaken: func(string) {}, touched: make(chan struct{}, 1)}
+}
+
+func (s *status) change(update func(*conditions)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	update(&s.conditions)
+	if s.desk != nil {
+		_, reason := s.taken()
+		s.onTaken(reason)
+	}
+	s.touch()
+}
+
+// touch has the host's record worked out again. It never blocks.
+func (s *status) touch() {
+	select {
+	case s.touched <- struct{}{}:
+	default:
+	}
+}
+
+// taken gives the state and reason of a host that parts must leave.
+func (s *status) taken() (model.HostState, string) {
+	switch {
+	case s.drain != nil && *s.drain != "":
+		return model.HostDrained, *s.drain
+	case !s.config.TakeJobs:
+		return model.HostDrained, "it takes no jobs, by take_jobs in " + ConfigDir
+	case s.desk.InUse:
+		return model.HostInUse, s.desk.Reason
+	}
+	return "", ""
+}
+
+// record gives the host's record, once enough is known.
+func (s *status) record(working []model.JobID) (model.Host, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	host := s.base
+	if s.desk == nil || s.drain == nil {
+		return host, false
+	}
+	if s.test != nil {
+		host.CRIU = s.test.criu
+	}
+	switch host.State, host.Reason = s.taken(); {
+	case host.State != "":
+	case s.test == nil:
+		host.State, host.Reason = model.HostDrained, "it is testing that it can save and restore a job"
+	case s.test.err != nil:
+		cause, _, _ := strings.Cut(s.test.err.Error(), "\n")
+		host.State, host.Reason = model.HostDrained, cause+`; run "lull doctor" there`
+	case len(working) > 0:
+		host.State, host.Reason = model.HostWorking, "job "+strings.ReplaceAll(strings.Trim(fmt.Sprint(working), "[]"), " ", ", ")
+	default:
+		host.State = model.HostFree
+	}
+	return host, true
+}
+
+// publish sends the host's record whenever it changes, until ctx ends.
+func (s *status) publish(ctx context.Context, place model.Place, working func() []model.JobID, records chan<- model.Host) {
+	var last model.Host
+	for {
+		host, known := s.record(working())
+		host.Name, host.Address, host.Since, host.ImageRoomBytes = place.Name, place.Address, last.Since, imageRoom()
+		if host.State != last.State {
+			host.Since = time.Now()
+		}
+		if known && host != last {
+			select {
+			case records <- host:
+				last = host
+			case <-ctx.Done():
+			}
+		}
+		select {
+		case <-s.touched:
+		case <-time.After(time.Minute): // the disk fills and empties unannounced
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func imageRoom() int64 {
+	var fs unix.Statfs_t
+	if unix.Statfs(migrate.ImagesDir, &fs) != nil {
+		return 0
+	}
+	return max(int64(fs.Bavail)*fs.Bsize-diskReserve, 0) >> 30 << 30
+}

@@ -1,0 +1,121 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"time"
+
+	"github.com/checkpoint-restore/go-criu/v7/rpc"
+	"golang.org/x/sys/unix"
+
+	"lull/migrate/pod"
+)
+
+const (
+	// seizeSeconds bounds CRIU's wait for a process that is halfway through starting another.
+	seizeSeconds = 2
+	// slowestDisk is in bytes a second.
+	slowestDisk = 5 << 20
+)
+
+// Timeout bounds the saving, sending or restoring of so many bytes.
+func Timeout(bytes int64) time.Duration {
+	return 2*time.Minute + time.Duration(bytes/slowestDisk)*time.Second
+}
+
+func options() *rpc.CriuOpts {
+	return &rpc.CriuOpts{
+		ImagesDirFd: new(int32(-1)), ImagesDir: new(imageDir), ConfigFile: new(configPath),
+		Unprivileged: new(true), NotifyScripts: new(true),
+		TcpEstablished: new(true), FileLocks: new(true),
+		// A deleted file that is still open goes into the image, or on NFS gets a second name.
+		LinkRemap: new(true), GhostLimit: new(uint32(math.MaxUint32)),
+		// Lull keeps the cgroups and holds the traffic itself.
+		ManageCgroupsMode: rpc.CriuCgMode_IGNORE.Enum(), NetworkLock: rpc.CriuNetworkLockMethod_SKIP.Enum(),
+	}
+}
+
+// dumpCapabilities let CRIU read the job's processes and thaw their cgroup.
+func dumpCapabilities() []uintptr { return append(commonCapabilities(), unix.CAP_DAC_OVERRIDE) }
+
+// mountKey names a mount in an image by its place in the view, never by a user's path.
+func mountKey(index int) string { return fmt.Sprintf("view%d", index) }
+
+// withImage runs one dump or restore with dir as its image directory.
+func (c call) withImage(ctx context.Context, dir string, kind rpc.CriuReqType, opts *rpc.CriuOpts) error {
+	if err := unix.Mount(dir, imageDir, "", unix.MS_BIND, ""); err != nil {
+		return fmt.Errorf("cannot mount %s: %w", dir, err)
+	}
+	defer unix.Unmount(imageDir, unix.MNT_DETACH) //nolint:errcheck // the namespace ends with the caller
+	// CRIU makes mount points under /tmp, where the owner could otherwise swap them.
+	if err := unix.Mount("tmpfs", "/tmp", "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, ""); err != nil {
+		return fmt.Errorf("cannot mount /tmp: %w", err)
+	}
+	_, err := c.run(ctx, &rpc.CriuReq{Type: kind.Enum(), Opts: opts})
+	return err
+}
+
+// Dump writes a frozen and blocked pod's processes to dir, and calls commit. They end only if
+// that succeeds. Otherwise they stay as they were.
+func Dump(ctx context.Context, p pod.Pod, spec pod.Spec, namespaces pod.Namespaces, dir string, commit func() error) error {
+	pid, err := p.Init()
+	if err != nil {
+		return err
+	}
+	if err := os.Chown(dir, int(spec.Owner.UID), int(spec.Owner.GID)); err != nil {
+		return err
+	}
+	opts := options()
+	opts.Pid, opts.FreezeCgroup, opts.Timeout = new(int32(pid)), new(p.Cgroup()), new(uint32(seizeSeconds))
+	for i, m := range spec.View.Mounts {
+		opts.ExtMnt = append(opts.ExtMnt, &rpc.ExtMountMap{Key: new(m.Target()), Val: new(mountKey(i))})
+	}
+	criu := call{owner: spec.Owner, capabilities: dumpCapabilities(), namespaces: &namespaces}
+	criu.notified = func(stage string, _ int) error {
+		if stage != "post-dump" {
+			return nil
+		}
+		return commit()
+	}
+	return criu.withImage(ctx, dir, rpc.CriuReqType_DUMP, opts)
+}
+
+// Restore rebuilds the processes that Dump wrote to dir, under pod.Root. It leaves them frozen,
+// before any has run an instruction of the job.
+func Restore(ctx context.Context, p pod.Pod, spec pod.Spec, namespaces pod.Namespaces, dir string, clocks pod.Clocks) error {
+	const timeNamespace = pod.Stage + "/time"
+	views, err := pod.StageView(spec)
+	if err := errors.Join(err, pod.NewTimeNamespace(timeNamespace, clocks)); err != nil {
+		return err
+	}
+	opts := options()
+	opts.Root = new(pod.Root)
+	opts.JoinNs = []*rpc.JoinNamespace{{Ns: new("time"), NsFile: new(timeNamespace)}}
+	for i, path := range views {
+		opts.ExtMnt = append(opts.ExtMnt, &rpc.ExtMountMap{Key: new(mountKey(i)), Val: new(path)})
+	}
+	frozen := false
+	// The restored processes are born in CRIU's cgroup, so it begins in the pod's.
+	criu := call{owner: spec.Owner, capabilities: commonCapabilities(), namespaces: &namespaces, started: p.Admit}
+	criu.notified = func(stage string, pid int) error {
+		if stage != "pre-resume" {
+			return nil
+		}
+		if err := errors.Join(p.Release(pid), p.SetFrozen(true)); err != nil {
+			_ = p.Kill() // CRIU takes no refusal at this stage, and would let them run
+			return err
+		}
+		frozen = true
+		return nil
+	}
+	if err := criu.withImage(ctx, dir, rpc.CriuReqType_RESTORE, opts); err != nil {
+		return err
+	}
+	if !frozen {
+		return errors.New("CRIU did not stop before resuming the job")
+	}
+	return nil
+}

@@ -1,0 +1,190 @@
+// Package migrate starts, freezes, saves and restores the parts of jobs on this host.
+//
+// A part arrives, by Start or Restore, frozen and with its traffic blocked. Nothing of it has run
+// until the caller connects and thaws it, so until then it can be removed without harm.
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"lull/blob"
+	"lull/migrate/checkpoint"
+	"lull/migrate/overlay"
+	"lull/migrate/pod"
+	"lull/migrate/podinit"
+	"lull/model"
+)
+
+const (
+	// ImagesDir holds a store of images for each pod.
+	ImagesDir   = "/var/lib/lull/images"
+	initProgram = "/usr/libexec/lull/lull-pod"
+
+	startTimeout  = time.Minute
+	removeTimeout = 30 * time.Second
+)
+
+// A Machine is this host, as a place for pods.
+type Machine struct {
+	// Place is unset, and Peers nil, on a host that is in no cluster.
+	Place model.Place
+	Peers *http.Client
+	// CPU is the host's fact of that name.
+	CPU        string
+	SharedDirs []string
+
+	mu sync.Mutex
+	// routes holds the hosts that each pod talks to.
+	routes  map[pod.Pod][]netip.Addr
+	testing sync.Mutex
+}
+
+// An Unfit error means that this host lacks something that a job needs.
+type Unfit struct{ error }
+
+func storeOf(p pod.Pod) blob.Store { return blob.Store(filepath.Join(ImagesDir, string(p))) }
+
+// Start builds the pod of a part that has not run yet.
+func (m *Machine) Start(ctx context.Context, job model.Job, part int, launch model.Launch) error {
+	if err := checkFit(job); err != nil {
+		return err
+	}
+	return m.start(ctx, pod.Of(job.ID, part), job, part, launch)
+}
+
+func (m *Machine) start(ctx context.Context, p pod.Pod, job model.Job, part int, launch model.Launch) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	spec, err := pod.NewSpec(job, part, launch, m.SharedDirs)
+	if err != nil {
+		return err
+	}
+	if err := m.build(ctx, helpStart, task{Pod: p, Spec: spec}); err != nil {
+		return err
+	}
+	pid, err := p.Init()
+	if err != nil {
+		return fmt.Errorf("the pod's init did not start: %w", err)
+	}
+	if err := errors.Join(p.SetFrozen(true), p.AwaitFrozen(ctx)); err != nil {
+		return err
+	}
+	return syscall.Kill(pid, podinit.StartSignal)
+}
+
+// Restore rebuilds a part's pod from its image, which it fetches if another host holds it.
+func (m *Machine) Restore(ctx context.Context, job model.Job, part int) error {
+	if err := checkFit(job); err != nil {
+		return err
+	}
+	return m.restore(ctx, pod.Of(job.ID, part), job.Owner, job.Parts[part].Host, *job.Parts[part].Image)
+}
+
+func (m *Machine) restore(ctx context.Context, p pod.Pod, owner model.Owner, holder model.Place, image model.Image) error {
+	ctx, cancel := context.WithTimeout(ctx, checkpoint.Timeout(2*image.Bytes))
+	defer cancel()
+	if err := m.obtain(ctx, p, holder, image.Hash); err != nil {
+		return err
+	}
+	dir := storeOf(p).Path(image.Hash)
+	saved, err := readDescription(dir)
+	if err != nil {
+		return err
+	}
+	if saved.Spec.Owner.UID != owner.UID {
+		return fmt.Errorf("the image belongs to %s, not to %s", saved.Spec.Owner.Name, owner.Name)
+	}
+	if err := m.build(ctx, helpRestore, task{Pod: p, Spec: saved.Spec, ImageDir: dir, Clocks: saved.Clocks}); err != nil {
+		return err
+	}
+	if err := p.AwaitFrozen(ctx); err != nil {
+		return err
+	}
+	return p.CheckCredentials(owner)
+}
+
+func checkFit(job model.Job) error {
+	if err := pod.CheckAccount(job.Owner); err != nil {
+		return Unfit{err}
+	}
+	seen, err := pod.Identify(job.Owner, job.WorkDir.Path)
+	if err != nil {
+		return Unfit{err}
+	}
+	if !job.WorkDir.SameAs(seen) {
+		return Unfit{fmt.Errorf("its %s is not the directory that the job was submitted in", job.WorkDir.Path)}
+	}
+	return nil
+}
+
+// Connect tells a pod which host has each of its job's parts, and then lets its traffic flow.
+func (m *Machine) Connect(p pod.Pod, hosts []netip.Addr) error {
+	network, err := p.Network()
+	if err != nil {
+		return err
+	}
+	defer network.Namespace.Close()
+	if err := m.setRoutes(p, hosts); err != nil {
+		return err
+	}
+	if err := network.Route(hosts); err != nil {
+		return err
+	}
+	return network.Unblock()
+}
+
+// setRoutes records the hosts that a pod talks to, and has the host's filter admit just those.
+func (m *Machine) setRoutes(p pod.Pod, hosts []netip.Addr) error {
+	m.mu.Lock()
+	if m.routes == nil {
+		m.routes = map[pod.Pod][]netip.Addr{}
+	}
+	if m.routes[p] = hosts; hosts == nil {
+		delete(m.routes, p)
+	}
+	m.mu.Unlock()
+	return m.Guard()
+}
+
+// Guard puts the host's filter in place, while there are pods. Reloading a firewall removes it.
+func (m *Machine) Guard() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.routes) == 0 && len(pod.All()) == 0 {
+		return overlay.Unguard()
+	}
+	peers := slices.Concat(slices.Collect(maps.Values(m.routes))...)
+	slices.SortFunc(peers, netip.Addr.Compare)
+	return overlay.Guard(slices.DeleteFunc(slices.Compact(peers), func(a netip.Addr) bool { return !a.IsValid() }))
+}
+
+// Remove ends a pod, whatever state it is in. Its images stay.
+func (m *Machine) Remove(ctx context.Context, p pod.Pod) error {
+	ctx, cancel := context.WithTimeout(ctx, removeTimeout)
+	defer cancel()
+	if err := p.Remove(ctx); err != nil {
+		return err
+	}
+	return m.setRoutes(p, nil)
+}
+
+// KeepImages deletes all of a pod's images but the given ones.
+func (m *Machine) KeepImages(p pod.Pod, hashes []string) error { return storeOf(p).KeepOnly(hashes) }
+
+// Evacuate ends every pod on this host, and reports those that would not end.
+func (m *Machine) Evacuate(ctx context.Context) (err error) {
+	for _, p := range append(pod.All(), pod.SelfTest) {
+		err = errors.Join(err, m.Remove(ctx, p))
+	}
+	return err
+}

@@ -1,0 +1,106 @@
+package overlay
+
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/google/nftables"
+	"github.com/google/nftables/binaryutil"
+	"github.com/google/nftables/expr"
+	"golang.org/x/sys/unix"
+
+	"lull/model"
+)
+
+// criuMark is on the packets that CRIU injects to rebuild a half-closed connection.
+const criuMark = 0xc114
+
+func table() *nftables.Table { return &nftables.Table{Family: nftables.TableFamilyINet, Name: "lull"} }
+
+// Block silences the pod, loopback included. From dump to restore its sockets do not exist, and
+// the kernel would answer their peers with a reset.
+func (n Network) Block() error {
+	return replaceTable(func(c *nftables.Conn) {
+		fromCRIU := append(meta(expr.MetaKeyMARK, binaryutil.NativeEndian.PutUint32(criuMark)), verdict(expr.VerdictAccept))
+		addChain(c, "input", nftables.ChainHookInput, nftables.ChainPolicyDrop, fromCRIU)
+		addChain(c, "output", nftables.ChainHookOutput, nftables.ChainPolicyDrop, fromCRIU)
+	}, nftables.WithNetNSFd(int(n.Namespace.Fd())))
+}
+
+// Unblock undoes Block, if need be.
+func (n Network) Unblock() error {
+	return replaceTable(nil, nftables.WithNetNSFd(int(n.Namespace.Fd())))
+}
+
+// Guard has the host drop overlay packets from any machine but the given ones, and those that
+// its own programs send.
+func Guard(peers []netip.Addr) error {
+	return replaceTable(func(c *nftables.Conn) {
+		var input [][]expr.Any
+		for _, peer := range peers {
+			input = append(input, toOverlay(append(from(peer), verdict(expr.VerdictAccept))...))
+		}
+		input = append(input, toOverlay(verdict(expr.VerdictDrop)))
+		addChain(c, "input", nftables.ChainHookInput, nftables.ChainPolicyAccept, input...)
+		// Only a packet from a socket of this namespace has a uid, so the pods' own pass.
+		hasOwner := &expr.Meta{Key: expr.MetaKeySKUID, Register: 1}
+		addChain(c, "output", nftables.ChainHookOutput, nftables.ChainPolicyAccept, toOverlay(hasOwner, verdict(expr.VerdictDrop)))
+	})
+}
+
+// Unguard removes the rules of Guard.
+func Unguard() error { return replaceTable(nil) }
+
+// replaceTable swaps Lull's table, in one transaction, for what fill adds, or for nothing.
+func replaceTable(fill func(*nftables.Conn), options ...nftables.ConnOption) error {
+	c, err := nftables.New(append(options, nftables.AsLasting())...)
+	if err != nil {
+		return fmt.Errorf("cannot reach nftables: %w", err)
+	}
+	// Closing waits until the kernel has freed the old rules, which a paused job need not.
+	defer func() { go c.CloseLasting() }() //nolint:errcheck // nothing is left to undo
+	c.DelTable(c.AddTable(table()))
+	if fill != nil {
+		c.AddTable(table())
+		fill(c)
+	}
+	if err := c.Flush(); err != nil {
+		return fmt.Errorf("cannot change the nftables rules: %w", err)
+	}
+	return nil
+}
+
+func addChain(c *nftables.Conn, name string, hook *nftables.ChainHook, policy nftables.ChainPolicy, rules ...[]expr.Any) {
+	chain := c.AddChain(&nftables.Chain{
+		Table: table(), Name: name, Type: nftables.ChainTypeFilter,
+		Hooknum: hook, Priority: nftables.ChainPriorityFilter, Policy: &policy,
+	})
+	for _, rule := range rules {
+		c.AddRule(&nftables.Rule{Table: table(), Chain: chain, Exprs: rule})
+	}
+}
+
+func toOverlay(then ...expr.Any) []expr.Any {
+	rule := meta(expr.MetaKeyL4PROTO, []byte{unix.IPPROTO_UDP})
+	rule = append(rule, payload(expr.PayloadBaseTransportHeader, 2, binaryutil.BigEndian.PutUint16(model.OverlayPort))...)
+	return append(rule, then...)
+}
+
+func from(peer netip.Addr) []expr.Any {
+	family, sourceOffset := byte(unix.NFPROTO_IPV4), uint32(12)
+	if peer.Is6() {
+		family, sourceOffset = unix.NFPROTO_IPV6, 8
+	}
+	return append(meta(expr.MetaKeyNFPROTO, []byte{family}), payload(expr.PayloadBaseNetworkHeader, sourceOffset, peer.AsSlice())...)
+}
+
+func meta(key expr.MetaKey, value []byte) []expr.Any {
+	return []expr.Any{&expr.Meta{Key: key, Register: 1}, &expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: value}}
+}
+
+func payload(base expr.PayloadBase, offset uint32, value []byte) []expr.Any {
+	load := &expr.Payload{DestRegister: 1, Base: base, Offset: offset, Len: uint32(len(value))}
+	return []expr.Any{load, &expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: value}}
+}
+
+func verdict(kind expr.VerdictKind) expr.Any { return &expr.Verdict{Kind: kind} }

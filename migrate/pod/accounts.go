@@ -1,0 +1,72 @@
+package pod
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"time"
+
+	"lull/model"
+)
+
+const lookupTimeout = 10 * time.Second
+
+// CheckAccount makes sure that the owner's name means the same user here as where the job was submitted.
+func CheckAccount(owner model.Owner) error {
+	entry, err := getent("passwd", owner.Name)
+	if err != nil {
+		return err
+	}
+	fields := strings.Split(string(entry), ":")
+	if len(fields) < 3 {
+		return fmt.Errorf("it has no account %s", owner.Name)
+	}
+	if fields[2] != strconv.Itoa(int(owner.UID)) {
+		return fmt.Errorf("%s has uid %s there, and %d where the job was submitted", owner.Name, fields[2], owner.UID)
+	}
+	return nil
+}
+
+// accountFiles gives the pod the host's local accounts and the owner's, as plain files.
+// A socket to sssd or nscd leads outside the pod, and could not be saved.
+func accountFiles(owner model.Owner) (map[string][]byte, error) {
+	groups := []string{strconv.Itoa(int(owner.GID))}
+	for _, id := range owner.Groups {
+		groups = append(groups, strconv.Itoa(int(id)))
+	}
+	files := map[string][]byte{"/etc/nsswitch.conf": []byte("passwd: files\ngroup: files\nhosts: files\n")}
+	for database, keys := range map[string][]string{"passwd": {owner.Name}, "group": groups} {
+		local, err := os.ReadFile("/etc/" + database)
+		if err != nil {
+			return nil, err
+		}
+		found, err := getent(database, keys...)
+		if err != nil {
+			return nil, err
+		}
+		for entry := range bytes.Lines(found) {
+			if !bytes.Contains(local, entry) {
+				local = append(local, entry...)
+			}
+		}
+		files["/etc/"+database] = local
+	}
+	return files, nil
+}
+
+// getent sees directory services, which Go without cgo does not. It leaves out unknown keys.
+func getent(database string, keys ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
+	defer cancel()
+	found, err := exec.CommandContext(ctx, "getent", append([]string{"--", database}, keys...)...).Output()
+	const someKeyUnknown = 2
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != someKeyUnknown) {
+		return nil, fmt.Errorf("cannot look up %s: getent: %w", keys[0], err)
+	}
+	return found, nil
+}

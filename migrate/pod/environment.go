@@ -1,0 +1,59 @@
+package pod
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strconv"
+
+	"lull/migrate/podinit"
+	"lull/model"
+)
+
+// environment is the submitter's, with what lets a plain mpirun find the job's pods and survive moves.
+func environment(job model.Job, submitted [][]byte) [][]byte {
+	values := map[string]string{
+		"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": job.Owner.Home, "USER": job.Owner.Name, "LOGNAME": job.Owner.Name,
+		// A rank that only polls gives way to one with work, where they share a core.
+		"OMPI_MCA_mpi_yield_when_idle": "1",
+	}
+	for _, variable := range submitted {
+		name, value, _ := bytes.Cut(variable, []byte("="))
+		values[string(name)] = string(value)
+	}
+	threads := strconv.Itoa(job.Request.Threads)
+	maps.Copy(values, map[string]string{
+		"LULL_JOB_ID": strconv.FormatInt(int64(job.ID), 10), "LULL_RANKS": strconv.Itoa(job.Request.Ranks),
+		"LULL_THREADS": threads, "LULL_HOSTFILE": hostFilePath, "OMP_NUM_THREADS": threads,
+		"PWD": job.WorkDir.Path,
+	})
+	maps.Copy(values, mpiSettings())
+	env := make([][]byte, 0, len(values))
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		env = append(env, []byte(name+"="+values[name]))
+	}
+	return env
+}
+
+// mpiSettings names each for Open MPI 5 (PRTE), Open MPI 4 (OMPI) and MPICH (HYDRA, UCX) alike.
+func mpiSettings() map[string]string {
+	return map[string]string{
+		// The hosts and the launcher, pinned against another scheduler's variables.
+		"PRTE_MCA_prte_default_hostfile": hostFilePath, "PRTE_MCA_plm_ssh_agent": podinit.RshPath,
+		"PRTE_MCA_plm": "ssh", "PRTE_MCA_ras": "^gridengine,lsf,pbs,slurm",
+		"OMPI_MCA_orte_default_hostfile": hostFilePath, "OMPI_MCA_plm_rsh_agent": podinit.RshPath,
+		"HYDRA_HOST_FILE": hostFilePath, "HYDRA_LAUNCHER_EXEC": podinit.RshPath,
+		"HYDRA_LAUNCHER": "rsh", "HYDRA_RMK": "user",
+
+		// The next host has other cores.
+		"PRTE_MCA_hwloc_default_binding_policy": "none", "OMPI_MCA_hwloc_base_binding_policy": "none",
+
+		// Only transports that CRIU can save: TCP, and shared memory in files.
+		"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "^ofi,openib,uct,usnic", "OMPI_MCA_osc": "^ucx",
+		"OMPI_MCA_smsc": "^cma", "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+		"UCX_TLS": "self,posix,tcp", "HWLOC_COMPONENTS": "-gl,-opencl",
+
+		// A keepalive would give up on a part that is parked.
+		"PRTE_MCA_oob_tcp_keepalive_time": "0", "OMPI_MCA_oob_tcp_keepalive_time": "0", "UCX_TCP_KEEPIDLE": "inf",
+	}
+}

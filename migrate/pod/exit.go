@@ -1,0 +1,89 @@
+package pod
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"lull/migrate/podinit"
+)
+
+const maxExitBytes = 8 << 10
+
+// AwaitExit returns when the job's command has ended, or with ErrGone when the pod's init has.
+func (p Pod) AwaitExit(ctx context.Context) (podinit.Exit, error) {
+	pid, err := p.Init()
+	if err != nil {
+		return podinit.Exit{}, err
+	}
+	process, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return podinit.Exit{}, goneIfMissing(err)
+	}
+	defer unix.Close(process)
+	renames, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
+		return podinit.Exit{}, err
+	}
+	defer unix.Close(renames)
+	if _, err := unix.InotifyAddWatch(renames, Inside(pid, podinit.StatusDir), unix.IN_MOVED_TO); err != nil {
+		return podinit.Exit{}, goneIfMissing(err)
+	}
+	cancelled, cancel, err := os.Pipe()
+	if err != nil {
+		return podinit.Exit{}, err
+	}
+	defer cancelled.Close()
+	defer cancel.Close()
+	defer context.AfterFunc(ctx, func() { cancel.Close() })()
+
+	for ctx.Err() == nil {
+		if exit, err := readExit(pid); err == nil {
+			return exit, nil
+		}
+		waits := []unix.PollFd{
+			{Fd: int32(process), Events: unix.POLLIN},
+			{Fd: int32(renames), Events: unix.POLLIN},
+			{Fd: int32(cancelled.Fd()), Events: unix.POLLIN},
+		}
+		if _, err := unix.Poll(waits, -1); err != nil && !errors.Is(err, unix.EINTR) {
+			return podinit.Exit{}, err
+		}
+		if waits[0].Revents != 0 {
+			return podinit.Exit{}, ErrGone
+		}
+		_, _ = unix.Read(renames, make([]byte, 4096)) // only to clear it
+	}
+	return podinit.Exit{}, ctx.Err()
+}
+
+// Inside gives the host's path to a file in the pod of the given process.
+func Inside(pid int, path string) string { return fmt.Sprintf("/proc/%d/root%s", pid, path) }
+
+// readExit is wary, because the job can put a link, a pipe or a huge file there.
+func readExit(pid int) (podinit.Exit, error) {
+	var exit podinit.Exit
+	fd, err := unix.Open(Inside(pid, podinit.ExitPath), unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return exit, err
+	}
+	defer unix.Close(fd)
+	text := make([]byte, maxExitBytes)
+	n, err := unix.Read(fd, text)
+	if err != nil {
+		return exit, err
+	}
+	err = json.Unmarshal(text[:n], &exit)
+	return exit, err
+}
+
+func goneIfMissing(err error) error {
+	if ignoreGone(err) == nil {
+		return ErrGone
+	}
+	return err
+}

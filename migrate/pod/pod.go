@@ -1,0 +1,126 @@
+// Package pod holds one part of a job: in a systemd scope, in namespaces of its own, as its owner.
+// Only the pod's processes keep those namespaces alive, so nothing of it outlasts them.
+package pod
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/prometheus/procfs"
+
+	"lull/model"
+)
+
+const (
+	sliceName   = "lull.slice"
+	sliceCgroup = "/sys/fs/cgroup/" + sliceName
+	partPrefix  = "lull-part-"
+	// RunDir holds a directory for each pod, for root alone.
+	RunDir = "/run/lull/pods"
+)
+
+// ErrGone means that a pod has no init.
+var ErrGone = errors.New("its processes are gone")
+
+// A Pod names a part's scope on this host, whether or not that exists.
+type Pod string
+
+// SelfTest is the pod that proves CRIU. It is not among the pods that All lists.
+const SelfTest Pod = "lull-self-test"
+
+// Of names the pod of a job's part.
+func Of(job model.JobID, part int) Pod { return Pod(fmt.Sprintf("%s%d-%d", partPrefix, job, part)) }
+
+// All lists the pods of jobs that exist on this host.
+func All() []Pod {
+	scopes, _ := filepath.Glob(sliceCgroup + "/" + partPrefix + "*.scope") // fails only on a bad pattern
+	pods := make([]Pod, len(scopes))
+	for i, scope := range scopes {
+		pods[i] = Pod(strings.TrimSuffix(filepath.Base(scope), ".scope"))
+	}
+	return pods
+}
+
+// Dir is for the files that last as long as the pod does.
+func (p Pod) Dir() string { return filepath.Join(RunDir, string(p)) }
+
+func (p Pod) scopeCgroup() string { return filepath.Join(sliceCgroup, string(p)+".scope") }
+
+// Cgroup holds the job's processes and nothing else.
+func (p Pod) Cgroup() string { return filepath.Join(p.scopeCgroup(), "pod") }
+
+// Processes lists the pod's processes, by their ids on the host.
+func (p Pod) Processes() ([]int, error) { return readIDs(filepath.Join(p.Cgroup(), "cgroup.procs")) }
+
+// Threads lists every thread of every process.
+func (p Pod) Threads() ([]int, error) { return readIDs(filepath.Join(p.Cgroup(), "cgroup.threads")) }
+
+func readIDs(path string) ([]int, error) {
+	text, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ENODEV) {
+		return nil, ErrGone
+	}
+	var ids []int
+	for _, field := range strings.Fields(string(text)) {
+		id, err := strconv.Atoi(field)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, id)
+	}
+	return ids, err
+}
+
+// Init gives the id on the host of the pod's process 1.
+func (p Pod) Init() (int, error) {
+	pids, err := p.Processes()
+	if err != nil {
+		return 0, err
+	}
+	for _, pid := range pids {
+		if status, err := statusOf(pid); err == nil && slices.Equal(status.NSpids, []uint64{uint64(pid), 1}) {
+			return pid, nil
+		}
+	}
+	return 0, ErrGone
+}
+
+func statusOf(pid int) (procfs.ProcStatus, error) {
+	proc, err := procfs.NewProc(pid)
+	if err != nil {
+		return procfs.ProcStatus{}, err
+	}
+	return proc.NewStatus()
+}
+
+// Terminate sends SIGTERM to each of the job's processes. Init takes no notice.
+func (p Pod) Terminate() error {
+	pids, err := p.Processes()
+	for _, pid := range pids {
+		_ = syscall.Kill(pid, syscall.SIGTERM) // it may have just ended
+	}
+	return err
+}
+
+// MemoryBytes is the memory that an image of the pod would have to hold, shared pages counted once.
+func (p Pod) MemoryBytes() (int64, error) {
+	pids, err := p.Processes()
+	var total int64
+	for _, pid := range pids {
+		rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid)) // it may have just ended
+		for line := range strings.Lines(string(rollup)) {
+			var name string
+			var kilobytes int64
+			if _, err := fmt.Sscan(line, &name, &kilobytes); err == nil && (name == "Pss_Anon:" || name == "Pss_Shmem:" || name == "SwapPss:") {
+				total += kilobytes << 10
+			}
+		}
+	}
+	return total, err
+}

@@ -1,0 +1,64 @@
+package podinit
+
+import (
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+)
+
+// A reaper collects every child of init, orphans included. It takes the place of os/exec,
+// whose waits would race with it.
+type reaper struct {
+	mu      sync.Mutex
+	awaited map[int]chan<- int
+}
+
+func reapChildren() *reaper {
+	r := &reaper{awaited: map[int]chan<- int{}}
+	ended := make(chan os.Signal, 1)
+	signal.Notify(ended, syscall.SIGCHLD)
+	go func() {
+		for range ended {
+			r.collect()
+		}
+	}()
+	return r
+}
+
+func (r *reaper) collect() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for {
+		var wait syscall.WaitStatus
+		pid, _ := syscall.Wait4(-1, &wait, syscall.WNOHANG, nil)
+		if pid <= 0 {
+			return
+		}
+		status := wait.ExitStatus()
+		if wait.Signaled() {
+			status = 128 + int(wait.Signal())
+		}
+		if ended, ok := r.awaited[pid]; ok {
+			ended <- status
+			delete(r.awaited, pid)
+		}
+	}
+}
+
+// start runs a program in a session of its own. The channel gives its exit status.
+func (r *reaper) start(path string, args, env []string, dir string, stdin, stdout, stderr *os.File) (<-chan int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	pid, err := syscall.ForkExec(path, args, &syscall.ProcAttr{
+		Dir: dir, Env: env,
+		Files: []uintptr{stdin.Fd(), stdout.Fd(), stderr.Fd()},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	})
+	if err != nil {
+		return nil, err
+	}
+	ended := make(chan int, 1)
+	r.awaited[pid] = ended
+	return ended, nil
+}

@@ -1,0 +1,143 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"lull/migrate/checkpoint"
+	"lull/migrate/pod"
+	"lull/model"
+)
+
+const (
+	dumpAttempts = 5
+	// briefThaw lets a job get past an instant at which it cannot be saved.
+	briefThaw    = 30 * time.Millisecond
+	flushTimeout = time.Minute
+)
+
+// Save turns a frozen pod into an image on this host's disk, and removes the pod. If it fails
+// with anything but pod.ErrGone, the pod is still frozen and whole.
+//
+// It can be repeated: it waits for a save that an earlier agent began, and gives that one's image.
+func (m *Machine) Save(ctx context.Context, p pod.Pod) (model.Image, error) {
+	saveErr := m.saveOnce(ctx, p)
+	image, err := readSaved(p)
+	if err == nil {
+		return image, m.Remove(ctx, p)
+	}
+	if _, err := p.Init(); err != nil {
+		return image, err
+	}
+	return image, errors.Join(saveErr, p.Freeze())
+}
+
+func (m *Machine) saveOnce(ctx context.Context, p pod.Pod) error {
+	lock, err := p.LockForSaving(ctx)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if _, err := readSaved(p); err == nil {
+		return nil
+	}
+	spec, err := p.Spec()
+	if err != nil {
+		return err
+	}
+	return runHelper(ctx, helpSave, task{Pod: p, Spec: spec, CPU: m.CPU}, lock, func(pid int) error {
+		ctx, cancel := context.WithTimeout(ctx, startTimeout)
+		defer cancel()
+		return p.CreateSaver(ctx, pid)
+	})
+}
+
+// save runs in the helper, which sees the job through even if the agent dies.
+func (t task) save(ctx context.Context) error {
+	defer t.Pod.SetFrozen(true) //nolint:errcheck // for a CRIU that died; there is no pod after a success
+	pid, err := t.Pod.Init()
+	if err != nil {
+		return err
+	}
+	namespaces, err := pod.NamespacesOf(pid)
+	if err != nil {
+		return err
+	}
+	if err := checkpoint.Prepare(ctx, t.Spec.Owner); err != nil {
+		return err
+	}
+	for attempt := 1; ; attempt++ {
+		err := t.dump(ctx, pid, namespaces)
+		if err == nil {
+			return namespaces.Delete()
+		}
+		// A pod that stays had better answer its peers.
+		if err := namespaces.Unblock(); err != nil {
+			return err
+		}
+		if failure, ok := errors.AsType[*checkpoint.Failure](err); !ok || !failure.Passing || attempt == dumpAttempts {
+			return err
+		}
+		if err := t.Pod.SetFrozen(false); err != nil {
+			return err
+		}
+		time.Sleep(time.Duration(attempt) * briefThaw)
+	}
+}
+
+func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) error {
+	if err := t.settle(ctx, namespaces); err != nil {
+		return err
+	}
+	size, err := t.Pod.MemoryBytes()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkpoint.Timeout(size))
+	defer cancel()
+	version, err := checkpoint.Version(ctx)
+	if err != nil {
+		return err
+	}
+	store := storeOf(t.Pod)
+	scratch, err := store.Scratch()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	return checkpoint.Dump(ctx, t.Pod, t.Spec, namespaces, scratch, func() (err error) {
+		if err := describe(scratch, pid, t.Spec); err != nil {
+			return err
+		}
+		image := model.Image{CPU: t.CPU, CRIU: version}
+		if image.Hash, image.Bytes, err = store.Commit(scratch); err != nil {
+			return fmt.Errorf("cannot store the image: %w", err)
+		}
+		return writeSaved(t.Pod, image)
+	})
+}
+
+// settle brings the pod to rest, with its files written and its traffic blocked.
+func (t task) settle(ctx context.Context, namespaces pod.Namespaces) error {
+	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+	defer cancel()
+	if err := t.Pod.SetFrozen(true); err != nil {
+		return err
+	}
+	if err := t.Pod.AwaitFrozen(ctx); err != nil {
+		return err
+	}
+	if err := t.Pod.Flush(ctx); err != nil {
+		return err
+	}
+	if uses, err := namespaces.UsesSystemVIPC(); err != nil {
+		return err
+	} else if uses {
+		return errors.New("it uses System V shared memory, semaphores or queues, which cannot move")
+	}
+	t.Pod.Drain(ctx)
+	return namespaces.Block()
+}

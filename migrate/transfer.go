@@ -1,0 +1,100 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"lull/migrate/pod"
+	"lull/model"
+)
+
+const (
+	// ImageRoute is the pattern under which other members expect ImageHandler.
+	ImageRoute = "GET /v1/images/{pod}/{hash}"
+	// More transfers at once would share one link, and all end later.
+	parallelSends = 2
+	// stallTimeout ends a transfer to a host that has stopped reading.
+	stallTimeout = 30 * time.Second
+)
+
+// PeerURL is the address of a path on another member's agent.
+func PeerURL(host model.Place, path string) string {
+	return "https://" + netip.AddrPortFrom(host.Address, model.AgentPort).String() + path
+}
+
+// obtain leaves a sound copy of the image in the pod's store.
+func (m *Machine) obtain(ctx context.Context, p pod.Pod, holder model.Place, hash string) error {
+	if holder.Name == m.Place.Name {
+		if err := storeOf(p).Verify(hash); err != nil {
+			return fmt.Errorf("cannot use the image: %w", err)
+		}
+		return nil
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, PeerURL(holder, "/v1/images/"+string(p)+"/"+hash), nil)
+	if err != nil {
+		return err
+	}
+	response, err := m.Peers.Do(request)
+	if err != nil {
+		return Unfit{fmt.Errorf("%s, which has the image, does not answer it on port %d", holder.Name, model.AgentPort)}
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusOK {
+		err = storeOf(p).Receive(response.Body, hash)
+	} else {
+		text, _ := io.ReadAll(io.LimitReader(response.Body, 1<<10))
+		err = errors.New(strings.TrimSpace(string(text)))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot fetch the image from %s: %w", holder.Name, err)
+	}
+	return nil
+}
+
+// ImageHandler serves this host's images. Only members may reach it.
+func ImageHandler() http.Handler {
+	sends := make(chan struct{}, parallelSends)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		name := r.PathValue("pod")
+		if !filepath.IsLocal(name) {
+			http.NotFound(w, r)
+			return
+		}
+		select {
+		case sends <- struct{}{}:
+			defer func() { <-sends }()
+		case <-r.Context().Done():
+			return
+		}
+		out := &watchedWriter{ResponseWriter: w}
+		err := storeOf(pod.Pod(name)).Send(out, r.PathValue("hash"))
+		if err != nil {
+			slog.Warn("cannot send an image", "pod", name, "error", err)
+		}
+		if err != nil && !out.began {
+			http.Error(w, err.Error(), http.StatusNotFound)
+		}
+	})
+}
+
+// A watchedWriter fails a write that takes longer than stallTimeout.
+type watchedWriter struct {
+	http.ResponseWriter
+	began bool
+}
+
+func (w *watchedWriter) Write(data []byte) (int, error) {
+	w.began = true
+	if err := http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
+		return 0, err
+	}
+	return w.ResponseWriter.Write(data)
+}

@@ -1,0 +1,298 @@
+package lifecycle
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"lull/model"
+)
+
+const (
+	// StopGrace is the time from SIGTERM to SIGKILL.
+	StopGrace = 10 * time.Second
+	// saveRetry is how often a part that could not be saved is tried again. A disk may have emptied.
+	saveRetry = time.Minute
+)
+
+// Step gives a part's next state on a host, and the effects that lead there.
+func Step(s State, e Event, now time.Time) (State, []Effect) {
+	t := transition{State: s, now: now}
+	t.Images, t.Departed = slices.Clone(s.Images), slices.Clone(s.Departed)
+	t.absorb(e)
+	t.advance()
+	t.forgetWhatIsRecorded()
+	t.report()
+	return t.State, t.effects
+}
+
+type transition struct {
+	State
+	now     time.Time
+	effects []Effect
+}
+
+func (t *transition) do(effects ...Effect) { t.effects = append(t.effects, effects...) }
+
+func (t *transition) part() model.Part { return t.Job.Parts[t.Part] }
+
+func (t *transition) offered() bool { return offered(t.part(), t.Host, t.Epoch) }
+
+func (t *transition) held() bool { return held(t.part(), t.Host, t.Epoch) && t.part().Live() }
+
+// absorb notes what an event says. What follows from that is for advance.
+func (t *transition) absorb(event Event) {
+	switch e := event.(type) {
+	case Restarted:
+		t.Taken = e.Taken
+		t.resume(e.PodExists)
+	case Recorded:
+		t.record(e.Job)
+	case Reported:
+		t.record(e.Job)
+		t.Reporting = false
+	case DeskChanged:
+		t.Taken = e.Taken
+	case Departure:
+		t.Departed = append(t.Departed, e)
+	case Measured:
+		t.PeakBytes = max(t.PeakBytes, e.Bytes)
+	case Arrived:
+		t.arrived(e)
+	case Saved:
+		t.Phase, t.Images = Absent, append(t.Images, SavedImage{t.Epoch, e.Image})
+	case NotSaved:
+		t.Phase, t.Reason, t.Deadline = Stuck, "it cannot be saved: "+e.Cause, t.now.Add(saveRetry)
+		t.do(Watch{})
+	case Lost:
+		t.remove()
+	case Exited:
+		if e.Epoch == t.Epoch && t.hasRestingPod() {
+			t.Outcome = e.Outcome
+			t.remove()
+		}
+	case Removed:
+		t.Phase = Absent
+		t.keepImages()
+	}
+}
+
+// hasRestingPod reports whether there is a pod that no effect is making or ending.
+func (t *transition) hasRestingPod() bool {
+	return t.Phase == Claiming || t.Phase == Resident || t.Phase == Stuck || t.Phase == Stopping
+}
+
+func (t *transition) record(job model.Job) {
+	if job.Revision > t.Job.Revision {
+		t.Job = job
+	}
+}
+
+// resume picks up where an earlier agent left off.
+func (t *transition) resume(podExists bool) {
+	switch {
+	case t.Phase == Saving:
+		t.do(Save{t.departure()})
+	case t.hasRestingPod() && podExists:
+		t.do(Freeze{}, Watch{})
+	default:
+		t.remove()
+	}
+}
+
+func (t *transition) arrived(e Arrived) {
+	switch {
+	case t.Phase != Arriving || e.Epoch != t.Epoch:
+	case e.Refusal != nil:
+		t.Refusal = e.Refusal
+		t.remove()
+	default:
+		t.Phase = Claiming
+		t.do(Watch{})
+	}
+}
+
+// advance moves to the phase that the record and the desk call for.
+func (t *transition) advance() {
+	superseded := !t.offered() && !t.held()
+	switch {
+	case t.Phase == Absent:
+		t.takeUp()
+	case t.Phase == Saving || t.Phase == Removing:
+	case superseded, t.Phase == Arriving && t.Taken != "":
+		t.remove()
+	case t.Phase == Arriving:
+	case t.Job.Outcome != nil:
+		t.stop()
+	case t.Taken != "" && (t.Phase != Stuck || t.now.After(t.Deadline)):
+		// Even a pod that is not yet claimed is saved, since the claim may have gone through.
+		t.save(t.Taken, true)
+	case t.Phase == Resident:
+		t.reside()
+	case t.Phase == Claiming && t.held(), t.Phase == Stuck && t.Taken == "" && t.part().State == model.PartSuspended:
+		t.Phase, t.Reason = Resident, ""
+		t.keepImages()
+		t.reside()
+	}
+}
+
+// takeUp acts on a new offer, and owns up to a part that the record wrongly believes to be here.
+func (t *transition) takeUp() {
+	part := t.part()
+	switch {
+	case part.Target.Name == t.Host && part.Offer > t.Epoch:
+		t.State = State{
+			Host: t.Host, Part: t.Part, Job: t.Job, Epoch: part.Offer,
+			Images: t.Images, Departed: t.Departed, Taken: t.Taken, Reporting: t.Reporting,
+		}
+		if t.Taken == "" {
+			t.Phase = Arriving
+			t.do(Arrive{})
+		}
+	case part.Live() && part.Host.Name == t.Host && part.Epoch > t.Epoch:
+		t.Epoch, t.Departures, t.Outcome = part.Epoch, part.Departures, nil
+	}
+}
+
+// reside keeps a part running while, and only while, every part of its job is in place.
+func (t *transition) reside() {
+	if reason := t.askedToLeave(); reason != "" {
+		t.save(reason, false)
+		return
+	}
+	if hosts := t.routes(); !slices.Equal(hosts, t.Routes) {
+		t.Routes = hosts
+		t.do(Connect{hosts})
+	}
+	mayRun := t.Job.AllRunning() && !slices.ContainsFunc(t.Departed, t.isNews)
+	switch {
+	case mayRun && !t.Thawed:
+		t.do(Thaw{})
+	case !mayRun && t.Thawed:
+		t.do(Freeze{})
+	}
+	t.Thawed = mayRun
+}
+
+func (t *transition) askedToLeave() string {
+	switch move := t.part().Move; {
+	case t.Job.KeptParked != "":
+		return t.Job.KeptParked
+	case move != nil && move.Granted:
+		return "it was asked to move"
+	case t.Job.Parking && t.now.After(t.Deadline):
+		return "the job is being parked"
+	}
+	return ""
+}
+
+// routes follows a part to its target before it arrives, so that its first packet is answered.
+func (t *transition) routes() []netip.Addr {
+	hosts := make([]netip.Addr, len(t.Job.Parts))
+	for i, part := range t.Job.Parts {
+		if i != t.Part && part.Placed() {
+			hosts[i] = part.Location().Address
+		}
+	}
+	return hosts
+}
+
+func (t *transition) save(reason string, evicted bool) {
+	t.Phase, t.Reason, t.Evicted, t.Thawed, t.Routes = Saving, reason, evicted, false, nil
+	t.Departures++
+	t.do(Save{t.departure()})
+}
+
+func (t *transition) departure() Departure {
+	return Departure{Part: t.Part, Epoch: t.Epoch, Departures: t.Departures}
+}
+
+// stop ends a part whose job has an outcome. A running script gets a moment to tidy up.
+func (t *transition) stop() {
+	switch {
+	case !t.Thawed || t.Taken != "" || !t.Job.Parts[0].Live():
+		t.remove()
+	case t.Phase != Stopping:
+		t.Phase, t.Deadline = Stopping, t.now.Add(StopGrace)
+		t.do(Terminate{})
+	case t.now.After(t.Deadline):
+		t.remove()
+	}
+}
+
+func (t *transition) remove() {
+	t.Phase, t.Thawed, t.Routes = Removing, false, nil
+	t.do(Remove{})
+}
+
+func (t *transition) isNews(d Departure) bool {
+	if d.Part < 0 || d.Part >= len(t.Job.Parts) {
+		return false
+	}
+	part := t.Job.Parts[d.Part]
+	return d.Epoch > part.Epoch || d.Epoch == part.Epoch && d.Departures > part.Departures
+}
+
+// isSpent reports whether the record can never again call for an image.
+func (t *transition) isSpent(saved SavedImage) bool {
+	return t.Job.Over() || saved.Epoch != t.part().Epoch && !offered(t.part(), t.Host, saved.Epoch)
+}
+
+func (t *transition) forgetWhatIsRecorded() {
+	t.Departed = slices.DeleteFunc(t.Departed, func(d Departure) bool { return !t.isNews(d) })
+	// While a pod is being made or saved, the store holds files that the state does not list yet.
+	if t.Phase != Saving && t.Phase != Arriving && slices.ContainsFunc(t.Images, t.isSpent) {
+		t.Images = slices.DeleteFunc(t.Images, t.isSpent)
+		t.keepImages()
+	}
+}
+
+func (t *transition) keepImages() {
+	var hashes []string
+	for _, saved := range t.Images {
+		hashes = append(hashes, saved.Image.Hash)
+	}
+	t.do(KeepImages{hashes})
+}
+
+// report tells the record whatever it does not show yet, one report at a time.
+func (t *transition) report() {
+	if t.Reporting || !t.offered() && !t.held() {
+		return
+	}
+	r := Report{
+		Host: t.Host, Part: t.Part, Epoch: t.Epoch, Departures: t.Departures,
+		Reason: t.Reason, Evicted: t.Evicted, PeakBytes: t.PeakBytes,
+	}
+	switch t.Phase {
+	case Arriving, Removing:
+		return
+	case Claiming:
+		r.State = model.PartArriving
+	case Resident, Stopping:
+		r.State = model.PartRunning
+	case Saving:
+		r.State = model.PartSaving
+	case Stuck:
+		r.State = model.PartSuspended
+	case Absent:
+		t.reportAbsence(&r)
+	}
+	part := t.part()
+	// Memory is worth a write of its own only when it has grown by a tenth.
+	if t.offered() || r.State != part.State || r.Departures != part.Departures || r.PeakBytes > part.PeakBytes+part.PeakBytes/10 {
+		t.Reporting = true
+		t.do(r)
+	}
+}
+
+func (t *transition) reportAbsence(r *Report) {
+	r.State, r.Refusal, r.Outcome = model.PartEnded, t.Refusal, t.Outcome
+	if i := slices.IndexFunc(t.Images, func(saved SavedImage) bool { return saved.Epoch == t.Epoch }); i >= 0 {
+		r.State, r.Image = model.PartWaiting, &t.Images[i].Image
+	} else if r.Outcome == nil {
+		reason := fmt.Sprintf("part %d was lost on %s: the machine restarted, or the part was killed", t.Part, t.Host)
+		r.Outcome = &model.Outcome{State: model.JobFailed, Reason: reason}
+	}
+}

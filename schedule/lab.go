@@ -1,0 +1,100 @@
+package schedule
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"lull/model"
+)
+
+// leastImageBytes is the disk room kept for a part whose size is not known yet.
+const leastImageBytes = 256 << 20
+
+// A desk is a host, with what the plan has not given away yet.
+type desk struct {
+	model.Host
+	free     model.Room
+	freeDisk int64
+	// keptFor is an earlier job that waits for this host. No job that has yet to start may take it.
+	keptFor model.JobID
+}
+
+// A lab is every host, in order of name.
+type lab []*desk
+
+func survey(s Snapshot) lab {
+	var l lab
+	for _, host := range s.Hosts {
+		l = append(l, &desk{Host: host, free: host.Offer, freeDisk: host.ImageRoomBytes})
+	}
+	slices.SortFunc(l, func(a, b *desk) int { return cmp.Compare(a.Name, b.Name) })
+	for _, job := range s.Jobs {
+		for _, part := range job.Parts {
+			if d := l.find(part.Location().Name); d != nil && part.Placed() {
+				d.take(job.Request, part)
+			}
+		}
+	}
+	return l
+}
+
+func (l lab) find(name string) *desk {
+	i, found := slices.BinarySearchFunc(l, name, func(d *desk, name string) int { return cmp.Compare(d.Name, name) })
+	if !found {
+		return nil
+	}
+	return l[i]
+}
+
+func (l lab) isDown(name string) bool {
+	d := l.find(name)
+	return d == nil || d.State == model.HostDown
+}
+
+func (l lab) downSince(name string) time.Time {
+	if d := l.find(name); d != nil {
+		return d.Since
+	}
+	return time.Time{}
+}
+
+func (d *desk) take(r model.Request, part model.Part) {
+	d.free.Cores -= part.Ranks * r.Threads
+	d.free.MemBytes -= d.memoryFor(r, part)
+	d.freeDisk -= diskFor(r, part)
+}
+
+// emptied is the desk as it would be with no job on it.
+func (d *desk) emptied() *desk { return &desk{Host: d.Host, free: d.Offer, freeDisk: d.ImageRoomBytes} }
+
+// memoryFor is what a part counts for: what it asked for or uses, and until that is known, its cores' share.
+func (d *desk) memoryFor(r model.Request, part model.Part) int64 {
+	if known := knownSize(r, part); known > 0 || d.Offer.Cores == 0 {
+		return known
+	}
+	return d.Offer.MemBytes / int64(d.Offer.Cores) * int64(part.Ranks*r.Threads)
+}
+
+func diskFor(r model.Request, part model.Part) int64 { return max(knownSize(r, part), leastImageBytes) }
+
+func knownSize(r model.Request, part model.Part) int64 {
+	used := part.PeakBytes
+	if part.Image != nil {
+		used = part.Image.Bytes
+	}
+	return max(used, r.MemPerRank*int64(part.Ranks))
+}
+
+// lacks names what the desk has too little of for a part, if anything.
+func (d *desk) lacks(r model.Request, part model.Part) string {
+	switch {
+	case d.free.Cores < part.Ranks*r.Threads:
+		return "cores"
+	case d.free.MemBytes < d.memoryFor(r, part):
+		return "memory"
+	case d.freeDisk < diskFor(r, part):
+		return "disk space"
+	}
+	return ""
+}

@@ -1,0 +1,213 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"lull/model"
+)
+
+// How long a host that turned a part down is left alone. What it lacked takes an admin to mend.
+const (
+	unfitPause   = 2 * time.Minute
+	failurePause = 5 * time.Second
+)
+
+// waitsItsTurn names no job and no host, so that a long queue is not rewritten at every change.
+const waitsItsTurn = `it waits its turn behind earlier jobs; "lull jobs" lists them`
+
+// start splits a job that has never been placed into parts, and offers each to a host.
+func (p *planning) start(job *model.Job) string {
+	hosts, obstacles := p.candidates(job, model.Part{Ranks: 1}, anyDesk)
+	if shares := split(job.Request, hosts); shares != nil {
+		for i, ranks := range shares {
+			job.Parts = append(job.Parts, model.Part{Ranks: ranks, State: model.PartWaiting})
+			offer(job, i, hosts[i])
+		}
+		return ""
+	}
+	if slices.ContainsFunc(p.lab, func(d *desk) bool { return d.keptFor != 0 && mayUse(job, d) }) {
+		return waitsItsTurn
+	}
+	// If only other jobs are in the way, this one is next. If people are, others may as well go first.
+	var emptied []*desk
+	for _, d := range p.lab {
+		if d.TakesJobs() && mayUse(job, d) {
+			emptied = append(emptied, d.emptied())
+		}
+	}
+	if split(job.Request, emptied) != nil {
+		p.keepHostsFor(job)
+	}
+	return fmt.Sprintf("it needs %s, and starts when that much is free (%s)", describe(job.Request, job.Request.Ranks), obstacles)
+}
+
+// split gives the ranks for each of the first hosts, having sorted them by how many they hold.
+func split(r model.Request, hosts []*desk) []int {
+	fit := map[*desk]int{}
+	for _, d := range hosts {
+		fit[d] = sort.Search(r.Ranks, func(ranks int) bool { return d.lacks(r, model.Part{Ranks: ranks + 1}) != "" })
+	}
+	// Among hosts that hold as much, the fullest goes first, which keeps others free for moves.
+	slices.SortStableFunc(hosts, func(a, b *desk) int {
+		return cmp.Or(cmp.Compare(fit[b], fit[a]), cmp.Compare(a.free.Cores, b.free.Cores))
+	})
+	fits := make([]int, len(hosts))
+	for i, d := range hosts {
+		fits[i] = fit[d]
+	}
+	return r.Split(fits)
+}
+
+// replace offers a host to every part that lacks one, or gives the reason why it cannot.
+func (p *planning) replace(job *model.Job) string {
+	choices, ifEmptied := map[int][]*desk{}, map[int][]*desk{}
+	reason := ""
+	for i, part := range job.Parts {
+		if part.Placed() {
+			continue
+		}
+		if part.Image != nil && p.lab.isDown(part.Host.Name) {
+			return fmt.Sprintf("the image of part %d is on %s, which is down; the job goes on when that host is back", i, part.Host.Name)
+		}
+		var found obstacles
+		choices[i], found = p.candidates(job, part, anyDesk)
+		if reason == "" || len(choices[i]) == 0 {
+			reason = fmt.Sprintf("part %d needs a host with %s, and goes on when one is free (%s)", i, describe(job.Request, part.Ranks), found)
+		}
+		ifEmptied[i] = slices.DeleteFunc(slices.Clone(p.lab), func(d *desk) bool { return p.obstacle(job, part, d.emptied()) != "" })
+	}
+	chosen := match(choices)
+	for d, i := range chosen {
+		offer(job, i, d)
+	}
+	if chosen != nil {
+		return ""
+	}
+	if match(ifEmptied) != nil {
+		p.keepHostsFor(job)
+	}
+	if len(choices) > 1 {
+		return fmt.Sprintf("it needs %d hosts at once: %s", len(choices), reason)
+	}
+	return reason
+}
+
+// match gives each part a desk of its own from its choices, or returns nil if that cannot be done.
+func match(choices map[int][]*desk) map[*desk]int {
+	chosen := map[*desk]int{}
+	var seat func(part int, tried map[*desk]bool) bool
+	seat = func(part int, tried map[*desk]bool) bool {
+		// A vacant desk comes first, so that no part loses its favourite without need.
+		for _, displace := range []bool{false, true} {
+			for _, d := range choices[part] {
+				other, taken := chosen[d]
+				if taken != displace || tried[d] {
+					continue
+				}
+				if tried[d] = true; !taken || seat(other, tried) {
+					chosen[d] = part
+					return true
+				}
+			}
+		}
+		return false
+	}
+	for _, part := range slices.Sorted(maps.Keys(choices)) {
+		if !seat(part, map[*desk]bool{}) {
+			return nil
+		}
+	}
+	return chosen
+}
+
+func offer(job *model.Job, index int, d *desk) {
+	part := &job.Parts[index]
+	part.Target = d.Place()
+	part.Offer++
+	d.take(job.Request, *part)
+}
+
+func (p *planning) keepHostsFor(job *model.Job) {
+	for _, d := range p.lab {
+		if d.keptFor == 0 && mayUse(job, d) {
+			d.keptFor = job.ID
+		}
+	}
+}
+
+func anyDesk(*desk) bool { return true }
+
+func mayUse(job *model.Job, d *desk) bool {
+	return d.Offer.Cores > 0 && (job.OnlyHost == "" || job.OnlyHost == d.Name)
+}
+
+// candidates lists the hosts that can take a part, best first, and what is in the way on the others.
+func (p *planning) candidates(job *model.Job, part model.Part, consider func(*desk) bool) ([]*desk, obstacles) {
+	var hosts []*desk
+	var found obstacles
+	for _, d := range p.lab {
+		if !consider(d) || !mayUse(job, d) {
+			continue
+		}
+		if obstacle := p.obstacle(job, part, d); obstacle != "" {
+			found.add(obstacle, d.Name)
+		} else {
+			hosts = append(hosts, d)
+		}
+	}
+	merit := func(d *desk) int {
+		switch {
+		case slices.ContainsFunc(part.Refusals, func(r model.Refusal) bool { return r.Host == d.Name }):
+			return -2
+		case part.Move != nil && d.Name == part.Move.To:
+			return 2
+		case part.Move != nil && d.Name == part.Host.Name:
+			return -1
+		case d.Name == part.Host.Name: // the image is there
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(hosts, func(a, b *desk) int { return cmp.Compare(merit(b), merit(a)) })
+	return hosts, found
+}
+
+// obstacle says why a desk cannot take a part now, in words that follow its name and a colon.
+func (p *planning) obstacle(job *model.Job, part model.Part, d *desk) string {
+	// A part that has yet to leave will need what its host has.
+	cpu, criu := "", 0
+	if source := p.lab.find(part.Host.Name); part.Image != nil {
+		cpu, criu = part.Image.CPU, part.Image.CRIU
+	} else if source != nil {
+		cpu, criu = source.Facts.CPU, source.CRIU
+	}
+	switch {
+	case !mayUse(job, d):
+		return "not for this job"
+	case slices.ContainsFunc(job.Parts, func(other model.Part) bool { return other.Placed() && other.Location().Name == d.Name }):
+		return "has a part of this job"
+	case cpu != "" && cpu != d.Facts.CPU:
+		return "has another kind of CPU"
+	case !d.TakesJobs():
+		return strings.ReplaceAll(string(d.State), "-", " ")
+	case d.CRIU < criu:
+		return "has an older CRIU"
+	case d.keptFor != 0 && len(job.Parts) == 0:
+		return "kept for an earlier job"
+	}
+	for _, refusal := range slices.Backward(part.Refusals) {
+		if age := p.now.Sub(refusal.At); refusal.Host == d.Name && (age < failurePause || refusal.Unfit && age < unfitPause) {
+			return refusal.Reason
+		}
+	}
+	if what := d.lacks(job.Request, part); what != "" {
+		return "short of " + what
+	}
+	return ""
+}
