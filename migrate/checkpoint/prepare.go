@@ -68,13 +68,11 @@ func Prepare(ctx context.Context, owner model.Owner) error {
 func probeKernel(ctx context.Context, owner model.Owner) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	request := &rpc.CriuReq{Type: rpc.CriuReqType_CHECK.Enum(), Opts: options()}
+	// This is the lightest request that makes CRIU probe.
+	request := &rpc.CriuReq{Type: rpc.CriuReqType_CPUINFO_DUMP.Enum(), Opts: options()}
 	request.Opts.ImagesDir = new(workDir)
-	// The check may fail for features that Lull does without. The self-test is what decides.
-	_, checkErr := call{owner: owner, capabilities: dumpCapabilities()}.run(ctx, request)
-	facts, err := os.ReadFile(kernelFactsPath)
-	if err != nil {
-		return nil, fmt.Errorf("CRIU cannot probe this kernel: %w", errors.Join(checkErr, err))
+	if _, err := (call{owner: owner, capabilities: dumpCapabilities()}).run(ctx, request); err != nil {
+		return nil, fmt.Errorf("cannot probe the kernel: %w", err)
 	}
-	return facts, nil
+	return os.ReadFile(kernelFactsPath)
 }

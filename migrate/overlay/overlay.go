@@ -114,10 +114,9 @@ func (n Network) with(use func(*netlink.Handle) error) error {
 func Tune() error {
 	for _, setting := range []struct{ name, value string }{
 		// Peers are frozen while a part is away, so these limits matter only if one was not told.
-		{"ipv4/tcp_retries2", "2000000"},
+		// They are the kernel's highest, and give a connection some eight hours.
+		{"ipv4/tcp_retries2", "255"},
 		{"ipv4/tcp_syn_retries", "127"},
-		// A restored socket knows no round-trip time, and would wait seconds to resend. Linux 6.15.
-		{"ipv4/tcp_rto_max_ms", "1000"},
 		// Without a link-local address on the overlay, MPI has one way to each peer.
 		{"ipv6/conf/default/disable_ipv6", "1"},
 	} {

@@ -81,10 +81,13 @@ func dropPrivileges(spec Spec) error {
 	if _, err := unix.Setsid(); err != nil {
 		return err
 	}
+	var none [2]unix.CapUserData
 	return errors.Join(
 		syscall.Setgroups(groupIDs(spec.Owner)),
 		syscall.Setresgid(gid, gid, gid),
 		syscall.Setresuid(uid, uid, uid),
+		// A change of user leaves the inheritable capabilities, and for root all of them.
+		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]),
 		unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0),
 	)
 }

@@ -31,9 +31,6 @@ func (p Pod) CheckCredentials(owner model.Owner) error {
 
 // excessRights gives the first line of a thread's status that is not as the owner's should be.
 func excessRights(status string, owner model.Owner) string {
-	if owner.UID == 0 {
-		return ""
-	}
 	allowed := map[string][]uint32{
 		"Uid": {owner.UID}, "Gid": {owner.GID}, "Groups": owner.Groups, "NoNewPrivs": {1},
 		"CapInh": {0}, "CapPrm": {0}, "CapEff": {0}, "CapAmb": {0},
