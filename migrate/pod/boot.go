@@ -52,7 +52,7 @@ func pivot() error {
 	if err := unix.Unmount(".", unix.MNT_DETACH); err != nil {
 		return fmt.Errorf("cannot leave the host's root: %w", err)
 	}
-	return errors.Join(os.Chdir("/"), unix.Mount("", "/", "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|unix.MS_NOSUID, ""))
+	return os.Chdir("/")
 }
 
 // reopenStreams leaves no standard stream that leads outside the pod, since CRIU could not save one.

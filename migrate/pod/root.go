@@ -46,8 +46,9 @@ func mountNew(kind, target string, flags uintptr, options string) error {
 
 // BuildRoot makes the part of a pod's files that is never saved, but made anew on each host:
 // mount points, devices, the pod's own /etc, and the init program from the given file.
+// Nothing there is writable, even for a job of root's, since what was written would not travel.
 func BuildRoot(spec Spec, program string) error {
-	if err := mountNew("tmpfs", Root, unix.MS_NOSUID, "mode=755"); err != nil {
+	if err := mountNew("tmpfs", Root, unix.MS_NOSUID, "mode=555"); err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(Root)
@@ -55,7 +56,7 @@ func BuildRoot(spec Spec, program string) error {
 		return err
 	}
 	defer root.Close()
-	if err := errors.Join(makeDirectories(root, spec), makeDevices(), writeFiles(root, spec, program)); err != nil {
+	if err := errors.Join(makeDirectories(root, spec), makeDevices(spec), writeFiles(root, spec, program)); err != nil {
 		return err
 	}
 	links, err := rootLinks(spec)
@@ -64,7 +65,7 @@ func BuildRoot(spec Spec, program string) error {
 	}
 	for path, target := range links {
 		// What the pod has of its own comes first.
-		err := errors.Join(root.MkdirAll("."+filepath.Dir(path), 0o755), root.Symlink(target, "."+path))
+		err := errors.Join(root.MkdirAll("."+filepath.Dir(path), 0o555), root.Symlink(target, "."+path))
 		if err != nil && !errors.Is(err, os.ErrExist) {
 			return err
 		}
@@ -78,19 +79,21 @@ func makeDirectories(root *os.Root, spec Spec) (err error) {
 		dirs = append(dirs, m.Target())
 	}
 	for _, dir := range dirs {
-		err = errors.Join(err, root.MkdirAll("."+dir, 0o755))
+		err = errors.Join(err, root.MkdirAll("."+dir, 0o555))
 	}
 	return err
 }
 
-func makeDevices() (err error) {
+func makeDevices(spec Spec) (err error) {
 	for name, number := range map[string][2]uint32{
-		"null": {1, 3}, "zero": {1, 5}, "full": {1, 7}, "random": {1, 8}, "urandom": {1, 9}, "tty": {5, 0},
+		"null": {1, 3}, "zero": {1, 5}, "full": {1, 7}, "random": {1, 8}, "urandom": {1, 9},
+		"tty": {5, 0}, "ptmx": {5, 2},
 	} {
 		path := Root + "/dev/" + name
 		err = errors.Join(err, unix.Mknod(path, unix.S_IFCHR, int(unix.Mkdev(number[0], number[1]))), os.Chmod(path, 0o666))
 	}
-	return err
+	// CRIU gives each terminal back to its owner, and may give nothing to root.
+	return errors.Join(err, os.Chown(Root+"/dev/ptmx", int(spec.Owner.UID), int(spec.Owner.GID)))
 }
 
 func writeFiles(root *os.Root, spec Spec, program string) error {
@@ -109,7 +112,7 @@ func rootLinks(spec Spec) (map[string]string, error) {
 	links := map[string]string{
 		podinit.RshPath: filepath.Base(podinit.ProgramPath), "/var/tmp": "../tmp",
 		"/bin": "usr/bin", "/sbin": "usr/sbin", "/lib": "usr/lib", "/lib32": "usr/lib32", "/lib64": "usr/lib64",
-		"/dev/ptmx": "pts/ptmx", "/dev/fd": "/proc/self/fd",
+		"/dev/fd":    "/proc/self/fd",
 		"/dev/stdin": "fd/0", "/dev/stdout": "fd/1", "/dev/stderr": "fd/2",
 	}
 	etc, err := os.ReadDir("/etc")
@@ -129,7 +132,7 @@ func mountOwnFileSystems(spec Spec) error {
 		mountNew("proc", Root+"/proc", safe|unix.MS_NOEXEC, ""),
 		mountNew("sysfs", Root+"/sys", safe|unix.MS_NOEXEC|unix.MS_RDONLY, ""),
 		// mpirun gives each rank a terminal.
-		mountNew("devpts", Root+"/dev/pts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=666"),
+		mountNew("devpts", Root+"/dev/pts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance"),
 	)
 	// The owner's, because CRIU unpacks them as the owner.
 	owned := fmt.Sprintf("uid=%d,gid=%d,mode=", spec.Owner.UID, spec.Owner.GID)
