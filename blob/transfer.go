@@ -2,6 +2,8 @@ package blob
 
 import (
 	"bufio"
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -9,10 +11,17 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 )
 
-// maxManifest allows some 100,000 files.
-const maxManifest = 16 << 20
+const (
+	// maxManifest allows some 100,000 files.
+	maxManifest    = 16 << 20
+	forgetEvery    = 4 << 20
+	chunksInFlight = 4
+)
 
 // Send writes a blob as one stream: its manifest, a newline, and each file's content in turn.
 // It writes nothing if the store lacks the blob.
@@ -46,16 +55,24 @@ func sendFile(w io.Writer, path string, size int64) error {
 		return err
 	}
 	defer file.Close()
-	if _, err = io.CopyN(w, file, size); errors.Is(err, io.EOF) {
-		return fmt.Errorf("%w: %s is cut short", ErrDamaged, filepath.Base(path))
+	for sent := int64(0); sent < size; sent += forgetEvery {
+		_, err := io.CopyN(w, file, min(forgetEvery, size-sent))
+		if errors.Is(err, io.EOF) {
+			return fmt.Errorf("%w: %s is cut short", ErrDamaged, filepath.Base(path))
+		}
+		if err != nil {
+			return err
+		}
+		// The sender is a desk that wants its memory back, and is unlikely to read this again.
+		_ = unix.Fadvise(int(file.Fd()), sent, forgetEvery, unix.FADV_DONTNEED)
 	}
-	return err
+	return nil
 }
 
 // Receive stores the blob that Send wrote, if every byte matches hash. The copy is not synced:
 // the sender's remains the one that lasts.
 func (s Store) Receive(r io.Reader, hash string) error {
-	in := bufio.NewReaderSize(r, copyBuffer)
+	in := bufio.NewReader(r)
 	manifest, err := readManifest(in)
 	if err != nil {
 		return err
@@ -69,9 +86,12 @@ func (s Store) Receive(r io.Reader, hash string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	out := bufio.NewWriterSize(nil, copyBuffer)
+	spare := make(chan []byte, chunksInFlight)
+	for range chunksInFlight {
+		spare <- make([]byte, copyBuffer)
+	}
 	for _, e := range entries {
-		if err := receiveFile(in, out, scratch, e); err != nil {
+		if err := receiveFile(in, spare, scratch, e); err != nil {
 			return err
 		}
 	}
@@ -89,23 +109,43 @@ func readManifest(in *bufio.Reader) ([]byte, error) {
 	return nil, fmt.Errorf("%w: its manifest is over %d bytes", ErrDamaged, maxManifest)
 }
 
-// receiveFile writes through out, since TLS hands over only 16 KiB at a time.
-func receiveFile(in io.Reader, out *bufio.Writer, dir string, want entry) error {
+// receiveFile decrypts and hashes one chunk while it writes the one before. Each takes about as long.
+func receiveFile(in io.Reader, spare chan []byte, dir string, want entry) error {
 	file, err := os.OpenFile(filepath.Join(dir, want.Name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	filled := make(chan []byte, cap(spare))
+	writing, failed := errgroup.WithContext(context.Background())
+	writing.Go(func() error {
+		defer file.Close()
+		for chunk := range filled {
+			if _, err := file.Write(chunk); err != nil {
+				return err
+			}
+			spare <- chunk[:cap(chunk)]
+		}
+		return file.Close()
+	})
 	sum := sha256.New()
-	out.Reset(io.MultiWriter(file, sum))
-	if _, err := io.CopyN(out, in, want.Size); err != nil {
-		return fmt.Errorf("cannot copy %s: %w", want.Name, err)
+	for left := want.Size; left > 0 && err == nil; {
+		select {
+		case chunk := <-spare:
+			chunk = chunk[:min(left, int64(len(chunk)))]
+			_, err = io.ReadFull(in, chunk)
+			sum.Write(chunk)
+			filled <- chunk
+			left -= int64(len(chunk))
+		case <-failed.Done():
+			err = failed.Err()
+		}
 	}
-	if err := out.Flush(); err != nil {
-		return err
+	close(filled)
+	if err := cmp.Or(writing.Wait(), err); err != nil {
+		return fmt.Errorf("cannot copy %s: %w", want.Name, err)
 	}
 	if hex.EncodeToString(sum.Sum(nil)) != want.Hash {
 		return fmt.Errorf("%w: %s does not match its hash", ErrDamaged, want.Name)
 	}
-	return file.Close()
+	return nil
 }

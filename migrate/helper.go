@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"lull/migrate/checkpoint"
@@ -26,7 +27,8 @@ const (
 	helpRestore = "restore"
 	helpSave    = "save"
 
-	// A helper writes why it failed to this descriptor. A starting pod's init takes it over.
+	// A helper writes why it failed to this descriptor: one line, and then any log.
+	// A starting pod's init takes it over.
 	failureFD = 3
 	// A helper that saves keeps the pod's lock open here.
 	lockFD = 4
@@ -101,7 +103,11 @@ func runHelper(ctx context.Context, action string, t task, lock *os.File, adopt 
 	case err != nil:
 		return fmt.Errorf("gave up waiting to %s the part: %w", action, context.Cause(ctx))
 	case len(failure) > 0:
-		return errors.New(string(failure))
+		cause, detail, _ := strings.Cut(string(failure), "\n")
+		for line := range strings.Lines(detail) {
+			slog.Info("CRIU", "pod", t.Pod, "log", strings.TrimSpace(line))
+		}
+		return errors.New(cause)
 	case action == helpStart:
 		return nil
 	}
@@ -120,11 +126,10 @@ func Help(action string) int {
 	if err == nil {
 		return 0
 	}
-	if failure, ok := errors.AsType[*checkpoint.Failure](err); ok {
-		slog.Error("CRIU failed", "pod", t.Pod, "action", action)
-		fmt.Fprintln(os.Stderr, failure.Log)
-	}
 	fmt.Fprint(failures, err)
+	if failure, ok := errors.AsType[*checkpoint.Failure](err); ok {
+		fmt.Fprint(failures, "\n", failure.Log)
+	}
 	return 1
 }
 
