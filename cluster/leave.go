@@ -73,7 +73,7 @@ func (m machine) depart(ctx context.Context, member *Member, force bool) (warnin
 	if err := m.dismantle(ctx); err != nil {
 		return "", err
 	}
-	return warning, removeAll(m.statePath(keyFile), m.statePath(unfinishedFile), m.path(consulBinDir))
+	return warning, removeAll(m.statePath(keyFile), m.statePath(unfinishedFile), m.path(consulBinDir), m.path(partsDir), m.path(imagesDir))
 }
 
 func untoldWarning(name, server string) string {
@@ -101,7 +101,7 @@ func (m *Member) checkUnneeded(ctx context.Context) error {
 	}
 	for _, job := range jobs {
 		if slices.Contains(job.Hosts(), m.Name) {
-			return fmt.Errorf(`job %d has a part or an image on this machine; run "lull drain %s" and wait until it has moved, or give --force to lose it`,
+			return fmt.Errorf(`job %d has a part or an image on this machine; run "lull drain %s" and wait until the job runs elsewhere, or give --force to lose it`,
 				job.ID, m.Name)
 		}
 	}

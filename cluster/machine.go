@@ -18,6 +18,10 @@ import (
 )
 
 const (
+	// What the agent keeps of jobs means nothing to another cluster, where the same ids are other jobs.
+	partsDir  = "/var/lib/lull/parts"
+	imagesDir = "/var/lib/lull/images"
+
 	stateDir       = "/var/lib/lull/cluster"
 	membershipFile = "member.json"
 	keyFile        = "key.pem"

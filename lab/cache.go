@@ -83,7 +83,7 @@ func lockCache(ctx context.Context, path string) (*os.File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the lab's cache: %w; run this with sudo, or set %s", err, CacheVariable)
 	}
-	err = poll(ctx, buildLimit, func(context.Context) error {
+	err = Poll(ctx, buildLimit, func(context.Context) error {
 		return unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB)
 	})
 	if err != nil {

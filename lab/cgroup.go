@@ -104,7 +104,7 @@ func (c cgroup) pids() []int {
 
 // destroy kills every process beneath the cgroup, frozen or not, and removes it.
 func (c cgroup) destroy() error {
-	err := poll(context.Background(), time.Minute, func(context.Context) error {
+	err := Poll(context.Background(), time.Minute, func(context.Context) error {
 		if !exists(string(c)) {
 			return nil
 		}

@@ -60,7 +60,7 @@ func reachSSH(ctx context.Context, l *Lab, from, to string) error {
 
 func waitForSSH(t *testing.T, l *Lab, from, to string) {
 	t.Helper()
-	must(t, poll(t.Context(), time.Minute, func(ctx context.Context) error { return reachSSH(ctx, l, from, to) }))
+	must(t, Poll(t.Context(), time.Minute, func(ctx context.Context) error { return reachSSH(ctx, l, from, to) }))
 }
 
 func TestHostsAreDistinctMachinesWithOneHome(t *testing.T) {

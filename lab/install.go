@@ -99,7 +99,7 @@ func (l *Lab) makeCluster(ctx context.Context, consul string) error {
 
 // WaitFree returns when "lull hosts" on Head shows every desk as free.
 func (l *Lab) WaitFree(ctx context.Context) error {
-	return poll(ctx, freeLimit, func(ctx context.Context) error {
+	return Poll(ctx, freeLimit, func(ctx context.Context) error {
 		out, err := l.Run(ctx, Head, Root, "lull", "hosts", "--json")
 		if err != nil {
 			return err

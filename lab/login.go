@@ -50,7 +50,7 @@ func (l *Lab) Logout(ctx context.Context, host, user string) error {
 	if _, err := l.Run(ctx, host, Root, "systemctl", "stop", loginUnit(account)); err != nil {
 		return err
 	}
-	return poll(ctx, sessionLimit, func(ctx context.Context) error {
+	return Poll(ctx, sessionLimit, func(ctx context.Context) error {
 		_, err := l.Run(ctx, host, Root, "test", "!", "-e", "/run/systemd/sessions/"+session)
 		if err != nil {
 			return fmt.Errorf("logind on %s still has session %s of %s", host, session, user)

@@ -29,7 +29,7 @@ func (l *Lab) Boot(ctx context.Context, host string) error {
 	}
 	err := l.startContainer(host)
 	if err == nil {
-		err = poll(ctx, powerLimit, func(ctx context.Context) error { return l.checkBooted(ctx, host) })
+		err = Poll(ctx, powerLimit, func(ctx context.Context) error { return l.checkBooted(ctx, host) })
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("cannot boot %s: %w", host, err), l.powerOff(host))
@@ -72,7 +72,7 @@ func (l *Lab) Shutdown(ctx context.Context, host string) error {
 	// This goes through logind, so delay inhibitors get their time. The shutdown may well kill
 	// the command that asked for it, so its failure counts only if the host stays up.
 	_, refusal := l.Run(ctx, host, Root, "systemctl", "poweroff", "--check-inhibitors=no")
-	err := poll(ctx, powerLimit, func(context.Context) error {
+	err := Poll(ctx, powerLimit, func(context.Context) error {
 		if l.IsUp(host) {
 			return errors.Join(errors.New("it is still up"), refusal)
 		}

@@ -9,11 +9,11 @@ import (
 
 const pollInterval = 50 * time.Millisecond
 
-// A finalError tells poll that waiting longer would not help.
+// A finalError tells Poll that waiting longer would not help.
 type finalError struct{ error }
 
-// poll calls check until it succeeds. Past the limit it returns the last reason that check gave.
-func poll(ctx context.Context, limit time.Duration, check func(context.Context) error) error {
+// Poll calls check until it succeeds. Past the limit it returns the last reason that check gave.
+func Poll(ctx context.Context, limit time.Duration, check func(context.Context) error) error {
 	bounded, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	var reason error

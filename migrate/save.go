@@ -79,6 +79,7 @@ func (t task) save(ctx context.Context) error {
 			return err
 		}
 		if failure, ok := errors.AsType[*checkpoint.Failure](err); !ok || !failure.Passing || attempt == dumpAttempts {
+			t.Pod.SwapOut()
 			return err
 		}
 		if err := t.Pod.SetFrozen(false); err != nil {
@@ -133,10 +134,8 @@ func (t task) settle(ctx context.Context, namespaces pod.Namespaces) error {
 	if err := t.Pod.Flush(ctx); err != nil {
 		return err
 	}
-	if uses, err := namespaces.UsesSystemVIPC(); err != nil {
+	if err := t.Pod.CheckMovable(t.Spec, namespaces); err != nil {
 		return err
-	} else if uses {
-		return errors.New("it uses System V shared memory, semaphores or queues, which cannot move")
 	}
 	t.Pod.Drain(ctx)
 	return namespaces.Block()

@@ -2,9 +2,9 @@ package migrate
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"time"
 
@@ -35,7 +35,10 @@ func (m *Machine) SelfTest(ctx context.Context) (criu int, err error) {
 		Request: model.Request{Ranks: 1, Threads: 1}, Parts: []model.Part{{Ranks: 1}},
 		WorkDir: model.Directory{Path: "/usr"}, Output: os.DevNull,
 	}
-	launch := model.Launch{Args: [][]byte{[]byte(podinit.ProgramPath), []byte("self-test")}, StackLimit: math.MaxUint64}
+	launch := model.Launch{
+		Args:   [][]byte{[]byte(podinit.ProgramPath), []byte("self-test")},
+		Secret: []byte(rand.Text()), StackLimit: 8 << 20,
+	}
 	if err := m.start(ctx, p, job, 0, launch); err != nil {
 		return 0, fmt.Errorf("cannot start a pod: %w", err)
 	}

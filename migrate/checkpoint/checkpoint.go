@@ -38,8 +38,10 @@ func options() *rpc.CriuOpts {
 	}
 }
 
-// dumpCapabilities let CRIU read the job's processes and thaw their cgroup.
-func dumpCapabilities() []uintptr { return append(commonCapabilities(), unix.CAP_DAC_OVERRIDE) }
+// dumpCapabilities let CRIU read the job's processes, thaw their cgroup, and name an open file anew.
+func dumpCapabilities() []uintptr {
+	return append(commonCapabilities(), unix.CAP_DAC_OVERRIDE, unix.CAP_DAC_READ_SEARCH)
+}
 
 // mountKey names a mount in an image by its place in the view, never by a user's path.
 func mountKey(index int) string { return fmt.Sprintf("view%d", index) }

@@ -108,6 +108,13 @@ func (p Pod) Terminate() error {
 	return err
 }
 
+// SwapOut pushes the pod's memory to swap, where there is swap and a memory controller.
+func (p Pod) SwapOut() {
+	if size, err := os.ReadFile(filepath.Join(p.scopeCgroup(), "memory.current")); err == nil {
+		_ = os.WriteFile(filepath.Join(p.scopeCgroup(), "memory.reclaim"), size, 0) // it fails unless all went
+	}
+}
+
 // MemoryBytes is the memory that an image of the pod would have to hold, shared pages counted once.
 func (p Pod) MemoryBytes() (int64, error) {
 	pids, err := p.Processes()

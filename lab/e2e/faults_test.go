@@ -1,0 +1,157 @@
+//go:build system
+
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"lull/api"
+	"lull/lab"
+	"lull/model"
+)
+
+func TestWithConsulStoppedALoginStillFreesTheDesk(t *testing.T) {
+	s := begin(t)
+	wave := s.solveWave()
+	hosts := wave.hosts()
+	restartConsul := s.stopConsul()
+	s.refused(lab.Modeller, lab.Head, "lull jobs", 1, "Consul", "systemctl start lull-consul")
+	rounds := strings.Count(wave.output(), "round")
+	wave.awaitOutput(fmt.Sprint("round ", rounds+2))
+
+	s.login(hosts[1])
+
+	wave.awaitFrozen(hosts[0], 0)
+	s.eventually("the part's memory to be freed", func() error {
+		if traces := s.traces(hosts[1]); !strings.HasPrefix(traces, "files: ") {
+			return fmt.Errorf("there are:\n%s", traces)
+		}
+		return nil
+	})
+	restartConsul()
+	wave.awaitRunningWithout(hosts[1])
+	s.awaitNoTrace(hosts[1])
+	wave.finish()
+}
+
+func TestNoPartRunsWithoutAnAgentAndTheNextAdoptsIt(t *testing.T) {
+	s := begin(t)
+	wave := s.solveWave()
+	hosts := wave.hosts()
+	ranks := s.root(hosts[1], "pgrep -x wave")
+	s.root(hosts[1], "systemctl kill --kill-whom main --signal KILL lull")
+	wave.awaitProgress()
+	s.awaitHost(hosts[1], model.HostWorking, "job "+wave.id)
+	s.equal("ranks after a restart", s.root(hosts[1], "pgrep -x wave"), ranks)
+
+	s.undo(hosts[1], "systemctl start lull")
+	s.root(hosts[1], "systemctl stop lull")
+	wave.awaitFrozen(hosts[1], 1)
+	s.refused(lab.Modeller, hosts[1], "lull jobs", 1, "agent", "systemctl")
+	wave.awaitReason(hosts[1] + ", which has part 1, is down")
+	s.login(hosts[1])
+	s.root(hosts[1], "systemctl start lull")
+	wave.awaitRunningWithout(hosts[1])
+	wave.finish()
+}
+
+func TestAnUpgradeLeavesAJobRunning(t *testing.T) {
+	s := begin(t)
+	deb, err := lab.BuildDeb(s.ctx, t.TempDir())
+	s.must(err)
+	wave := s.solveWave()
+	hosts := wave.hosts()
+	s.must(s.lab.Install(s.ctx, hosts[0], deb))
+	wave.awaitProgress()
+	s.equal("hosts", wave.hosts(), hosts)
+	wave.evict(0)
+	wave.finish()
+}
+
+func TestWhatCannotBeSavedIsSuspendedInPlace(t *testing.T) {
+	for name, c := range map[string]struct{ script, meanwhile, cause string }{
+		"System V IPC":        {"ipcmk --shmem 4096 >/dev/null", ":", "System V shared memory"},
+		"an upgraded program": {":", "cp -p /usr/bin/bash /usr/bin/new; mv /usr/bin/new /usr/bin/bash", "/usr/bin/bash was replaced"},
+		"a container":         {"unshare --user sh -c 'touch inside; exec sleep 1000' & until [ -e inside ]; do sleep 0.1; done", ":", "user namespace"},
+	} {
+		t.Run(strings.ReplaceAll(name, " ", "-"), func(t *testing.T) { suspendInPlace(begin(t), c.script, c.meanwhile, c.cause) })
+	}
+}
+
+func suspendInPlace(s *story, script, meanwhile, cause string) {
+	serial := s.script(script + "\n" + waitToGo + "echo finished")
+	serial.awaitOutput("ready")
+	desk := serial.hosts()[0]
+	s.root(desk, meanwhile)
+	s.login(desk)
+	s.contains(serial.awaitState(model.JobSuspended).Reason, desk, cause)
+	serial.awaitFrozen(desk, 0)
+	s.write("go", "")
+	s.logout(desk)
+	s.equal("moves", serial.awaitState(model.JobDone).Moves, 0)
+	s.equal("output", serial.output(), "ready\nfinished\n")
+}
+
+func TestAFullDiskLeavesTheJobWholeAndFrozen(t *testing.T) {
+	s := begin(t)
+	wave := s.solveWave()
+	desk := wave.hosts()[1]
+	store := "/var/lib/lull/images/lull-part-" + wave.id + "-1"
+	s.root(desk, "mkdir "+store+"; mount -t tmpfs -o size=4m tmpfs "+store)
+	s.undo(desk, "! mountpoint -q "+store+" || umount "+store)
+	s.login(desk)
+	s.contains(wave.awaitState(model.JobSuspended).Reason, desk, "the disk is full")
+	wave.awaitFrozen(desk, 1)
+	s.root(desk, "umount "+store)
+	s.logout(desk)
+	wave.finish()
+}
+
+func TestAnImageThatCannotBeRestoredIsKeptUntilItCan(t *testing.T) {
+	s := begin(t)
+	s.write("input", "first\nsecond\n")
+	serial := s.script("exec 3<input; read -r line <&3\n" + waitToGo + "cat <&3")
+	serial.awaitOutput("ready")
+	desk := serial.hosts()[0]
+	giveUp := func(cause ...string) {
+		t.Helper()
+		s.run("lull", "resume", serial.id)
+		s.contains(serial.await("kept parked", func(shown api.Job) bool { return shown.KeptParked }).Reason, cause...)
+	}
+	s.run("lull", "park", serial.id)
+
+	// A link to a file of the same size and mode, which only root may read.
+	s.root(lab.Head, "cd "+s.Path()+"; mv input kept; mkdir -m 700 secret; printf 'first\\nsecret\\n' >secret/file")
+	s.run("ln", "-s", "secret/file", "input")
+	giveUp(s.Path()+"/input", "Permission denied")
+	s.run("mv", "kept", "input")
+
+	flipABit := fmt.Sprintf(`perl -e 'open F, "+<", $ARGV[0]; read F, $b, 1; seek F, 0, 0; print F $b ^ "\1"' /var/lib/lull/images/lull-part-%s-0/*/pages-1.img`, serial.id)
+	s.root(desk, flipABit)
+	giveUp("damaged")
+	s.root(desk, flipABit)
+
+	s.write("go", "")
+	s.run("lull", "resume", serial.id)
+	serial.awaitState(model.JobDone)
+	s.equal("output", serial.output(), "ready\nsecond\n")
+}
+
+func TestAJobWaitsForASilentHostAndFailsIfItsPartIsGone(t *testing.T) {
+	s := begin(t)
+	wave := s.solveWave()
+	desk := wave.hosts()[1]
+	s.must(s.lab.Crash(desk))
+	s.Cleanup(func() {
+		if !s.lab.IsUp(desk) {
+			s.must(s.lab.Boot(s.ctx, desk))
+		}
+	})
+	s.awaitHost(desk, model.HostDown, "vanished")
+	wave.awaitReason(desk + ", which has part 1, is down")
+	s.must(s.lab.Boot(s.ctx, desk))
+	s.contains(wave.awaitState(model.JobFailed).Reason, "part 1 was lost on "+desk)
+	s.equal("starts of the script", strings.Count(s.Read("starts"), "script"), 1)
+}
