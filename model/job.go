@@ -53,12 +53,12 @@ type Job struct {
 	Parts []Part `json:"parts,omitempty"`
 	Moves int    `json:"moves,omitempty"`
 
-	// RunningSince is set while every part runs, and PausedSince while a started job does not.
+	// RunningSince is set while every part is known to run, and PausedSince while a started job does not.
 	RunningSince time.Time `json:"running_since,omitzero"`
 	PausedSince  time.Time `json:"paused_since,omitzero"`
 	// RanFor is the running time before RunningSince.
 	RanFor time.Duration `json:"ran_for,omitempty"`
-	// RecentStays holds the lengths of the last few stretches that an eviction ended.
+	// RecentStays holds the lengths of the last few stretches, if an eviction ended each.
 	RecentStays []time.Duration `json:"recent_stays,omitempty"`
 
 	// Parking is set while the planner wants every part saved, to free the job's hosts.
@@ -171,7 +171,7 @@ func (j Job) State() JobState {
 		return j.Outcome.State
 	case j.Started.IsZero():
 		return JobQueued
-	case j.Outcome != nil || j.AllRunning():
+	case j.Outcome != nil || j.AllRunning() && !j.Silent:
 		return JobRunning
 	case j.Silent || slices.ContainsFunc(j.Parts, func(p Part) bool { return p.State == PartSuspended }):
 		return JobSuspended
@@ -195,10 +195,13 @@ func (j Job) Reason() string {
 	case len(j.Parts) == 0:
 		return "waiting for the planner; if this lasts, run \"lull doctor\""
 	}
-	for i, p := range j.Parts {
-		if doing := p.activity(); doing != "" {
-			return fmt.Sprintf("part %d %s", i, doing)
-		}
+	// The other parts get no host until one that is leaving has left.
+	i := slices.IndexFunc(j.Parts, func(p Part) bool { return p.State == PartSaving || p.State == PartSuspended })
+	if i < 0 {
+		i = slices.IndexFunc(j.Parts, func(p Part) bool { return p.activity() != "" })
 	}
-	return ""
+	if i < 0 {
+		return ""
+	}
+	return fmt.Sprintf("part %d %s", i, j.Parts[i].activity())
 }

@@ -16,8 +16,8 @@ type desk struct {
 	model.Host
 	free     model.Room
 	freeDisk int64
-	// keptFor is an earlier job that waits for this host. No job that has yet to start may take it.
-	keptFor model.JobID
+	// kept is set if an earlier job waits for this host. No job that has yet to start may take it.
+	kept bool
 }
 
 // A lab is every host, in order of name.
@@ -33,6 +33,11 @@ func survey(s Snapshot) lab {
 		for _, part := range job.Parts {
 			if d := l.find(part.Location().Name); d != nil && part.Placed() {
 				d.take(job.Request, part)
+			}
+			if part.Live() && part.Move != nil && part.Move.Granted {
+				if d := l.find(part.Move.To); d != nil {
+					d.take(job.Request, part)
+				}
 			}
 		}
 	}
@@ -52,11 +57,12 @@ func (l lab) isDown(name string) bool {
 	return d == nil || d.State == model.HostDown
 }
 
-func (l lab) downSince(name string) time.Time {
-	if d := l.find(name); d != nil {
-		return d.Since
+// downFor is 0 for a host that has only just vanished, whose record has no time on it yet.
+func (l lab) downFor(name string, now time.Time) time.Duration {
+	if d := l.find(name); d != nil && !d.Since.IsZero() {
+		return now.Sub(d.Since)
 	}
-	return time.Time{}
+	return 0
 }
 
 func (d *desk) take(r model.Request, part model.Part) {
@@ -88,12 +94,16 @@ func knownSize(r model.Request, part model.Part) int64 {
 
 // lacks names what the desk has too little of for a part, if anything.
 func (d *desk) lacks(r model.Request, part model.Part) string {
+	disk := d.freeDisk
+	if part.Image != nil && part.Host.Name == d.Name {
+		disk += part.Image.Bytes // it is deleted before the next one is written
+	}
 	switch {
 	case d.free.Cores < part.Ranks*r.Threads:
 		return "cores"
 	case d.free.MemBytes < d.memoryFor(r, part):
 		return "memory"
-	case d.freeDisk < diskFor(r, part):
+	case disk < diskFor(r, part):
 		return "disk space"
 	}
 	return ""

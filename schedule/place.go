@@ -21,8 +21,18 @@ const (
 // waitsItsTurn names no job and no host, so that a long queue is not rewritten at every change.
 const waitsItsTurn = `it waits its turn behind earlier jobs; "lull jobs" lists them`
 
+// A need is all of a queued job that decides whether it can start.
+type need struct {
+	request  model.Request
+	onlyHost string
+}
+
 // start splits a job that has never been placed into parts, and offers each to a host.
 func (p *planning) start(job *model.Job) string {
+	wanted := need{job.Request, job.OnlyHost}
+	if wanted.request.TimeLimit = 0; p.passedOver[wanted] {
+		return waitsItsTurn
+	}
 	hosts, obstacles := p.candidates(job, model.Part{Ranks: 1}, anyDesk)
 	if shares := split(job.Request, hosts); shares != nil {
 		for i, ranks := range shares {
@@ -31,18 +41,18 @@ func (p *planning) start(job *model.Job) string {
 		}
 		return ""
 	}
-	if slices.ContainsFunc(p.lab, func(d *desk) bool { return d.keptFor != 0 && mayUse(job, d) }) {
+	p.passedOver[wanted] = true
+	usable := p.usable(job, model.Part{Ranks: 1})
+	if slices.ContainsFunc(usable, func(d *desk) bool { return d.kept }) {
 		return waitsItsTurn
 	}
 	// If only other jobs are in the way, this one is next. If people are, others may as well go first.
-	var emptied []*desk
-	for _, d := range p.lab {
-		if d.TakesJobs() && mayUse(job, d) {
-			emptied = append(emptied, d.emptied())
-		}
+	emptied := make([]*desk, len(usable))
+	for i, d := range usable {
+		emptied[i] = d.emptied()
 	}
 	if split(job.Request, emptied) != nil {
-		p.keepHostsFor(job)
+		keep(usable)
 	}
 	return fmt.Sprintf("it needs %s, and starts when that much is free (%s)", describe(job.Request, job.Request.Ranks), obstacles)
 }
@@ -80,7 +90,7 @@ func (p *planning) replace(job *model.Job) string {
 		if reason == "" || len(choices[i]) == 0 {
 			reason = fmt.Sprintf("part %d needs a host with %s, and goes on when one is free (%s)", i, describe(job.Request, part.Ranks), found)
 		}
-		ifEmptied[i] = slices.DeleteFunc(slices.Clone(p.lab), func(d *desk) bool { return p.obstacle(job, part, d.emptied()) != "" })
+		ifEmptied[i] = p.usable(job, part)
 	}
 	chosen := match(choices)
 	for d, i := range chosen {
@@ -90,7 +100,9 @@ func (p *planning) replace(job *model.Job) string {
 		return ""
 	}
 	if match(ifEmptied) != nil {
-		p.keepHostsFor(job)
+		for _, hosts := range ifEmptied {
+			keep(hosts)
+		}
 	}
 	if len(choices) > 1 {
 		return fmt.Sprintf("it needs %d hosts at once: %s", len(choices), reason)
@@ -133,11 +145,14 @@ func offer(job *model.Job, index int, d *desk) {
 	d.take(job.Request, *part)
 }
 
-func (p *planning) keepHostsFor(job *model.Job) {
-	for _, d := range p.lab {
-		if d.keptFor == 0 && mayUse(job, d) {
-			d.keptFor = job.ID
-		}
+// usable lists the hosts that could take a part if it were not for other jobs.
+func (p *planning) usable(job *model.Job, part model.Part) []*desk {
+	return slices.DeleteFunc(slices.Clone(p.lab), func(d *desk) bool { return p.obstacle(job, part, d.emptied()) != "" })
+}
+
+func keep(hosts []*desk) {
+	for _, d := range hosts {
+		d.kept = true
 	}
 }
 
@@ -198,7 +213,7 @@ func (p *planning) obstacle(job *model.Job, part model.Part, d *desk) string {
 		return strings.ReplaceAll(string(d.State), "-", " ")
 	case d.CRIU < criu:
 		return "has an older CRIU"
-	case d.keptFor != 0 && len(job.Parts) == 0:
+	case d.kept && len(job.Parts) == 0:
 		return "kept for an earlier job"
 	}
 	for _, refusal := range slices.Backward(part.Refusals) {

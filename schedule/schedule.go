@@ -37,7 +37,7 @@ const (
 // Plan decides what starts, moves, parks and ends next, and why each other job waits.
 // The changes are in order of precedence, and later ones count on the room that earlier ones leave.
 func Plan(s Snapshot, now time.Time) []Change {
-	p := planning{Snapshot: s, now: now, lab: survey(s)}
+	p := planning{Snapshot: s, now: now, lab: survey(s), passedOver: map[need]bool{}}
 	jobs := slices.Clone(s.Jobs)
 	// Work that is under way comes before work that is not.
 	rank := func(job model.Job) int { return 1 - min(len(job.Parts), 1) }
@@ -57,14 +57,18 @@ type planning struct {
 	Snapshot
 	now time.Time
 	lab lab
+	// passedOver holds the needs of the queued jobs that this plan could not start.
+	passedOver map[need]bool
 }
 
 // plan changes one job's record, and gives the reason why it waits, if it does.
 func (p *planning) plan(job *model.Job) string {
-	p.withdrawFromSilentHosts(job)
+	p.failIfLost(job)
 	p.enforceLimits(job)
+	p.withdrawFromSilentHosts(job)
 	silent := slices.IndexFunc(job.Parts, func(part model.Part) bool { return part.Live() && p.lab.isDown(part.Host.Name) })
 	job.Silent = silent >= 0
+	lifecycle.Settle(job, p.now)
 	switch {
 	case job.Outcome != nil, job.KeptParked != "":
 		return ""
@@ -72,7 +76,7 @@ func (p *planning) plan(job *model.Job) string {
 		return p.start(job)
 	case job.Silent:
 		host := job.Parts[silent].Host.Name
-		if p.now.Sub(p.lab.downSince(host)) >= max(p.ParkAfter, silenceGrace) && len(job.Parts) > 1 {
+		if p.lab.downFor(host, p.now) >= max(p.ParkAfter, silenceGrace) && len(job.Parts) > 1 {
 			p.park(job)
 		}
 		return fmt.Sprintf("%s, which has part %d, is down; the job goes on if it comes back with the part, and fails if without", host, silent)
@@ -94,6 +98,17 @@ func hasPart(job *model.Job, state model.PartState) bool {
 	return slices.ContainsFunc(job.Parts, func(part model.Part) bool { return part.State == state })
 }
 
+// failIfLost ends a job that would wait for a host that is no longer a member.
+func (p *planning) failIfLost(job *model.Job) {
+	for i, part := range job.Parts {
+		if (part.Live() || part.Image != nil && !part.Placed()) && p.lab.find(part.Host.Name) == nil {
+			reason := fmt.Sprintf("part %d was lost: %s has left the cluster", i, part.Host.Name)
+			lifecycle.End(job, model.Outcome{State: model.JobFailed, Reason: reason}, p.now)
+			return
+		}
+	}
+}
+
 // withdrawFromSilentHosts takes back offers that a host is not there to answer, and lets a job
 // that has its outcome end without such a host.
 func (p *planning) withdrawFromSilentHosts(job *model.Job) {
@@ -105,7 +120,6 @@ func (p *planning) withdrawFromSilentHosts(job *model.Job) {
 			part.Target = model.Place{}
 		case job.Outcome != nil:
 			part.State = model.PartEnded
-			lifecycle.Settle(job, p.now)
 		}
 	}
 }
@@ -195,4 +209,5 @@ func (p *planning) grantMove(job *model.Job) {
 		return
 	}
 	part.Move = &model.Move{To: hosts[0].Name, Granted: true}
+	hosts[0].take(job.Request, *part)
 }

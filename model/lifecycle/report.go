@@ -85,13 +85,22 @@ func decline(job *model.Job, r Report, now time.Time) {
 
 const staysRemembered = 8
 
+// endStay keeps count of the evictions in a row.
+func endStay(job *model.Job, evicted bool, now time.Time) {
+	switch {
+	case job.RunningSince.IsZero():
+	case evicted:
+		job.RecentStays = append(job.RecentStays, now.Sub(job.RunningSince))
+		job.RecentStays = job.RecentStays[max(len(job.RecentStays)-staysRemembered, 0):]
+	default:
+		job.RecentStays = nil
+	}
+}
+
 func update(job *model.Job, r Report, now time.Time) {
 	part := &job.Parts[r.Part]
 	if r.Departures > part.Departures {
-		if r.Evicted && job.AllRunning() {
-			job.RecentStays = append(job.RecentStays, now.Sub(job.RunningSince))
-			job.RecentStays = job.RecentStays[max(len(job.RecentStays)-staysRemembered, 0):]
-		}
+		endStay(job, r.Evicted, now)
 		if r.State == model.PartSaving {
 			job.Note(now, "part %d was frozen on %s: %s", r.Part, r.Host, r.Reason)
 		}
@@ -101,8 +110,6 @@ func update(job *model.Job, r Report, now time.Time) {
 		job.Note(now, "part %d was saved on %s (%s)", r.Part, r.Host, model.FormatSize(r.Image.Bytes))
 	case r.State == model.PartSuspended && r.Reason != part.Reason:
 		job.Note(now, "part %d stays on %s: %s", r.Part, r.Host, r.Reason)
-	}
-	if r.State == model.PartSuspended {
 		// What cannot be saved cannot be moved or parked either, and had better run.
 		part.Move, job.KeptParked = nil, ""
 	}
@@ -126,7 +133,7 @@ func End(job *model.Job, outcome model.Outcome, now time.Time) {
 
 // Settle brings the job's clocks and its end into line with the states of its parts.
 func Settle(job *model.Job, now time.Time) {
-	running := job.AllRunning() && job.Outcome == nil
+	running := job.AllRunning() && job.Outcome == nil && !job.Silent
 	switch {
 	case running && job.RunningSince.IsZero():
 		job.RunningSince, job.PausedSince = now, time.Time{}

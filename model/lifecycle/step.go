@@ -175,9 +175,10 @@ func (t *transition) reside() {
 	t.Thawed = mayRun
 }
 
+// askedToLeave does not try a failed save again before its time, unless the part would run meanwhile.
 func (t *transition) askedToLeave() string {
 	switch move := t.part().Move; {
-	case t.Job.KeptParked != "":
+	case t.Job.KeptParked != "" && (t.Job.AllRunning() || t.now.After(t.Deadline)):
 		return t.Job.KeptParked
 	case move != nil && move.Granted:
 		return "it was asked to move"
