@@ -1,8 +1,11 @@
 package agent
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -44,38 +47,60 @@ func LoadConfig(dir string) (Config, error) {
 	paths := []string{filepath.Join(dir, "lull.yaml")}
 	overrides, _ := os.ReadDir(filepath.Join(dir, "conf.d")) // it is optional
 	for _, file := range overrides {
-		if ending := strings.ToLower(filepath.Ext(file.Name())); ending == ".yaml" || ending == ".yml" {
+		ending, hidden := strings.ToLower(filepath.Ext(file.Name())), strings.HasPrefix(file.Name(), ".")
+		if !hidden && (ending == ".yaml" || ending == ".yml") {
 			paths = append(paths, filepath.Join(dir, "conf.d", file.Name()))
 		}
 	}
 	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		if errors.Is(err, os.ErrNotExist) {
-			continue
-		}
-		if err == nil {
-			err = config.apply(text)
-		}
-		if err != nil {
+		if err := config.read(path); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return config, fmt.Errorf("cannot use %s: %w", path, err)
 		}
 	}
 	return config, nil
 }
 
-func (c *Config) apply(text []byte) error {
+func (c *Config) read(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxConfigSize+1))
+	if err != nil {
+		return err
+	}
 	if len(text) > maxConfigSize {
 		return fmt.Errorf("it is over %s; keep only settings in it", model.FormatSize(maxConfigSize))
 	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil || len(document.Content) == 0 {
+	return c.apply(text)
+}
+
+// namesAndValues gives them in turn, from all of a file's documents.
+func namesAndValues(text []byte) ([]*yaml.Node, error) {
+	var nodes []*yaml.Node
+	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
+			return nodes, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("%w; write each setting as %q, with plain spaces and no tabs", err, "name: value")
+		}
+		if top := document.Content[0]; top.Kind == yaml.MappingNode {
+			nodes = append(nodes, top.Content...)
+		} else if top.Kind != yaml.ScalarNode || top.Tag != "!!null" {
+			return nil, fmt.Errorf("line %d: write each setting as %q", top.Line, "name: value")
+		}
+	}
+}
+
+func (c *Config) apply(text []byte) error {
+	nodes, err := namesAndValues(text)
+	if err != nil {
 		return err
 	}
-	settings, setters, seen := document.Content[0], c.setters(), map[string]bool{}
-	if settings.Kind != yaml.MappingNode && settings.Tag != "!!null" {
-		return fmt.Errorf("line %d: write each setting as %q", settings.Line, "name: value")
-	}
-	for pair := range slices.Chunk(settings.Content, 2) {
+	setters, seen := c.setters(), map[string]bool{}
+	for pair := range slices.Chunk(nodes, 2) {
 		name := strings.ToLower(pair[0].Value)
 		var err error
 		switch set := setters[name]; {
@@ -84,7 +109,7 @@ func (c *Config) apply(text []byte) error {
 		case seen[name]:
 			err = errors.New("it is set twice; remove one")
 		case pair[1].Tag != "!!null":
-			err = set(pair[1])
+			err = set(cmp.Or(pair[1].Alias, pair[1]))
 		}
 		if err != nil {
 			return fmt.Errorf("line %d: %q: %w", pair[0].Line, pair[0].Value, err)
@@ -99,7 +124,7 @@ func (c *Config) setters() map[string]func(*yaml.Node) error {
 		"take_jobs":         setter(&c.TakeJobs, parseYesNo),
 		"cores":             setter(&c.Cores, parseCores),
 		"memory_reserve":    setter(&c.MemoryReserve, model.ParseSize),
-		"idle_after":        setter(&c.IdleAfter, model.ParseTime),
+		"idle_after":        setter(&c.IdleAfter, parseIdleTime),
 		"idle_after_logout": setter(&c.IdleAfterLogout, model.ParseTime),
 		"park_after":        setter(&c.ParkAfter, model.ParseTime),
 		"short_stay":        setter(&c.ShortStay, model.ParseTime),
@@ -109,6 +134,9 @@ func (c *Config) setters() map[string]func(*yaml.Node) error {
 
 func setter[T any](field *T, parse func(string) (T, error)) func(*yaml.Node) error {
 	return func(value *yaml.Node) (err error) {
+		if value.Kind != yaml.ScalarNode {
+			return errors.New("it takes one value; write that after the colon")
+		}
 		*field, err = parse(value.Value)
 		return err
 	}
@@ -132,6 +160,14 @@ func parseCores(text string) (int, error) {
 	return cores, nil
 }
 
+func parseIdleTime(text string) (time.Duration, error) {
+	length, err := model.ParseTime(text)
+	if err == nil && length == 0 {
+		err = fmt.Errorf("%q would let jobs run beside a person who is typing; give a time such as 15m", text)
+	}
+	return length, err
+}
+
 func (c *Config) setSharedDirs(value *yaml.Node) error {
 	dirs := value.Content
 	if value.Kind != yaml.SequenceNode {
@@ -142,6 +178,9 @@ func (c *Config) setSharedDirs(value *yaml.Node) error {
 		path := filepath.Clean(dir.Value)
 		if !filepath.IsAbs(path) || path == "/" {
 			return fmt.Errorf("%q is not a directory below /; write the list like [/home, /srv/data]", dir.Value)
+		}
+		if strings.Contains(path, " /") || strings.Contains(path, ",/") {
+			return fmt.Errorf("%q looks like several directories; write the list like [/home, /srv/data]", dir.Value)
 		}
 		c.SharedDirs = append(c.SharedDirs, path)
 	}

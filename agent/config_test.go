@@ -1,0 +1,164 @@
+package agent
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func defaultsWith(change func(*Config)) Config {
+	config := Config{
+		TakeJobs: true, MemoryReserve: 1 << 30, SharedDirs: []string{"/home"},
+		IdleAfter: 15 * time.Minute, IdleAfterLogout: time.Minute, ParkAfter: 30 * time.Second, ShortStay: 2 * time.Minute,
+	}
+	change(&config)
+	return config
+}
+
+func configDir(t *testing.T, files map[string]string) string {
+	dir := t.TempDir()
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func expectConfig(t *testing.T, files map[string]string, change func(*Config)) {
+	t.Helper()
+	if got, err := LoadConfig(configDir(t, files)); err != nil || !reflect.DeepEqual(got, defaultsWith(change)) {
+		t.Errorf("%q gives %+v, %v; want %+v", files, got, err, defaultsWith(change))
+	}
+}
+
+func TestWithNoSettingsTheDefaultsHold(t *testing.T) {
+	expectConfig(t, nil, func(*Config) {})
+	for _, text := range []string{"", "\n\n", "\ufeff", "# nothing\n", "---\n", "cores:\nidle_after: ~\n"} {
+		expectConfig(t, map[string]string{"lull.yaml": text}, func(*Config) {})
+	}
+}
+
+func TestTheShippedFileShowsEverySettingWithItsDefault(t *testing.T) {
+	shipped, err := os.ReadFile("../packaging/lull.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectConfig(t, map[string]string{"lull.yaml": string(shipped)}, func(*Config) {})
+	uncommented := regexp.MustCompile(`(?m)^#(\w)`).ReplaceAllString(string(shipped), "$1")
+	// The default for cores is no number, so the file gives an example.
+	expectConfig(t, map[string]string{"lull.yaml": uncommented}, func(c *Config) { c.Cores = 4 })
+	for name := range maps.Keys(new(Config).setters()) {
+		if !strings.Contains(uncommented, "\n"+name+": ") {
+			t.Errorf("the file lacks %s", name)
+		}
+	}
+}
+
+const everySetting = `take_jobs: no
+cores: 010
+memory_reserve: 1.5 GB  # the browser
+
+idle_after: "01:00:00"
+idle_after_logout: &soon 5s
+park_after: *soon
+short_stay: 0
+shared_dirs:
+  - /srv/data/
+  - /srv/my files
+`
+
+func TestEverySettingIsReadHoweverTheFileWasSaved(t *testing.T) {
+	crlf := strings.ReplaceAll(everySetting, "\n", "\r\n")
+	for _, text := range []string{everySetting, crlf, "\ufeff" + crlf, strings.TrimSpace(everySetting), "---\n" + everySetting + "---\n"} {
+		expectConfig(t, map[string]string{"lull.yaml": text}, func(c *Config) {
+			*c = Config{
+				Cores: 10, MemoryReserve: 3 << 29, SharedDirs: []string{"/srv/data", "/srv/my files"},
+				IdleAfter: time.Hour, IdleAfterLogout: 5 * time.Second, ParkAfter: 5 * time.Second,
+			}
+		})
+	}
+}
+
+func TestLaterFilesOverrideEarlierOnes(t *testing.T) {
+	expectConfig(t, map[string]string{
+		"lull.yaml":                    "cores: 1\npark_after: 1s\nshared_dirs: [/a, /b]",
+		"conf.d/10-site.yaml":          "cores: 2\nshort_stay: 2s",
+		"conf.d/20-room.yml":           "Cores: 3\nshared_dirs: /c",
+		"conf.d/20-room.yaml.dpkg-old": "cores: 4",
+		"conf.d/.30-hidden.yaml":       "take_jobs: no",
+	}, func(c *Config) {
+		c.Cores, c.ParkAfter, c.ShortStay, c.SharedDirs = 3, time.Second, 2*time.Second, []string{"/c"}
+	})
+}
+
+func TestASecondDocumentIsNotIgnored(t *testing.T) {
+	expectConfig(t, map[string]string{"lull.yaml": "---\ncores: 1\n---\ntake_jobs: no\n"}, func(c *Config) { c.Cores, c.TakeJobs = 1, false })
+}
+
+func TestAMistakeIsNamedWithItsFileAndLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"idel_after: 5m":           `line 2: "idel_after": there is no such setting; there are cores, idle_after,`,
+		"cores: 1\nCORES: 2":       `line 3: "CORES": it is set twice`,
+		"cores: 1\n---\ncores: 2":  `line 4: "cores": it is set twice`,
+		"cores: 0":                 `line 2: "cores": "0" is not a number of cores`,
+		"cores: [1, 2]":            `line 2: "cores": it takes one value`,
+		"take_jobs: maybe":         `line 2: "take_jobs": "maybe" is neither true nor false`,
+		"memory_reserve: 512":      `line 2: "memory_reserve": the size "512" has no unit`,
+		"idle_after: 15":           `line 2: "idle_after": "15" is not a length of time`,
+		"idle_after: 0":            `line 2: "idle_after": "0" would let jobs run beside a person`,
+		"shared_dirs: [data]":      `line 2: "shared_dirs": "data" is not a directory below /`,
+		"shared_dirs: /home/..":    `line 2: "shared_dirs": "/home/.." is not a directory below /`,
+		"shared_dirs: /home, /srv": `line 2: "shared_dirs": "/home, /srv" looks like several`,
+		"shared_dirs: /home /srv":  `line 2: "shared_dirs": "/home /srv" looks like several`,
+		"cores=2":                  `line 2: write each setting as "name: value"`,
+		"- cores: 2":               `line 2: write each setting as "name: value"`,
+		"!!null [cores]":           `line 2: write each setting as "name: value"`,
+		"\tcores: 2":               "line 2: found character that cannot start any token; write each",
+	} {
+		dir := configDir(t, map[string]string{"conf.d/room.yaml": "# a comment\n" + text})
+		_, err := LoadConfig(dir)
+		if err == nil || !strings.HasPrefix(err.Error(), "cannot use "+dir+"/conf.d/room.yaml: ") || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, not %q", text, err, want)
+		}
+	}
+}
+
+func TestAHugeFileIsRefusedUnread(t *testing.T) {
+	dir := configDir(t, map[string]string{"lull.yaml": ""})
+	if err := os.Truncate(filepath.Join(dir, "lull.yaml"), 1<<30); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := LoadConfig(dir); err == nil || !strings.Contains(err.Error(), "it is over 1M") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzConfig(f *testing.F) {
+	for _, seed := range []string{everySetting, "{cores: 2}", "shared_dirs: &a [*a]", "? [a]\n: b", "cores: !!null 1\n---\n"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		c := defaultsWith(func(*Config) {})
+		if err := c.apply(text); err != nil {
+			if strings.Contains(err.Error(), "\n") {
+				t.Fatalf("the message is not one line: %q", err)
+			}
+			return
+		}
+		relative := slices.ContainsFunc(c.SharedDirs, func(dir string) bool { return !filepath.IsAbs(dir) || dir == "/" })
+		if relative || c.Cores < 0 || c.MemoryReserve < 0 || c.IdleAfter <= 0 || min(c.IdleAfterLogout, c.ParkAfter, c.ShortStay) < 0 {
+			t.Fatalf("got %+v", c)
+		}
+	})
+}
