@@ -51,7 +51,8 @@ func (s Store) Scratch() (string, error) {
 	return dir, os.Chmod(dir, 0o755)
 }
 
-// Commit turns a scratch directory into a blob that survives a power cut.
+// Commit turns a scratch directory, with no file of the manifest's name, into a blob that survives
+// a power cut.
 func (s Store) Commit(scratch string) (hash string, size int64, err error) {
 	files, err := os.ReadDir(scratch)
 	if err != nil {
@@ -137,6 +138,9 @@ func (s Store) KeepOnly(hashes []string) error {
 		return os.RemoveAll(string(s))
 	}
 	files, err := os.ReadDir(string(s))
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
 	for _, file := range files {
 		if !slices.Contains(hashes, file.Name()) {
 			err = errors.Join(err, os.RemoveAll(s.Path(file.Name())))

@@ -40,6 +40,7 @@ type task struct {
 	Spec     pod.Spec
 	Address  netip.Addr
 	CPU      string
+	MayThaw  bool
 	ImageDir string
 	Clocks   pod.Clocks
 }

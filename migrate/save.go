@@ -20,11 +20,12 @@ const (
 )
 
 // Save turns a frozen pod into an image on this host's disk, and removes the pod. If it fails
-// with anything but pod.ErrGone, the pod is still frozen and whole.
+// with anything but pod.ErrGone, the pod is still frozen and whole. Only with mayThaw does the pod
+// ever run or answer its peers meanwhile.
 //
 // It can be repeated: it waits for a save that an earlier agent began, and gives that one's image.
-func (m *Machine) Save(ctx context.Context, p pod.Pod) (model.Image, error) {
-	saveErr := m.saveOnce(ctx, p)
+func (m *Machine) Save(ctx context.Context, p pod.Pod, mayThaw bool) (model.Image, error) {
+	saveErr := m.saveOnce(ctx, p, mayThaw)
 	image, err := readSaved(p)
 	if err == nil {
 		return image, m.Remove(ctx, p)
@@ -35,7 +36,7 @@ func (m *Machine) Save(ctx context.Context, p pod.Pod) (model.Image, error) {
 	return image, errors.Join(saveErr, p.Freeze())
 }
 
-func (m *Machine) saveOnce(ctx context.Context, p pod.Pod) error {
+func (m *Machine) saveOnce(ctx context.Context, p pod.Pod, mayThaw bool) error {
 	lock, err := p.LockForSaving(ctx)
 	if err != nil {
 		return err
@@ -48,7 +49,7 @@ func (m *Machine) saveOnce(ctx context.Context, p pod.Pod) error {
 	if err != nil {
 		return err
 	}
-	return runHelper(ctx, helpSave, task{Pod: p, Spec: spec, CPU: m.CPU}, lock, func(pid int) error {
+	return runHelper(ctx, helpSave, task{Pod: p, Spec: spec, CPU: m.CPU, MayThaw: mayThaw}, lock, func(pid int) error {
 		ctx, cancel := context.WithTimeout(ctx, startTimeout)
 		defer cancel()
 		return p.CreateSaver(ctx, pid)
@@ -75,10 +76,12 @@ func (t task) save(ctx context.Context) error {
 			return namespaces.Delete()
 		}
 		// A pod that stays had better answer its peers.
-		if err := namespaces.Unblock(); err != nil {
-			return err
+		if t.MayThaw {
+			if err := namespaces.Unblock(); err != nil {
+				return err
+			}
 		}
-		if failure, ok := errors.AsType[*checkpoint.Failure](err); !ok || !failure.Passing || attempt == dumpAttempts {
+		if !t.MayThaw || !mayPass(err) || attempt == dumpAttempts {
 			t.Pod.SwapOut()
 			return err
 		}
@@ -87,6 +90,13 @@ func (t task) save(ctx context.Context) error {
 		}
 		time.Sleep(time.Duration(attempt) * briefThaw)
 	}
+}
+
+// mayPass reports whether a moment's running may cure a failed dump. Open MPI, for one, tries
+// System V memory out as it starts.
+func mayPass(err error) bool {
+	failure, ok := errors.AsType[*checkpoint.Failure](err)
+	return ok && failure.Passing || errors.Is(err, pod.ErrSystemVIPC)
 }
 
 func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) error {

@@ -23,6 +23,8 @@ const (
 	parallelSends = 2
 	// stallTimeout ends a transfer to a host that has stopped reading.
 	stallTimeout = 30 * time.Second
+	// restartTime rides out a restart of the agent that holds an image.
+	restartTime = 10 * time.Second
 )
 
 // PeerURL is the address of a path on another member's agent.
@@ -42,8 +44,13 @@ func (m *Machine) obtain(ctx context.Context, p pod.Pod, holder model.Place, has
 	if err != nil {
 		return err
 	}
-	response, err := m.Peers.Do(request)
-	if err != nil {
+	var response *http.Response
+	dialling, cancel := context.WithTimeout(ctx, restartTime)
+	defer cancel()
+	if pod.Await(dialling, holder.Name, func() (bool, error) {
+		response, err = m.Peers.Do(request) //nolint:bodyclose // it is closed below
+		return err == nil, nil
+	}) != nil {
 		return Unfit{fmt.Errorf("%s, which has the image, does not answer it on port %d", holder.Name, model.AgentPort)}
 	}
 	defer response.Body.Close()

@@ -187,6 +187,7 @@ func (h *simHost) carryOut(id partID, state lifecycle.State, effect lifecycle.Ef
 		h.require(pod.thaws == h.thaws[id], "%s ran %v from a spent image, or from the start again", h.name, id)
 		pod.thawed, pod.thaws, h.thaws[id] = true, pod.thaws+1, pod.thaws+1
 	case lifecycle.Save:
+		h.require(!e.MayThaw || state.Job.Parts[id.part].Epoch == state.Epoch, "%s may thaw %v, which it has not claimed", h.name, id)
 		pod.thawed, pod.watched, pod.connected = false, false, false
 		for i, part := range state.Job.Parts {
 			if peer := h.host(part.Location().Name); i != id.part && part.Placed() {

@@ -30,6 +30,8 @@ type part struct {
 	state lifecycle.State
 	// stored is the state as it is on disk.
 	stored []byte
+	// faltered is told to the lifecycle at the next tick, which spaces the retries out.
+	faltered bool
 	// slow holds the effects that take time. They run one after another.
 	slow                          *queue[func()]
 	stop, stopArriving, stopWatch context.CancelFunc
@@ -92,7 +94,7 @@ func (p *part) carryOut(ctx context.Context, effect lifecycle.Effect) {
 	case lifecycle.Save:
 		p.stopWatch()
 		err = p.pod.Freeze()
-		p.slowly(func() { p.save(ctx, job, e.Departure, answer) })
+		p.slowly(func() { p.save(ctx, job, e, answer) })
 	case lifecycle.Terminate:
 		err = p.pod.Terminate()
 	case lifecycle.Remove:
@@ -105,7 +107,10 @@ func (p *part) carryOut(ctx context.Context, effect lifecycle.Effect) {
 	case lifecycle.KeepImages:
 		p.slowly(func() { p.warn("delete spent images", machine.KeepImages(p.pod, e.Hashes)) })
 	}
-	p.warn(fmt.Sprintf("carry out %T", effect), err)
+	if err != nil {
+		p.warn(fmt.Sprintf("carry out %T", effect), err)
+		p.faltered = true
+	}
 }
 
 func (p *part) warn(action string, err error) {
@@ -165,15 +170,15 @@ func (p *part) arrive(ctx context.Context, job model.Job, index int) *model.Refu
 	return &model.Refusal{Host: p.job.machine.Place.Name, Reason: oneLine(err), Unfit: unfit}
 }
 
-func (p *part) save(ctx context.Context, job model.Job, departure lifecycle.Departure, answer func(lifecycle.Event)) {
+func (p *part) save(ctx context.Context, job model.Job, save lifecycle.Save, answer func(lifecycle.Event)) {
 	measured := make(chan lifecycle.Event, 1)
 	go func() {
 		bytes, _ := p.pod.MemoryBytes() // a pod that is gone has none
 		measured <- lifecycle.Measured{Bytes: bytes}
 	}()
-	p.job.announce(ctx, job, departure)
+	p.job.announce(ctx, job, save.Departure)
 	answer(<-measured)
-	image, err := p.job.machine.Save(ctx, p.pod)
+	image, err := p.job.machine.Save(ctx, p.pod, save.MayThaw)
 	switch {
 	case image.Hash != "":
 		p.warn("remove the pod that was saved", err)

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	tick = time.Second
+	tickEvery = time.Second
 	// anyPart addresses an event to each of the job's parts on this host.
 	anyPart = -1
 )
@@ -48,12 +48,9 @@ func (j *jobLoop) run(ctx context.Context, stored []lifecycle.State) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer j.effects.Wait()
 	defer cancel()
-	for _, state := range stored {
-		_, err := pod.Of(j.id, state.Part).Init()
-		j.step(ctx, j.addPart(ctx, state), lifecycle.Restarted{PodExists: err == nil, Taken: j.deskNews})
-	}
+	j.adopt(ctx, stored)
 	j.effects.Go(func() { j.watchRecord(ctx) })
-	ticker := time.NewTicker(tick)
+	ticker := time.NewTicker(tickEvery)
 	defer ticker.Stop()
 	for !j.release(ctx) {
 		select {
@@ -62,17 +59,47 @@ func (j *jobLoop) run(ctx context.Context, stored []lifecycle.State) {
 				work(ctx)
 			}
 		case <-ticker.C:
-			j.deliver(ctx, anyPart, lifecycle.Ticked{})
+			j.tick(ctx)
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
+// adopt takes over stored parts. Their peers may have been saved meanwhile, so it prefers the
+// catalog's record to the stored one, and goes by that only in an outage.
+func (j *jobLoop) adopt(ctx context.Context, stored []lifecycle.State) {
+	if len(stored) == 0 {
+		return
+	}
+	asking, cancel := context.WithTimeout(ctx, peerTimeout)
+	defer cancel()
+	latest, _ := j.catalog.Job(asking, j.id)
+	for _, state := range stored {
+		if latest.Revision > state.Job.Revision {
+			state.Job = latest
+		}
+		_, err := pod.Of(j.id, state.Part).Init()
+		j.step(ctx, j.addPart(ctx, state), lifecycle.Restarted{PodExists: err == nil, Taken: j.deskNews})
+	}
+}
+
+func (j *jobLoop) tick(ctx context.Context) {
+	for _, p := range j.parts {
+		if p.faltered {
+			p.faltered = false
+			j.step(ctx, p, lifecycle.Faltered{})
+		}
+	}
+	j.deliver(ctx, anyPart, lifecycle.Ticked{})
+}
+
 func (j *jobLoop) watchRecord(ctx context.Context) {
 	err := j.catalog.WatchJob(ctx, j.id, func(job model.Job) { j.post(anyPart, lifecycle.Recorded{Job: job}) })
 	if errors.Is(err, catalog.ErrNotFound) {
 		j.post(anyPart, lifecycle.Recorded{Job: forgotten(j.id)})
+	} else if err != nil && ctx.Err() == nil {
+		slog.Error("cannot follow a job", "job", j.id, "error", err)
 	}
 }
 

@@ -130,10 +130,20 @@ func (c *cli) move(ctx context.Context, id model.JobID, move api.Move) error {
 	}
 	for i, old := range before.Parts {
 		if (move.From == "" || move.From == old.Host) && job.Parts[i].Host == old.Host {
-			return fmt.Errorf("part %d of job %d stayed on %s: %s", i, id, old.Host, lastEvent(job))
+			return fmt.Errorf("part %d of job %d stayed on %s: %s", i, id, old.Host, whyItStayed(job, i))
 		}
 	}
 	return c.report(job, fmt.Sprintf("job %d moved, and is %s on %s", id, job.State, strings.Join(hostsOf(job), ", ")))
+}
+
+// whyItStayed looks past what other parts have done since.
+func whyItStayed(job api.Job, part int) string {
+	for _, event := range slices.Backward(job.History) {
+		if cause, ok := strings.CutPrefix(event.Text, fmt.Sprintf("part %d stays on %s: ", part, job.Parts[part].Host)); ok {
+			return cause
+		}
+	}
+	return lastEvent(job)
 }
 
 // awaitOrder waits, within a bound, until an order is settled or the job is over.

@@ -167,6 +167,23 @@ func TestAJobThatStartsProcessesAllTheTimeMoves(t *testing.T) {
 	}
 }
 
+// Each move finds mpirun starting, forwarding more output than it can keep up with, or ending.
+func TestAMoveAtAnyInstantOfMpirunLosesNoOutput(t *testing.T) {
+	s := begin(t)
+	s.must(programs.Wave().Build(s.ctx, s.Workspace))
+	busy := s.script(`until [ -e go ]; do
+		mpirun sh -c './wave -s 10 >/dev/null; seq 50000' | wc --bytes
+	done`, "--ranks", "4")
+	busy.awaitOutput("\n")
+	for range 10 {
+		s.run("lull", "move", busy.id)
+	}
+	s.write("go", "")
+	s.equal("moves", busy.awaitState(model.JobDone).Moves, 20)
+	each := len(s.run("seq", "50000")) + len("\n")
+	s.equal("bytes from each run", slices.Compact(strings.Fields(busy.output())), []int{4 * each})
+}
+
 func TestAnOwnerMovesParksAndResumesAndAnAdminDrains(t *testing.T) {
 	s := begin(t)
 	wave := s.solveWave()

@@ -29,7 +29,7 @@ type knownFailure struct {
 func knownFailures() []knownFailure {
 	return []knownFailure{
 		{`No space left on device|Disk quota exceeded`, "the disk is full", false},
-		{`In-flight connection|in-flight connection|Non-empty accept queue`, "a connection was being opened", true},
+		{`In-flight connection`, "a connection was being opened", true},
 		{`Timeout reached|Unseizable non-zombie|Task \d+ with shared VM`, "a process was starting another", true},
 		{`Can't dump file \d+ of that type.*\((chr|blk) \S*?([\d:]+)\)`, "it has a device open ($2), such as a GPU", false},
 		{`External socket is used|Can't dump half of stream unix connection`, "it has a socket that leads outside the job", false},

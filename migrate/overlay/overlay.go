@@ -23,6 +23,9 @@ const (
 	deviceIndex = 88
 	// mtu leaves room for VXLAN's 50 bytes in an Ethernet frame.
 	mtu = 1450
+	// A restored connection sends segments of 524 bytes until its device's MTU changes. So the
+	// device begins with another one.
+	firstMTU = mtu - 2
 )
 
 // HostName is the name of a part's pod.
@@ -42,7 +45,7 @@ type Network struct{ Namespace *os.File }
 // that is where a VXLAN device keeps sending from. The address local may be unset.
 func (n Network) Create(job model.JobID, part, parts int, local netip.Addr) error {
 	attrs := netlink.NewLinkAttrs()
-	attrs.Name, attrs.Index, attrs.MTU = Device, deviceIndex, mtu
+	attrs.Name, attrs.Index, attrs.MTU = Device, deviceIndex, firstMTU
 	attrs.HardwareAddr, attrs.Namespace = hardwareAddress(part), netlink.NsFd(n.Namespace.Fd())
 	device := &netlink.Vxlan{
 		LinkAttrs: attrs, VxlanId: int(job % (1 << 24)), Port: model.OverlayPort,
@@ -84,7 +87,7 @@ func (n Network) Route(hosts []netip.Addr) error {
 				return fmt.Errorf("cannot route to part %d at %s: %w", part, host, err)
 			}
 		}
-		return nil
+		return h.LinkSetMTU(indexedDevice(), mtu)
 	})
 }
 
@@ -92,12 +95,16 @@ func (n Network) Route(hosts []netip.Addr) error {
 // namespace's last user, and until then the job could not return to this host.
 func (n Network) Delete() error {
 	return n.with(func(h *netlink.Handle) error {
-		err := h.LinkDel(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: deviceIndex}})
+		err := h.LinkDel(indexedDevice())
 		if errors.Is(err, unix.ENODEV) {
 			return nil
 		}
 		return err
 	})
+}
+
+func indexedDevice() netlink.Link {
+	return &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: deviceIndex}}
 }
 
 func (n Network) with(use func(*netlink.Handle) error) error {

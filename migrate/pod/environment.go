@@ -16,6 +16,8 @@ func environment(job model.Job, submitted [][]byte) [][]byte {
 		"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": job.Owner.Home, "USER": job.Owner.Name, "LOGNAME": job.Owner.Name,
 		// A rank that only polls gives way to one with work, where they share a core.
 		"OMPI_MCA_mpi_yield_when_idle": "1",
+		// Ranks write to pipes here, and their output should still come line by line.
+		"OMPI_MCA_ompi_stream_buffering": "1", "OMPI_MCA_ess_base_stream_buffering": "1",
 	}
 	for _, variable := range submitted {
 		name, value, _ := bytes.Cut(variable, []byte("="))
@@ -51,7 +53,10 @@ func mpiSettings() map[string]string {
 		// Only transports that CRIU can save: TCP, and shared memory in files.
 		"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "^ofi,openib,uct,usnic", "OMPI_MCA_osc": "^ucx",
 		"OMPI_MCA_smsc": "^cma", "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
-		"UCX_TLS": "self,posix,tcp", "HWLOC_COMPONENTS": "-gl,-opencl",
+		"OMPI_MCA_shmem": "mmap", "UCX_TLS": "self,posix,tcp", "HWLOC_COMPONENTS": "-gl,-opencl",
+
+		// PMIx's shared store must be mapped at one address in every rank, which now and then is taken.
+		"PMIX_MCA_gds": "hash",
 
 		// A keepalive would give up on a part that is parked.
 		"PRTE_MCA_oob_tcp_keepalive_time": "0", "OMPI_MCA_oob_tcp_keepalive_time": "0", "UCX_TCP_KEEPIDLE": "inf",

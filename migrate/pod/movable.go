@@ -10,6 +10,9 @@ import (
 	"github.com/prometheus/procfs"
 )
 
+// ErrSystemVIPC means that a pod's IPC namespace, which is not saved, holds something.
+var ErrSystemVIPC = errors.New("it uses System V shared memory, semaphores or queues, which cannot move")
+
 // CheckMovable finds what CRIU would save without complaint, and then lose or fail to restore.
 // A part that holds such a thing had better stay whole where it is.
 func (p Pod) CheckMovable(spec Spec, namespaces Namespaces) error {
@@ -18,7 +21,7 @@ func (p Pod) CheckMovable(spec Spec, namespaces Namespaces) error {
 		return err
 	}
 	if usesIPC {
-		return errors.New("it uses System V shared memory, semaphores or queues, which cannot move")
+		return ErrSystemVIPC
 	}
 	pids, err := p.Processes()
 	for _, pid := range pids {

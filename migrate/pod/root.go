@@ -56,7 +56,7 @@ func BuildRoot(spec Spec, program string) error {
 		return err
 	}
 	defer root.Close()
-	if err := errors.Join(makeDirectories(root, spec), makeDevices(spec), writeFiles(root, spec, program)); err != nil {
+	if err := errors.Join(makeDirectories(root, spec), makeDevices(), writeFiles(root, spec, program)); err != nil {
 		return err
 	}
 	links, err := rootLinks(spec)
@@ -74,7 +74,7 @@ func BuildRoot(spec Spec, program string) error {
 }
 
 func makeDirectories(root *os.Root, spec Spec) (err error) {
-	dirs := []string{"/proc", "/sys", "/tmp", "/etc", "/run", "/dev/shm", "/dev/pts", podinit.StatusDir, filepath.Dir(podinit.ProgramPath)}
+	dirs := []string{"/proc", "/sys", "/tmp", "/etc", "/run", "/dev/shm", podinit.StatusDir, filepath.Dir(podinit.ProgramPath)}
 	for _, m := range spec.View.Mounts {
 		dirs = append(dirs, m.Target())
 	}
@@ -84,16 +84,16 @@ func makeDirectories(root *os.Root, spec Spec) (err error) {
 	return err
 }
 
-func makeDevices(spec Spec) (err error) {
+// makeDevices makes no pseudo-terminals, so mpirun uses pipes. CRIU drops a terminal's unread
+// output past 16 KiB, and all of it once the writer has ended, after which mpirun waits for ever.
+func makeDevices() (err error) {
 	for name, number := range map[string][2]uint32{
-		"null": {1, 3}, "zero": {1, 5}, "full": {1, 7}, "random": {1, 8}, "urandom": {1, 9},
-		"tty": {5, 0}, "ptmx": {5, 2},
+		"null": {1, 3}, "zero": {1, 5}, "full": {1, 7}, "random": {1, 8}, "urandom": {1, 9}, "tty": {5, 0},
 	} {
 		path := Root + "/dev/" + name
 		err = errors.Join(err, unix.Mknod(path, unix.S_IFCHR, int(unix.Mkdev(number[0], number[1]))), os.Chmod(path, 0o666))
 	}
-	// CRIU gives each terminal back to its owner, and may give nothing to root.
-	return errors.Join(err, os.Chown(Root+"/dev/ptmx", int(spec.Owner.UID), int(spec.Owner.GID)))
+	return err
 }
 
 func writeFiles(root *os.Root, spec Spec, program string) error {
@@ -131,8 +131,6 @@ func mountOwnFileSystems(spec Spec) error {
 	err := errors.Join(
 		mountNew("proc", Root+"/proc", safe|unix.MS_NOEXEC, ""),
 		mountNew("sysfs", Root+"/sys", safe|unix.MS_NOEXEC|unix.MS_RDONLY, ""),
-		// mpirun gives each rank a terminal.
-		mountNew("devpts", Root+"/dev/pts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance"),
 	)
 	// The owner's, because CRIU unpacks them as the owner.
 	owned := fmt.Sprintf("uid=%d,gid=%d,mode=", spec.Owner.UID, spec.Owner.GID)

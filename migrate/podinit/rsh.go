@@ -21,7 +21,7 @@ func rsh(args []string) (int, error) {
 		args, stdin = args[1:], strings.NewReader("")
 	}
 	if len(args) < 2 {
-		return 0, errors.New("usage: rsh [-n] HOST COMMAND...")
+		return 0, errors.New("usage: rsh [-n] HOST COMMAND")
 	}
 	config, err := readConfig()
 	if err != nil {

@@ -126,6 +126,8 @@ type (
 	}
 	// Removed answers Remove.
 	Removed struct{}
+	// Faltered says that a Connect, Freeze or Thaw failed.
+	Faltered struct{}
 )
 
 func (Departure) event()   {}
@@ -141,6 +143,7 @@ func (NotSaved) event()    {}
 func (Lost) event()        {}
 func (Exited) event()      {}
 func (Removed) event()     {}
+func (Faltered) event()    {}
 
 // An Effect is something that Step wants done: a Report, or one of the types below.
 // Effects take hold in the order given, and each may be repeated.
@@ -158,7 +161,11 @@ type (
 	// Thaw lets the part run.
 	Thaw struct{}
 	// Save freezes the part, tells the job's other hosts, and turns it into an image.
-	Save struct{ Departure Departure }
+	Save struct {
+		Departure Departure
+		// MayThaw allows a moment's running, to get past an instant at which it cannot be saved.
+		MayThaw bool
+	}
 	// Terminate sends SIGTERM to the part's processes.
 	Terminate struct{}
 	// Remove ends the pod, and any Arrive that is under way.

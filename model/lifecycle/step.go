@@ -75,6 +75,11 @@ func (t *transition) absorb(event Event) {
 	case Removed:
 		t.Phase = Absent
 		t.keepImages()
+	case Faltered:
+		if t.Phase == Resident {
+			t.Thawed, t.Routes = false, nil
+			t.do(Freeze{})
+		}
 	}
 }
 
@@ -93,7 +98,7 @@ func (t *transition) record(job model.Job) {
 func (t *transition) resume(podExists bool) {
 	switch {
 	case t.Phase == Saving:
-		t.do(Save{t.departure()})
+		t.do(Save{Departure: t.departure()})
 	case t.hasRestingPod() && podExists:
 		t.do(Freeze{}, Watch{})
 	default:
@@ -200,9 +205,9 @@ func (t *transition) routes() []netip.Addr {
 }
 
 func (t *transition) save(reason string, evicted bool) {
-	t.Phase, t.Reason, t.Evicted, t.Thawed, t.Routes = Saving, reason, evicted, false, nil
 	t.Departures++
-	t.do(Save{t.departure()})
+	t.do(Save{Departure: t.departure(), MayThaw: t.Phase == Resident})
+	t.Phase, t.Reason, t.Evicted, t.Thawed, t.Routes = Saving, reason, evicted, false, nil
 }
 
 func (t *transition) departure() Departure {

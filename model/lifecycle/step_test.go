@@ -55,6 +55,11 @@ func TestAPartIsFrozenWhileItsPeerMoves(t *testing.T) {
 	s.on(Departure{Part: 9}, "")
 }
 
+func TestAFailedEffectIsTriedAgain(t *testing.T) {
+	running(t).on(Faltered{}, "Freeze, Connect, Thaw")
+	claiming(t).on(Faltered{}, "")
+}
+
 func TestATakenDeskDeclinesAnOffer(t *testing.T) {
 	s := offered(t)
 	s.on(DeskChanged{Taken: person}, "Report ended")

@@ -88,6 +88,7 @@ static void solve(struct strip *s, int round, int steps, int show_progress) {
     uint64_t sum = checksum(s);
     note_pause(s);
     if (s->rank == 0) printf("round %d checksum %016" PRIx64 "\n", round, sum);
+    fflush(stdout);
 }
 
 static int should_stop(const char *until) {
@@ -109,7 +110,6 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &s.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &s.ranks);
-    setvbuf(stdout, NULL, _IOLBF, 0);
     s.now = calloc((s.rows + 2) * COLUMNS, sizeof(double));
     s.before = calloc((s.rows + 2) * COLUMNS, sizeof(double));
     FILE *starts = fopen("starts", "a");
