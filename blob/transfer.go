@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
@@ -21,6 +22,8 @@ const (
 	maxManifest    = 16 << 20
 	forgetEvery    = 4 << 20
 	chunksInFlight = 4
+	// A large write makes the kernel find a large run of free pages, which can cost more than the copy.
+	writeSize = 16 << 10
 )
 
 // Send writes a blob as one stream: its manifest, a newline, and each file's content in turn.
@@ -120,8 +123,10 @@ func receiveFile(in io.Reader, spare chan []byte, dir string, want entry) error 
 	writing.Go(func() error {
 		defer file.Close()
 		for chunk := range filled {
-			if _, err := file.Write(chunk); err != nil {
-				return err
+			for piece := range slices.Chunk(chunk, writeSize) {
+				if _, err := file.Write(piece); err != nil {
+					return err
+				}
 			}
 			spare <- chunk[:cap(chunk)]
 		}

@@ -102,6 +102,15 @@ func TestAScriptThatCannotRunFailsWithTheCause(t *testing.T) {
 	s.refused(lab.Modeller, lab.Head, "lull submit --rnaks 4 job.sh", 2, "--rnaks", "--help")
 }
 
+func TestAJobThatCanMoveCannotWriteToOneHostsDisk(t *testing.T) {
+	s := begin(t)
+	s.undo("desk1", "rm -r /srv/scratch")
+	s.root("desk1", "install -d -o modeller /srv/scratch; echo local >/srv/scratch/input")
+	s.configure("shared_dirs: [/home, /srv/scratch]", "desk1")
+	out := s.run("lull", "run", "--", "sh", "-c", "cat /srv/scratch/input; touch ~/.writable /srv/scratch/result; :")
+	s.equal("output", out, "local\ntouch: cannot touch '/srv/scratch/result': Read-only file system")
+}
+
 func TestAJobInAnUnsharedDirectoryStaysOnItsHost(t *testing.T) {
 	s := begin(t)
 	for _, host := range s.lab.Hosts() {

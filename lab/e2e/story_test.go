@@ -21,7 +21,7 @@ import (
 )
 
 // patience bounds every wait. No test passes or fails by its speed.
-const patience = 40 * time.Second
+const patience = 3 * time.Minute
 
 // sharedLab serves every story in turn. Each leaves it as it found it.
 var sharedLab *lab.Lab

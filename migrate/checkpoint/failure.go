@@ -30,12 +30,12 @@ func knownFailures() []knownFailure {
 	return []knownFailure{
 		{`No space left on device|Disk quota exceeded`, "the disk is full", false},
 		{`In-flight connection`, "a connection was being opened", true},
-		{`Timeout reached|Unseizable non-zombie|Task \d+ with shared VM`, "a process was starting another", true},
-		{`Can't dump file \d+ of that type.*\((chr|blk) \S*?([\d:]+)\)`, "it has a device open ($2), such as a GPU", false},
+		{`Timeout reached|Unseizable non-zombie`, "a process was starting another", true},
+		{`Can't dump file \d+ of that type.*\(chr ([\d:]+)\)`, "it has a device open ($1), such as a GPU", false},
 		{`External socket is used|Can't dump half of stream unix connection`, "it has a socket that leads outside the job", false},
-		{`anon \S*\[io_uring\]|anon_inode:\[io_uring\]`, "it uses io_uring, which CRIU cannot save", false},
+		{`\[io_uring\]`, "it uses io_uring, which CRIU cannot save", false},
 		{`Can't dump nested (\w+) namespace`, "it made a $1 namespace of its own, as containers do", false},
-		{`File (.+?) has bad (size|mode|build-ID|build id)`, "the $2 of /$1 is not what it was", false},
+		{`File (.+?) has bad (size|mode|build-ID)`, "the $2 of /$1 is not what it was", false},
 		{`Can't open file (.+?) on restore: (.*)`, "cannot open /$1: $2", false},
 	}
 }
@@ -49,7 +49,7 @@ func readFailure(message string) *Failure {
 func explain(message, log string) *Failure {
 	var errorLines []string
 	lines := strings.Split(strings.TrimSpace(log), "\n")
-	for _, line := range append(lines, message) {
+	for line := range strings.Lines(log + "\n" + message) {
 		if _, text, ok := strings.Cut(line, "Error "); ok {
 			errorLines = append(errorLines, strings.TrimSpace(text))
 		}

@@ -34,7 +34,7 @@ type Spec struct {
 
 // NewSpec describes a part that is about to start on this host.
 func NewSpec(job model.Job, part int, launch model.Launch, sharedDirs []string) (Spec, error) {
-	view, err := chooseView(job.Owner, job.WorkDir.Path, sharedDirs)
+	view, err := chooseView(job, sharedDirs)
 	if err != nil {
 		return Spec{}, err
 	}

@@ -43,7 +43,8 @@ func (m Mount) Target() string {
 // Beneath reports whether the clean path is dir or lies under it.
 func Beneath(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
 
-func chooseView(owner model.Owner, workDir string, sharedDirs []string) (View, error) {
+func chooseView(job model.Job, sharedDirs []string) (View, error) {
+	owner, workDir := job.Owner, job.WorkDir.Path
 	wanted := []Mount{{"/usr", true}, {"/etc", true}, {"/opt", true}, {Path: owner.Home}, {Path: workDir}}
 	for _, dir := range sharedDirs {
 		wanted = append(wanted, Mount{Path: dir})
@@ -66,10 +67,28 @@ func chooseView(owner model.Owner, workDir string, sharedDirs []string) (View, e
 			candidates = append(candidates, Mount{resolved, m.ReadOnly})
 			candidates = append(candidates, mountsBeneath(hostMounts, resolved, m.ReadOnly)...)
 		}
+		for i, m := range candidates {
+			// What a job wrote to one host's own disk would be gone after a move.
+			candidates[i].ReadOnly = m.ReadOnly || job.OnlyHost == "" && !isShared(m.Path, workDir)
+		}
 		view.Mounts = fewestMounts(candidates)
 		return nil
 	})
 	return view, err
+}
+
+// isShared reports whether a directory is on a network file system, or on the same one as the
+// working directory, which is known to be shared.
+func isShared(path, workDir string) bool {
+	const beeGFS, gpfs, lustre = 0x19830326, 0x47504653, 0x0bd00bd0
+	network := []uint32{
+		unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.CEPH_SUPER_MAGIC,
+		unix.AFS_SUPER_MAGIC, unix.AFS_FS_MAGIC, unix.FUSE_SUPER_MAGIC, beeGFS, gpfs, lustre,
+	}
+	var fs unix.Statfs_t
+	var own, work unix.Stat_t
+	return unix.Statfs(path, &fs) == nil && slices.Contains(network, uint32(fs.Type)) ||
+		unix.Stat(path, &own) == nil && unix.Stat(workDir, &work) == nil && own.Dev == work.Dev
 }
 
 // mountsBeneath leaves out FUSE, which under a home is a desktop's own, and other users' homes
