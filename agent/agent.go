@@ -42,8 +42,7 @@ type agent struct {
 }
 
 // Run is the agent, until ctx ends. It leaves every part frozen.
-func Run(ctx context.Context, version string) (err error) {
-	defer func() { err = errors.Join(err, pod.FreezeAll()) }()
+func Run(ctx context.Context, version string) error {
 	a, err := assemble(version)
 	if err != nil {
 		return err

@@ -17,12 +17,13 @@ import (
 
 const (
 	buildCheckEvery = time.Minute
-	retestEvery     = 10 * time.Minute
+	retestEvery     = 5 * time.Minute
 )
 
 type testResult struct {
 	criu int
 	err  error
+	at   time.Time
 }
 
 // keepTested proves a dump and restore at each start, which follows any change of kernel, and
@@ -32,13 +33,11 @@ func (a *agent) keepTested(ctx context.Context) {
 		return
 	}
 	var tested string
-	var retestAt time.Time
 	for {
 		build, _ := checkpoint.Build() // the self-test says what is wrong
-		if tested != build || tested == "" || !retestAt.IsZero() && time.Now().After(retestAt) {
-			if tested, retestAt = build, (time.Time{}); a.selfTest(ctx).err != nil {
-				retestAt = time.Now().Add(retestEvery)
-			}
+		if last := a.status.lastTest(); last == nil || build != tested || last.err != nil && time.Since(last.at) > retestEvery {
+			tested = build
+			a.selfTest(ctx)
 		}
 		select {
 		case <-time.After(buildCheckEvery):
@@ -50,7 +49,7 @@ func (a *agent) keepTested(ctx context.Context) {
 
 func (a *agent) selfTest(ctx context.Context) (result testResult) {
 	result.criu, result.err = a.machine.SelfTest(ctx)
-	if ctx.Err() != nil {
+	if result.at = time.Now(); ctx.Err() != nil {
 		return result
 	}
 	if result.err != nil {

@@ -55,6 +55,12 @@ func (s *status) change(update func(*conditions)) {
 	s.touch()
 }
 
+func (s *status) lastTest() *testResult {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.test
+}
+
 // touch has the host's record worked out again. It never blocks.
 func (s *status) touch() {
 	select {

@@ -43,6 +43,8 @@ type task struct {
 	MayThaw  bool
 	ImageDir string
 	Clocks   pod.Clocks
+	// Ghosts are the deleted files whose stand-ins an earlier restore may have left.
+	Ghosts []string
 }
 
 // build has a helper start or restore a pod in a new scope.
@@ -151,7 +153,7 @@ func (t task) do(ctx context.Context, action string) error {
 
 // restore needs no timeout of its own: the agent bounds it, and a new agent removes the pod.
 func (t task) restore(ctx context.Context) error {
-	if err := checkpoint.Prepare(ctx, t.Spec.Owner); err != nil {
+	if err := errors.Join(checkpoint.Prepare(ctx, t.Spec.Owner), pod.RemoveGhosts(t.Spec.Owner, t.Ghosts)); err != nil {
 		return err
 	}
 	namespaces, err := pod.NewNamespaces(t.Spec, t.Address)

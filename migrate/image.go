@@ -10,7 +10,6 @@ import (
 	"github.com/google/renameio/v2"
 
 	"lull/migrate/pod"
-	"lull/migrate/podinit"
 	"lull/model"
 )
 
@@ -23,23 +22,19 @@ const (
 )
 
 type description struct {
-	Format int        `json:"format"`
-	Spec   pod.Spec   `json:"spec"`
-	Clocks pod.Clocks `json:"clocks"`
+	Format  int        `json:"format"`
+	Spec    pod.Spec   `json:"spec"`
+	Clocks  pod.Clocks `json:"clocks"`
+	Deleted []string   `json:"deleted,omitempty"`
 }
 
-// describe adds Lull's files to the image, in dir, of the pod whose init is pid.
-func describe(dir string, pid int, spec pod.Spec) error {
-	clocks, err := pod.ClocksOf(pid)
-	if err != nil {
-		return err
-	}
-	text, err := json.Marshal(description{Format: imageFormat, Spec: spec, Clocks: clocks})
-	if err != nil {
-		return err
-	}
-	program, err := os.ReadFile(pod.Inside(pid, podinit.ProgramPath))
-	if err != nil {
+// describe adds Lull's files to the pod's image in dir.
+func describe(dir string, p pod.Pod, pid int, spec pod.Spec) error {
+	clocks, clocksErr := pod.ClocksOf(pid)
+	deleted, deletedErr := p.DeletedFiles(spec)
+	program, programErr := pod.InitProgram(pid)
+	text, err := json.Marshal(description{Format: imageFormat, Spec: spec, Clocks: clocks, Deleted: deleted})
+	if err := errors.Join(clocksErr, deletedErr, programErr, err); err != nil {
 		return err
 	}
 	return errors.Join(

@@ -56,7 +56,7 @@ func storeOf(p pod.Pod) blob.Store { return blob.Store(filepath.Join(ImagesDir, 
 
 // Start builds the pod of a part that has not run yet.
 func (m *Machine) Start(ctx context.Context, job model.Job, part int, launch model.Launch) error {
-	if err := checkFit(job); err != nil {
+	if err := checkFit(ctx, job); err != nil {
 		return err
 	}
 	return m.start(ctx, pod.Of(job.ID, part), job, part, launch)
@@ -65,7 +65,7 @@ func (m *Machine) Start(ctx context.Context, job model.Job, part int, launch mod
 func (m *Machine) start(ctx context.Context, p pod.Pod, job model.Job, part int, launch model.Launch) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	spec, err := pod.NewSpec(job, part, launch, m.SharedDirs)
+	spec, err := pod.Bounded(ctx, func() (pod.Spec, error) { return pod.NewSpec(job, part, launch, m.SharedDirs) })
 	if err != nil {
 		return err
 	}
@@ -84,19 +84,19 @@ func (m *Machine) start(ctx context.Context, p pod.Pod, job model.Job, part int,
 
 // Restore rebuilds a part's pod from its image, which it fetches if another host holds it.
 func (m *Machine) Restore(ctx context.Context, job model.Job, part int) error {
-	if err := checkFit(job); err != nil {
+	if err := checkFit(ctx, job); err != nil {
 		return err
 	}
-	return m.restore(ctx, pod.Of(job.ID, part), job.Owner, job.Parts[part].Host, *job.Parts[part].Image)
+	return m.restore(ctx, pod.Of(job.ID, part), job.Owner, job.Parts[part])
 }
 
-func (m *Machine) restore(ctx context.Context, p pod.Pod, owner model.Owner, holder model.Place, image model.Image) error {
-	ctx, cancel := context.WithTimeout(ctx, checkpoint.Timeout(2*image.Bytes))
+func (m *Machine) restore(ctx context.Context, p pod.Pod, owner model.Owner, part model.Part) error {
+	ctx, cancel := context.WithTimeout(ctx, checkpoint.Timeout(2*part.Image.Bytes))
 	defer cancel()
-	if err := m.obtain(ctx, p, holder, image.Hash); err != nil {
+	if err := m.obtain(ctx, p, part.Host, part.Image.Hash); err != nil {
 		return err
 	}
-	dir := storeOf(p).Path(image.Hash)
+	dir := storeOf(p).Path(part.Image.Hash)
 	saved, err := readDescription(dir)
 	if err != nil {
 		return err
@@ -104,7 +104,12 @@ func (m *Machine) restore(ctx context.Context, p pod.Pod, owner model.Owner, hol
 	if saved.Spec.Owner.UID != owner.UID {
 		return fmt.Errorf("the image belongs to %s, not to %s", saved.Spec.Owner.Name, owner.Name)
 	}
-	if err := m.build(ctx, helpRestore, task{Pod: p, Spec: saved.Spec, ImageDir: dir, Clocks: saved.Clocks}); err != nil {
+	t := task{Pod: p, Spec: saved.Spec, ImageDir: dir, Clocks: saved.Clocks}
+	// On a first try, any ghosts are those of another part that is being restored.
+	if part.Offer > part.Epoch+1 {
+		t.Ghosts = saved.Deleted
+	}
+	if err := m.build(ctx, helpRestore, t); err != nil {
 		return err
 	}
 	if err := p.AwaitFrozen(ctx); err != nil {
@@ -113,11 +118,11 @@ func (m *Machine) restore(ctx context.Context, p pod.Pod, owner model.Owner, hol
 	return p.CheckCredentials(owner)
 }
 
-func checkFit(job model.Job) error {
+func checkFit(ctx context.Context, job model.Job) error {
 	if err := pod.CheckAccount(job.Owner); err != nil {
 		return Unfit{err}
 	}
-	seen, err := pod.Identify(job.Owner, job.WorkDir.Path)
+	seen, err := pod.Identify(ctx, job.Owner, job.WorkDir.Path)
 	if err != nil {
 		return Unfit{err}
 	}

@@ -31,7 +31,7 @@ func (m *Machine) Save(ctx context.Context, p pod.Pod, mayThaw bool) (model.Imag
 		return image, m.Remove(ctx, p)
 	}
 	if _, err := p.Init(); err != nil {
-		return image, err
+		return image, errors.Join(saveErr, err)
 	}
 	return image, errors.Join(saveErr, p.Freeze())
 }
@@ -72,8 +72,12 @@ func (t task) save(ctx context.Context) error {
 	}
 	for attempt := 1; ; attempt++ {
 		err := t.dump(ctx, pid, namespaces)
-		if err == nil {
+		if _, unsaved := readSaved(t.Pod); unsaved == nil {
 			return namespaces.Delete()
+		}
+		if errors.Is(err, checkpoint.ErrCutShort) {
+			// Its registers and sockets are as CRIU left them, and it could give a wrong result.
+			return errors.Join(err, t.Pod.Remove(ctx))
 		}
 		// A pod that stays had better answer its peers.
 		if t.MayThaw {
@@ -120,7 +124,7 @@ func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) erro
 	}
 	defer os.RemoveAll(scratch)
 	return checkpoint.Dump(ctx, t.Pod, t.Spec, namespaces, scratch, func() (err error) {
-		if err := describe(scratch, pid, t.Spec); err != nil {
+		if err := describe(scratch, t.Pod, pid, t.Spec); err != nil {
 			return err
 		}
 		image := model.Image{CPU: t.CPU, CRIU: version}

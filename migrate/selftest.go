@@ -49,7 +49,7 @@ func (m *Machine) SelfTest(ctx context.Context) (criu int, err error) {
 	if err != nil {
 		return 0, fmt.Errorf("cannot save a pod: %w", err)
 	}
-	if err := m.restore(ctx, p, job.Owner, m.Place, image); err != nil {
+	if err := m.restore(ctx, p, job.Owner, model.Part{Host: m.Place, Image: &image}); err != nil {
 		return 0, fmt.Errorf("cannot restore a pod: %w", err)
 	}
 	if err := errors.Join(m.runUntilReady(ctx, p), p.Terminate()); err != nil {

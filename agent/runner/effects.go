@@ -17,7 +17,7 @@ import (
 
 const (
 	retryPause   = 500 * time.Millisecond
-	flushTimeout = 10 * time.Second
+	flushTimeout = 30 * time.Second
 	// A part is measured soon after it starts, and from then on seldom.
 	firstMeasurement, measureEvery = time.Second, 15 * time.Second
 )
@@ -90,7 +90,7 @@ func (p *part) carryOut(ctx context.Context, effect lifecycle.Effect) {
 		err = p.pod.Freeze()
 		p.job.effects.Go(func() { p.settle(ctx) })
 	case lifecycle.Thaw:
-		err = p.job.thaw(p.pod)
+		err = p.job.thaw(ctx, p.pod)
 	case lifecycle.Save:
 		p.stopWatch()
 		err = p.pod.Freeze()
@@ -184,6 +184,7 @@ func (p *part) save(ctx context.Context, job model.Job, save lifecycle.Save, ans
 		p.warn("remove the pod that was saved", err)
 		answer(lifecycle.Saved{Image: image})
 	case errors.Is(err, pod.ErrGone):
+		p.warn("save the part", err)
 		answer(lifecycle.Lost{})
 	default:
 		p.warn("save the part", err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -39,31 +40,32 @@ type directoryQuestion struct {
 func (r *Runner) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle(migrate.ImageRoute, migrate.ImageHandler())
-	mux.Handle("POST "+departurePath, answering(r.hold))
-	mux.Handle("POST "+directoryPath, answering(func(_ context.Context, q directoryQuestion) bool {
-		seen, err := pod.Identify(q.Owner, q.Directory.Path)
-		return err == nil && q.Directory.SameAs(seen)
+	mux.Handle("POST "+departurePath, decoding(r.hold))
+	mux.Handle("POST "+directoryPath, decoding(func(ctx context.Context, w http.ResponseWriter, q directoryQuestion) {
+		if seen, err := pod.Identify(ctx, q.Owner, q.Directory.Path); err != nil || !q.Directory.SameAs(seen) {
+			w.WriteHeader(http.StatusNotFound)
+		}
 	}))
 	return mux
 }
 
-// answering serves a question whose answer is yes or no.
-func answering[Q any](answer func(context.Context, Q) bool) http.Handler {
+func decoding[Q any](answer func(context.Context, http.ResponseWriter, Q)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var question Q
 		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxPeerRequest)).Decode(&question); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
-		} else if answer(r.Context(), question) {
-			w.WriteHeader(http.StatusNoContent)
-		} else {
-			w.WriteHeader(http.StatusNotFound)
+			return
 		}
+		answer(r.Context(), w, question)
 	})
 }
 
+// ask reports whether a host says yes. One that begins to answer in time has longer to finish.
 func (r *Runner) ask(ctx context.Context, host model.Place, path string, question any) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	patience := time.AfterFunc(peerTimeout, cancel)
+	defer patience.Stop()
 	body, err := json.Marshal(question)
 	if err != nil {
 		return false, err
@@ -76,7 +78,10 @@ func (r *Runner) ask(ctx context.Context, host model.Place, path string, questio
 	if err != nil {
 		return false, err
 	}
-	return response.StatusCode == http.StatusNoContent, response.Body.Close()
+	defer response.Body.Close()
+	patience.Reset(flushTimeout)
+	_, err = io.Copy(io.Discard, response.Body)
+	return response.StatusCode == http.StatusOK, err
 }
 
 // announce has the job's other parts freeze before this one is saved. A rank that went on could
@@ -96,13 +101,13 @@ func (r *Runner) announce(ctx context.Context, job model.Job, departure lifecycl
 	}
 }
 
-// hold answers announce, once the job's part here is at rest.
-func (r *Runner) hold(ctx context.Context, news departureNews) bool {
+// hold answers announce. The answer begins when the job's part here is frozen, and ends when it is at rest.
+func (r *Runner) hold(ctx context.Context, w http.ResponseWriter, news departureNews) {
 	r.mu.Lock()
 	loop := r.jobs[news.Job]
 	r.mu.Unlock()
 	if loop == nil {
-		return false
+		return
 	}
 	frozen := make(chan []pod.Pod, 1)
 	loop.inbox.put(func(ctx context.Context) {
@@ -117,21 +122,22 @@ func (r *Runner) hold(ctx context.Context, news departureNews) bool {
 	})
 	select {
 	case pods := <-frozen:
+		_ = http.NewResponseController(w).Flush() // if the asker has gone, so has ctx
 		for _, p := range pods {
 			p.Drain(ctx)
 			_ = p.Flush(ctx) // the Freeze effect does the same, and logs what fails
 		}
-		return true
 	case <-ctx.Done():
-		return false
 	}
 }
 
 // Locate looks at a working directory with its owner's rights, and asks whether any of the given
 // hosts has the very same one.
 func (r *Runner) Locate(ctx context.Context, owner model.Owner, path string, others []model.Host) (model.Directory, bool, error) {
-	pod.Mark(owner, path)
-	dir, err := pod.Identify(owner, path)
+	dir, err := pod.Bounded(ctx, func() (model.Directory, error) {
+		pod.Mark(owner, path)
+		return pod.Identify(ctx, owner, path)
+	})
 	if err != nil {
 		return dir, false, fmt.Errorf("%w; submit from another directory", err)
 	}

@@ -52,9 +52,7 @@ func (r *Runner) SetTaken(reason string) {
 	}
 	// The lifecycle would freeze them too, but only after its state has reached the disk.
 	if r.taken == "" {
-		if err := pod.FreezeAll(); err != nil {
-			slog.Error("cannot freeze every part", "error", err)
-		}
+		freezeAll()
 	}
 	r.taken = reason
 	for _, loop := range r.jobs {
@@ -62,11 +60,17 @@ func (r *Runner) SetTaken(reason string) {
 	}
 }
 
-// thaw lets a pod run, unless the desk was taken since that was decided.
-func (r *Runner) thaw(p pod.Pod) error {
+func freezeAll() {
+	if err := pod.FreezeAll(); err != nil {
+		slog.Error("cannot freeze every part", "error", err)
+	}
+}
+
+// thaw lets a pod run, unless the desk was taken or the agent told to stop since that was decided.
+func (r *Runner) thaw(ctx context.Context, p pod.Pod) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.taken != "" {
+	if r.taken != "" || ctx.Err() != nil {
 		return nil
 	}
 	return p.SetFrozen(false)
@@ -111,6 +115,10 @@ func (r *Runner) Run(ctx context.Context) error {
 		r.assigned = ids
 		r.startLoops(ctx)
 	})
+	// No one watches the desk any more, and the loops may be slow to end.
+	r.mu.Lock()
+	freezeAll()
+	r.mu.Unlock()
 	r.loops.Wait()
 	return nil
 }

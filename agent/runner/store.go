@@ -31,8 +31,10 @@ func (p *part) store() error {
 	if err != nil || bytes.Equal(text, p.stored) {
 		return err
 	}
-	p.stored = text
-	return renameio.WriteFile(p.statePath(), text, 0o600, renameio.WithTempDir(stateDir))
+	if err = renameio.WriteFile(p.statePath(), text, 0o600, renameio.WithTempDir(stateDir)); err == nil {
+		p.stored = text
+	}
+	return err
 }
 
 func (p *part) unstore() error { return os.RemoveAll(p.statePath()) }

@@ -74,6 +74,8 @@ func TestWhatCannotBeSavedIsSuspendedInPlace(t *testing.T) {
 	for name, c := range map[string]struct{ script, meanwhile, cause string }{
 		"System V IPC":        {"ipcmk --shmem 4096 >/dev/null", ":", "System V shared memory"},
 		"an upgraded program": {":", "cp -p /usr/bin/bash /usr/bin/new; mv /usr/bin/new /usr/bin/bash", "/usr/bin/bash was replaced"},
+		"a half-deleted file": {"touch a; ln a b; exec 3<a; rm a", ":", "has another link"},
+		"a protected output":  {"exec 3>result; chmod a-w result", ":", "result: permission denied"},
 		"a container":         {"unshare --user sh -c 'touch inside; exec sleep 1000' & until [ -e inside ]; do sleep 0.1; done", ":", "user namespace"},
 	} {
 		t.Run(strings.ReplaceAll(name, " ", "-"), func(t *testing.T) { suspendInPlace(begin(t), c.script, c.meanwhile, c.cause) })
@@ -92,6 +94,33 @@ func suspendInPlace(s *story, script, meanwhile, cause string) {
 	s.logout(desk)
 	s.equal("moves", serial.awaitState(model.JobDone).Moves, 0)
 	s.equal("output", serial.output(), "ready\nfinished\n")
+}
+
+func TestADumpOutlivesItsAgentButNotItsCRIU(t *testing.T) {
+	s := begin(t)
+	// CRIU waits for tar, so a tar that waits holds the dump in the middle.
+	const slowTar = `printf '#!/bin/sh\nuntil [ -e /run/go-on ]; do sleep 0.1; done; exec /usr/bin/tar "$@"' >/usr/sbin/tar; chmod +x /usr/sbin/tar`
+	holdDump := func(j job) (desk, criu string) {
+		j.awaitOutput("ready")
+		desk = j.hosts()[0]
+		s.undo(desk, "touch /run/go-on; while pgrep -x tar; do sleep 0.1; done; rm -f /usr/sbin/tar /run/go-on")
+		s.root(desk, slowTar)
+		s.login(desk)
+		s.eventually("the dump", func() (err error) {
+			criu, err = s.lab.Run(s.ctx, desk, lab.Root, "sh", "-ec", "ps -o ppid= -p $(pgrep -ox tar)")
+			return err
+		})
+		return desk, criu
+	}
+	serial := s.script(waitToGo + "echo finished")
+	desk, _ := holdDump(serial)
+	s.root(desk, "systemctl kill --kill-whom main --signal KILL lull")
+	s.root(desk, "systemctl restart lull; touch /run/go-on")
+	serial.awaitRunningWithout(desk)
+
+	desk, criu := holdDump(serial)
+	s.root(desk, "kill -KILL "+criu)
+	s.contains(serial.awaitState(model.JobFailed).Reason, "part 0 was lost on "+desk)
 }
 
 func TestAFullDiskLeavesTheJobWholeAndFrozen(t *testing.T) {

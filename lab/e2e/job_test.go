@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,7 +43,13 @@ func (s *story) script(text string, options ...string) job {
 	return s.submit(append(options, "job.sh")...)
 }
 
-func (j job) output() string { return j.Read("lull-" + j.id + ".out") }
+func (j job) output() string { return withoutLauncherWarning(j.Read("lull-" + j.id + ".out")) }
+
+// withoutLauncherWarning drops a harmless line that Open MPI prints, with any launcher, whenever
+// its child gets to run before it does.
+func withoutLauncherWarning(output string) string {
+	return regexp.MustCompile(`(?m)^.*plm:ssh: Warning: setpgid.*\n`).ReplaceAllString(output, "")
+}
 
 func (j job) awaitOutput(want string) {
 	j.Helper()

@@ -23,7 +23,7 @@ func TestAJobHasItsSubmittersSurroundingsOnEveryHost(t *testing.T) {
 		exit 7`)
 	out := s.run("bash", "-c", `umask 027; ulimit -Ss 12345; DISPLAY=:0 ODD='a,"b" é' lull run --ranks 2 --threads 2 job.sh; echo status $?`)
 	rank := " modeller " + s.Path() + ` 0027 20000 777 2 none a,"b" é hello .` + "\n"
-	s.equal("output", out, "12345 1024\npod0"+rank+"pod1"+rank+"to stderr\nstatus 7")
+	s.equal("output", withoutLauncherWarning(out), "12345 1024\npod0"+rank+"pod1"+rank+"to stderr\nstatus 7")
 }
 
 func TestAJobHasOnlyItsOwnersRightsAndGivesWay(t *testing.T) {

@@ -131,7 +131,7 @@ func TestWhatAScriptHoldsMovesWithIt(t *testing.T) {
 	serial := s.script(`
 		exec 3>lock; flock 3
 		echo deleted >gone; exec 4<gone; rm gone
-		echo linked >first; ln first second; exec 6<first; rm first
+		echo linked >/tmp/first; ln /tmp/first /tmp/second; exec 6</tmp/first; rm /tmp/first
 		mkfifo /tmp/fifo; exec 5<>/tmp/fifo; echo piped >&5
 		echo private >/tmp/note; echo shared >/dev/shm/note
 		cp /usr/bin/sleep rebuilt; ./rebuilt 1000 &
@@ -210,7 +210,7 @@ func TestAnOwnerMovesParksAndResumesAndAnAdminDrains(t *testing.T) {
 
 func TestALoginOnTheTargetDuringARestoreSendsThePartOn(t *testing.T) {
 	s := begin(t)
-	serial := s.script("exec 3>lock; flock 3\n" + waitToGo + "echo finished")
+	serial := s.script("exec 3>lock; flock 3; echo finished >gone; exec 4<gone; rm gone\n" + waitToGo + "cat <&4")
 	serial.awaitOutput("ready")
 	source := serial.hosts()[0]
 	// A restore waits to retake the job's lock, so holding that keeps it under way.
@@ -237,6 +237,7 @@ func TestALoginOnTheTargetDuringARestoreSendsThePartOn(t *testing.T) {
 	s.write("go", "")
 	s.equal("moves", serial.awaitState(model.JobDone).Moves, 1)
 	s.equal("output", serial.output(), "ready\nfinished\n")
+	s.equal("what the restores left", s.run("find", "-name", "gone*"), "")
 }
 
 func TestAJobDoesNotFollowACleanerRoundTheRoom(t *testing.T) {

@@ -21,9 +21,13 @@ const (
 	slowestDisk = 5 << 20
 )
 
-// Timeout bounds the saving, sending or restoring of so many bytes.
+// ErrCutShort means that CRIU died or ran out of time in a dump, and could not undo its work.
+var ErrCutShort = errors.New("the dump was cut short")
+
+// Timeout bounds the saving, sending or restoring of so many bytes. It is long, because a dump
+// that is cut short costs the job.
 func Timeout(bytes int64) time.Duration {
-	return 2*time.Minute + time.Duration(bytes/slowestDisk)*time.Second
+	return 10*time.Minute + time.Duration(bytes/slowestDisk)*time.Second
 }
 
 func options() *rpc.CriuOpts {
@@ -31,7 +35,7 @@ func options() *rpc.CriuOpts {
 		ImagesDirFd: new(int32(-1)), ImagesDir: new(imageDir), ConfigFile: new(configPath),
 		Unprivileged: new(true), NotifyScripts: new(true),
 		TcpEstablished: new(true), FileLocks: new(true),
-		// A deleted file that is still open goes into the image, or on NFS gets a second name.
+		// A deleted file that is still open goes into the image, or if it has other links gets a new one.
 		LinkRemap: new(true), GhostLimit: new(uint32(math.MaxUint32)),
 		// Lull keeps the cgroups and holds the traffic itself.
 		ManageCgroupsMode: rpc.CriuCgMode_IGNORE.Enum(), NetworkLock: rpc.CriuNetworkLockMethod_SKIP.Enum(),
@@ -76,13 +80,22 @@ func Dump(ctx context.Context, p pod.Pod, spec pod.Spec, namespaces pod.Namespac
 		opts.ExtMnt = append(opts.ExtMnt, &rpc.ExtMountMap{Key: new(m.Target()), Val: new(mountKey(i))})
 	}
 	criu := call{owner: spec.Owner, capabilities: dumpCapabilities(), namespaces: &namespaces}
+	unsettled := false
 	criu.notified = func(stage string, _ int) error {
-		if stage != "post-dump" {
+		if unsettled = stage != "post-dump"; unsettled {
 			return nil
+		}
+		// Should CRIU die now, the processes must not run past their image.
+		if err := p.SetFrozen(true); err != nil {
+			return err
 		}
 		return commit()
 	}
-	return criu.withImage(ctx, dir, rpc.CriuReqType_DUMP, opts)
+	err = criu.withImage(ctx, dir, rpc.CriuReqType_DUMP, opts)
+	if _, orderly := errors.AsType[*Failure](err); err != nil && unsettled && !orderly {
+		return fmt.Errorf("%w: %w", ErrCutShort, err)
+	}
+	return err
 }
 
 // Restore rebuilds the processes that Dump wrote to dir, under pod.Root. It leaves them frozen,

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -63,6 +64,23 @@ func (p Pod) AwaitExit(ctx context.Context) (podinit.Exit, error) {
 
 // Inside gives the host's path to a file in the pod of the given process.
 func Inside(pid int, path string) string { return fmt.Sprintf("/proc/%d/root%s", pid, path) }
+
+// InitProgram reads the program that the pod of the given init was built with. It follows no link.
+func InitProgram(pid int) ([]byte, error) {
+	root, err := os.OpenFile(Inside(pid, "/"), unix.O_PATH, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	how := unix.OpenHow{Flags: unix.O_RDONLY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV}
+	fd, err := unix.Openat2(int(root.Fd()), podinit.ProgramPath, &how)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the pod's init: %w", err)
+	}
+	program := os.NewFile(uintptr(fd), podinit.ProgramPath)
+	defer program.Close()
+	return io.ReadAll(program)
+}
 
 // readExit is wary, because the job can put a link, a pipe or a huge file there.
 func readExit(pid int) (podinit.Exit, error) {

@@ -4,14 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
+	"regexp"
 	"strings"
 
-	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 // ErrSystemVIPC means that a pod's IPC namespace, which is not saved, holds something.
 var ErrSystemVIPC = errors.New("it uses System V shared memory, semaphores or queues, which cannot move")
+
+// nfsLeftover is the name that an NFS client gives a file that is deleted while open.
+var nfsLeftover = regexp.MustCompile(`/\.nfs[0-9a-f]{24}$`)
 
 // CheckMovable finds what CRIU would save without complaint, and then lose or fail to restore.
 // A part that holds such a thing had better stay whole where it is.
@@ -23,37 +26,21 @@ func (p Pod) CheckMovable(spec Spec, namespaces Namespaces) error {
 	if usesIPC {
 		return ErrSystemVIPC
 	}
-	pids, err := p.Processes()
-	for _, pid := range pids {
-		for _, file := range filesInUse(pid) {
+	files, err := p.usedFiles()
+	for _, file := range files {
+		mount, onHost := spec.View.mountOf(file.path)
+		var stat unix.Stat_t
+		switch {
+		case !onHost:
+		case file.deleted && mount.ReadOnly:
 			// A restore brings a deleted file back in its old directory, which it could not write.
-			path, deleted := strings.CutSuffix(file, " (deleted)")
-			if deleted && spec.View.isReadOnly(path) {
-				return fmt.Errorf("%s was replaced on this host while the job used it", path)
-			}
+			return fmt.Errorf("%s was replaced on this host while the job used it", file.path)
+		case file.deleted && unix.Stat(file.link, &stat) == nil && stat.Nlink > 0, nfsLeftover.MatchString(file.path):
+			// CRIU would keep it by a new link, which even a restore that is thrown away uses up.
+			return fmt.Errorf("it uses %s, which was deleted but has another link or is on NFS", file.path)
 		}
 	}
 	return err
-}
-
-// filesInUse lists the files that a frozen process has open or mapped. A zombie has none.
-func filesInUse(pid int) []string {
-	proc, _ := procfs.NewProc(pid)
-	files, _ := proc.FileDescriptorTargets()
-	mappings, _ := proc.ProcMaps()
-	for _, mapping := range mappings {
-		files = append(files, mapping.Pathname)
-	}
-	return files
-}
-
-func (v View) isReadOnly(path string) bool {
-	for _, m := range slices.Backward(v.Mounts) {
-		if Beneath(path, m.Target()) {
-			return m.ReadOnly
-		}
-	}
-	return false
 }
 
 // usesSystemVIPC reports whether the IPC namespace holds anything.

@@ -1,6 +1,7 @@
 package pod
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -49,21 +50,24 @@ func groupIDs(owner model.Owner) []int {
 }
 
 // Identify looks at a directory with the owner's rights.
-func Identify(owner model.Owner, path string) (dir model.Directory, err error) {
-	err = asOwner(owner, func() error {
-		var stat unix.Statx_t
-		// The final dot demands a directory that the owner can enter.
-		err := unix.Statx(unix.AT_FDCWD, path+"/.", unix.AT_STATX_FORCE_SYNC, unix.STATX_INO|unix.STATX_CTIME|unix.STATX_BTIME, &stat)
-		if err != nil {
-			return fmt.Errorf("%s cannot enter %s: %w", owner.Name, path, err)
-		}
-		dir = model.Directory{Path: path, Inode: stat.Ino, Changed: time.Unix(stat.Ctime.Sec, int64(stat.Ctime.Nsec))}
-		if stat.Mask&unix.STATX_BTIME != 0 {
-			dir.Born = time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec))
-		}
-		return nil
+func Identify(ctx context.Context, owner model.Owner, path string) (model.Directory, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	stat, err := Bounded(ctx, func() (stat unix.Statx_t, err error) {
+		err = asOwner(owner, func() error {
+			// The final dot demands a directory that the owner can enter.
+			return unix.Statx(unix.AT_FDCWD, path+"/.", unix.AT_STATX_FORCE_SYNC, unix.STATX_INO|unix.STATX_CTIME|unix.STATX_BTIME, &stat)
+		})
+		return stat, err
 	})
-	return dir, err
+	if err != nil {
+		return model.Directory{}, fmt.Errorf("%s cannot enter %s: %w", owner.Name, path, err)
+	}
+	dir := model.Directory{Path: path, Inode: stat.Ino, Changed: time.Unix(stat.Ctime.Sec, int64(stat.Ctime.Nsec))}
+	if stat.Mask&unix.STATX_BTIME != 0 {
+		dir.Born = time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec))
+	}
+	return dir, nil
 }
 
 // Mark advances a directory's change time, which sets it apart from its copies on other hosts.

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 
 	"lull/model"
 )
@@ -115,19 +116,31 @@ func (p Pod) SwapOut() {
 	}
 }
 
-// MemoryBytes is the memory that an image of the pod would have to hold, shared pages counted once.
+// MemoryBytes is about how much memory an image of the pod would have to hold.
 func (p Pod) MemoryBytes() (int64, error) {
 	pids, err := p.Processes()
-	var total int64
+	sizes := map[string]int64{}
 	for _, pid := range pids {
 		rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid)) // it may have just ended
 		for line := range strings.Lines(string(rollup)) {
 			var name string
 			var kilobytes int64
-			if _, err := fmt.Sscan(line, &name, &kilobytes); err == nil && (name == "Pss_Anon:" || name == "Pss_Shmem:" || name == "SwapPss:") {
-				total += kilobytes << 10
+			if _, err := fmt.Sscan(line, &name, &kilobytes); err == nil {
+				sizes[name] += kilobytes << 10
 			}
 		}
 	}
-	return total, err
+	// Most shared memory is also a file in /dev/shm.
+	return sizes["Pss_Anon:"] + sizes["SwapPss:"] + max(sizes["Pss_Shmem:"], p.temporaryBytes()), err
+}
+
+func (p Pod) temporaryBytes() (total int64) {
+	pid, err := p.Init()
+	for _, dir := range []string{"/tmp", "/dev/shm"} {
+		var fs unix.Statfs_t
+		if err == nil && unix.Statfs(Inside(pid, dir), &fs) == nil && fs.Type == unix.TMPFS_MAGIC {
+			total += int64(fs.Blocks-fs.Bfree) * fs.Bsize
+		}
+	}
+	return total
 }

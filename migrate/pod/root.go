@@ -19,9 +19,10 @@ const Stage = "/run/lull/stage"
 // Root is where BuildRoot puts the pod's root directory.
 const Root = Stage + "/root"
 
-// EnterStage makes the caller's mount namespace private, and gives it an empty Stage.
+// EnterStage keeps the caller's mounts from the host, and gives it an empty Stage. The host's still
+// reach it, or an automounter's would not.
 func EnterStage() error {
-	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
 		return fmt.Errorf("cannot make a private mount namespace: %w", err)
 	}
 	if err := os.MkdirAll(Stage, 0o755); err != nil {

@@ -40,6 +40,16 @@ func (m Mount) Target() string {
 	return m.Path
 }
 
+// mountOf finds the host's directory that a path in the pod lies in, if it lies in one.
+func (v View) mountOf(path string) (Mount, bool) {
+	for _, m := range slices.Backward(v.Mounts) {
+		if Beneath(path, m.Target()) {
+			return m, true
+		}
+	}
+	return Mount{}, false
+}
+
 // Beneath reports whether the clean path is dir or lies under it.
 func Beneath(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
 

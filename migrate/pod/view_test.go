@@ -25,9 +25,10 @@ func TestAViewHasOnlyTheMountsThatItNeeds(t *testing.T) {
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	view := View{Mounts: got}
-	if !view.isReadOnly(at("opt/lib.so")) || view.isReadOnly(at("opt/model/out")) || view.isReadOnly("/tmp/x") {
-		t.Error("a file is not as read-only as its mount")
+	for path, want := range map[string]Mount{at("opt/lib.so"): want[2], at("opt/model/out"): want[3], "/dev/shm/x": {}} {
+		if mount, _ := (View{Mounts: got}).mountOf(path); mount != want {
+			t.Errorf("%s is in %v, want %v", path, mount, want)
+		}
 	}
 }
 

@@ -206,7 +206,9 @@ func (t *transition) routes() []netip.Addr {
 
 func (t *transition) save(reason string, evicted bool) {
 	t.Departures++
-	t.do(Save{Departure: t.departure(), MayThaw: t.Phase == Resident})
+	// Once a peer is an image, this part could change a file under it.
+	peerSaved := slices.ContainsFunc(t.Job.Parts, func(p model.Part) bool { return p.Image != nil })
+	t.do(Save{Departure: t.departure(), MayThaw: t.Phase == Resident && !peerSaved})
 	t.Phase, t.Reason, t.Evicted, t.Thawed, t.Routes = Saving, reason, evicted, false, nil
 }
 

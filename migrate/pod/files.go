@@ -1,0 +1,158 @@
+package pod
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"lull/model"
+)
+
+// A usedFile is one that a pod's process has open or mapped.
+type usedFile struct {
+	// link is the entry in /proc that leads to it.
+	link, path string
+	deleted    bool
+	// writable is set if the process can change the file through this use.
+	writable bool
+}
+
+// usedFiles lists a frozen pod's files, each once for every way that it is used.
+func (p Pod) usedFiles() ([]usedFile, error) {
+	pids, err := p.Processes()
+	var files []usedFile
+	seen := map[usedFile]bool{}
+	add := func(link, target string, writable bool) {
+		file := usedFile{writable: writable}
+		if file.path, file.deleted = strings.CutSuffix(target, " (deleted)"); strings.HasPrefix(target, "/") && !seen[file] {
+			seen[file], file.link = true, link
+			files = append(files, file)
+		}
+	}
+	for _, pid := range pids {
+		// These fail only for a process that has ended, which has no files.
+		proc, _ := procfs.NewProc(pid)
+		numbers, _ := proc.FileDescriptors()
+		mappings, _ := proc.ProcMaps()
+		for _, number := range numbers {
+			link := fmt.Sprintf("/proc/%d/fd/%d", pid, number)
+			target, _ := os.Readlink(link)
+			// The link's own mode tells how the file was opened.
+			info, err := os.Lstat(link)
+			add(link, target, err == nil && info.Mode()&0o200 != 0)
+		}
+		for _, m := range mappings {
+			add(fmt.Sprintf("/proc/%d/map_files/%x-%x", pid, m.StartAddr, m.EndAddr), m.Pathname, m.Perms.Shared && m.Perms.Write)
+		}
+	}
+	return files, err
+}
+
+// Flush writes out what a frozen pod has written, and catches up on what other hosts have.
+// An NFS client does both late.
+func (p Pod) Flush(ctx context.Context) error {
+	spec, err := p.Spec()
+	if err != nil {
+		return err
+	}
+	_, err = Bounded(ctx, func() (struct{}, error) {
+		files, err := p.usedFiles()
+		for _, file := range files {
+			if mount, ok := spec.View.mountOf(file.path); !file.deleted && (file.writable || ok && !mount.ReadOnly) {
+				err = errors.Join(err, flush(spec.Owner, file))
+			}
+		}
+		return struct{}{}, err
+	})
+	return err
+}
+
+// flush opens the file anew. The kernel reports a failed write once for each opening, and the
+// job must still hear of it.
+func flush(owner model.Owner, file usedFile) error {
+	handle, err := unix.Open(file.link, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ignoreGone(err)
+	}
+	defer unix.Close(handle)
+	err = asOwner(owner, func() error {
+		var stat unix.Statx_t
+		err := unix.Statx(handle, "", unix.AT_EMPTY_PATH|unix.AT_STATX_FORCE_SYNC, unix.STATX_BASIC_STATS, &stat)
+		if err != nil || !file.writable || stat.Mode&unix.S_IFMT != unix.S_IFREG {
+			return err
+		}
+		// If the owner may no longer open it so, no restore could either.
+		fd, err := unix.Open(fmt.Sprintf("/proc/self/fd/%d", handle), unix.O_WRONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		defer unix.Close(fd)
+		return unix.Fdatasync(fd)
+	})
+	// A file in /proc has nothing to sync.
+	if err != nil && !errors.Is(err, unix.EINVAL) {
+		return fmt.Errorf("cannot flush %s: %w", file.path, err)
+	}
+	return nil
+}
+
+// DeletedFiles lists the files in the host's directories that a frozen pod uses, but that have no name.
+func (p Pod) DeletedFiles(spec Spec) ([]string, error) {
+	files, err := p.usedFiles()
+	var paths []string
+	for _, file := range files {
+		if _, ok := spec.View.mountOf(file.path); ok && file.deleted && !slices.Contains(paths, file.path) {
+			paths = append(paths, file.path)
+		}
+	}
+	return paths, err
+}
+
+// RemoveGhosts deletes the stand-ins for deleted files that a restore leaves if it is cut short.
+// They would fail the next one.
+func RemoveGhosts(owner model.Owner, deleted []string) error {
+	return asOwner(owner, func() (err error) {
+		for _, path := range deleted {
+			entries, _ := os.ReadDir(filepath.Dir(path)) // the directory may have been deleted too
+			for _, entry := range entries {
+				if strings.HasPrefix(entry.Name(), filepath.Base(path)+".cr.") && strings.HasSuffix(entry.Name(), ".ghost") {
+					err = errors.Join(err, os.Remove(filepath.Join(filepath.Dir(path), entry.Name())))
+				}
+			}
+		}
+		return err
+	})
+}
+
+// Bounded gives up on work when ctx ends. A dead file server blocks a system call for good.
+func Bounded[T any](ctx context.Context, work func() (T, error)) (value T, err error) {
+	type result struct {
+		value T
+		err   error
+	}
+	done := make(chan result, 1)
+	go func() {
+		value, err := work()
+		done <- result{value, err}
+	}()
+	select {
+	case r := <-done:
+		return r.value, r.err
+	case <-ctx.Done():
+		return value, fmt.Errorf("gave up waiting for a file server: %w", context.Cause(ctx))
+	}
+}
+
+func ignoreGone(err error) error {
+	if errors.Is(err, os.ErrNotExist) || errors.Is(err, unix.ESRCH) {
+		return nil
+	}
+	return err
+}
