@@ -110,11 +110,7 @@ func (s Store) install(scratch string, manifest []byte) error {
 
 // Verify reads a blob through, and reports ErrDamaged unless every byte is right.
 func (s Store) Verify(hash string) error {
-	manifest, err := os.ReadFile(filepath.Join(s.Path(hash), manifestName))
-	if err != nil {
-		return err
-	}
-	entries, err := parseManifest(manifest, hash)
+	_, entries, err := s.manifest(hash)
 	if err != nil {
 		return err
 	}
@@ -147,6 +143,13 @@ func (s Store) KeepOnly(hashes []string) error {
 		}
 	}
 	return err
+}
+
+func (s Store) manifest(hash string) (text []byte, entries []entry, err error) {
+	if text, err = os.ReadFile(filepath.Join(s.Path(hash), manifestName)); err == nil {
+		entries, err = parseManifest(text, hash)
+	}
+	return text, entries, err
 }
 
 func parseManifest(manifest []byte, hash string) ([]entry, error) {

@@ -32,11 +32,7 @@ func (s Store) Send(w io.Writer, hash string) error {
 	if _, err := hex.DecodeString(hash); err != nil {
 		return fmt.Errorf("%q is not a hash: %w", hash, os.ErrNotExist)
 	}
-	manifest, err := os.ReadFile(filepath.Join(s.Path(hash), manifestName))
-	if err != nil {
-		return err
-	}
-	entries, err := parseManifest(manifest, hash)
+	manifest, entries, err := s.manifest(hash)
 	if err != nil {
 		return err
 	}

@@ -22,47 +22,6 @@ const (
 	firstMeasurement, measureEvery = time.Second, 15 * time.Second
 )
 
-// A part is the lifecycle's state of one part, and the effects under way for it.
-// Its fields belong to the job's loop.
-type part struct {
-	job   *jobLoop
-	pod   pod.Pod
-	state lifecycle.State
-	// stored is the state as it is on disk.
-	stored []byte
-	// faltered is told to the lifecycle at the next tick, which spaces the retries out.
-	faltered bool
-	// slow holds the effects that take time. They run one after another.
-	slow                          *queue[func()]
-	stop, stopArriving, stopWatch context.CancelFunc
-}
-
-func (j *jobLoop) addPart(ctx context.Context, state lifecycle.State) *part {
-	ctx, stop := context.WithCancel(ctx)
-	p := &part{
-		job: j, pod: pod.Of(j.id, state.Part), state: state, slow: newQueue[func()](),
-		stop: stop, stopArriving: func() {}, stopWatch: func() {},
-	}
-	j.parts[state.Part] = p
-	j.effects.Go(func() {
-		for {
-			select {
-			case <-p.slow.ready:
-				for _, work := range p.slow.takeAll() {
-					if ctx.Err() == nil {
-						work()
-					}
-				}
-			case <-ctx.Done():
-				return
-			}
-		}
-	})
-	return p
-}
-
-func (p *part) slowly(work func()) { p.slow.put(work) }
-
 func (p *part) carryOut(ctx context.Context, effect lifecycle.Effect) {
 	job, index, epoch, machine := p.state.Job, p.state.Part, p.state.Epoch, p.job.machine
 	answer := func(event lifecycle.Event) {
