@@ -134,12 +134,14 @@ func TestWhatAScriptHoldsMovesWithIt(t *testing.T) {
 		echo linked >/tmp/first; ln /tmp/first /tmp/second; exec 6</tmp/first; rm /tmp/first
 		mkfifo /tmp/fifo; exec 5<>/tmp/fifo; echo piped >&5
 		echo private >/tmp/note; echo shared >/dev/shm/note
-		cp /usr/bin/sleep rebuilt; ./rebuilt 1000 &
+		cp /usr/bin/sleep rebuilt; ./rebuilt 1000 & sleeper=$!
+		touch followed; tail -f followed >/dev/null 2>&1 & follower=$!
+		until grep -qs inotify /proc/$follower/fdinfo/*; do sleep 0.1; done
 		before=$(cut -d. -f1 /proc/uptime) name=$(hostname) pid=$$
 		` + waitToGo + `
 		cat - /tmp/note /dev/shm/note <&4; head -1 <&5; cat <&6
 		flock -n lock true || echo locked
-		kill -0 $! && echo alive
+		sleep 0.2; kill -0 $sleeper && kill -0 $follower && echo alive
 		[ "$name $pid" = "$(hostname) $$" ] && [ "$(cut -d. -f1 /proc/uptime)" -ge "$before" ] && echo same`)
 	serial.awaitOutput("ready")
 	s.run("sh", "-c", "rm rebuilt; cp /usr/bin/true rebuilt")

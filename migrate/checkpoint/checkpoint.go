@@ -86,7 +86,7 @@ func Dump(ctx context.Context, p pod.Pod, spec pod.Spec, namespaces pod.Namespac
 			return nil
 		}
 		// Should CRIU die now, the processes must not run past their image.
-		if err := p.SetFrozen(true); err != nil {
+		if err := errors.Join(p.SetFrozen(true), restartWaits(dir)); err != nil {
 			return err
 		}
 		return commit()

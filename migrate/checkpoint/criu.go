@@ -76,8 +76,8 @@ func (c call) run(ctx context.Context, request *rpc.CriuReq) (*rpc.CriuResp, err
 func (c call) start(ctx context.Context, socket *os.File) (*exec.Cmd, error) {
 	cmd := exec.CommandContext(ctx, program, "swrk", "3")
 	cmd.ExtraFiles, cmd.Dir, cmd.Stderr = []*os.File{socket}, "/", os.Stderr
-	// CRIU packs the pod's /tmp with tar and gzip.
-	cmd.Env = []string{"PATH=/usr/sbin:/usr/bin", "XDG_RUNTIME_DIR=" + workDir, "TAR_OPTIONS=-p", "GZIP=-1"}
+	// CRIU packs the pod's /tmp with tar, which keeps modes only if asked.
+	cmd.Env = []string{"PATH=" + pod.Stage + ":/usr/sbin:/usr/bin", "XDG_RUNTIME_DIR=" + workDir, "TAR_OPTIONS=-p"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: c.owner.UID, Gid: c.owner.GID, Groups: c.owner.Groups}}
 	for _, capability := range c.capabilities {
 		// In a container, root may lack some.

@@ -50,6 +50,8 @@ func Prepare(ctx context.Context, owner model.Owner) error {
 	err = errors.Join(
 		os.Mkdir(workDir, 0o700), os.Chown(workDir, int(owner.UID), int(owner.GID)), os.Mkdir(imageDir, 0o755),
 		os.WriteFile(configPath, []byte("work-dir "+workDir+"\nlog-file "+logPath+"\n"), 0o644),
+		// CRIU insists on gzip for the pod's /tmp, and the real one is slower than any disk or link.
+		os.WriteFile(pod.Stage+"/gzip", []byte("#!/bin/sh\nexec cat\n"), 0o755),
 	)
 	if err != nil {
 		return err
