@@ -3,6 +3,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -187,7 +188,7 @@ func (j Job) Reason() string {
 	case j.Over():
 		return j.Outcome.Reason
 	case j.Outcome != nil:
-		return "ending; its parts are being stopped"
+		return cmp.Or(j.Waiting, "ending; its parts are being stopped")
 	case j.KeptParked != "":
 		return fmt.Sprintf("%s; \"lull resume %d\" lets it go on", j.KeptParked, j.ID)
 	case j.Waiting != "":

@@ -284,6 +284,27 @@ func TestASilentHostLosesItsOfferAndKeepsItsImage(t *testing.T) {
 	r.is(1, model.JobParked, "the image of part 0 is on desk1, which is down")
 }
 
+func TestSuccessWaitsForTheWordOfASilentHost(t *testing.T) {
+	ended := func(outcome model.Outcome) lifecycle.Report {
+		return lifecycle.Report{State: model.PartEnded, Outcome: &outcome}
+	}
+	for want, then := range map[model.JobState]func(*room){
+		model.JobDone:      func(r *room) { r.report(1, 1, ended(lifecycle.Exit(0))) },
+		model.JobFailed:    func(r *room) { r.report(1, 1, ended(model.Outcome{State: model.JobFailed})) },
+		model.JobCancelled: func(r *room) { r.must(lifecycle.Cancel(r.job(1), "ann", r.now)) },
+	} {
+		r := newRoom(t, 2, 2)
+		r.run(model.Request{Ranks: 4})
+		r.set(model.HostDown, 2)
+		r.report(1, 0, ended(lifecycle.Exit(0)))
+		r.wait(time.Hour)
+		r.is(1, model.JobRunning, "exited with 0, but desk2 is down")
+		then(r)
+		r.plan()
+		r.is(1, want, "")
+	}
+}
+
 func TestACancelledJobEndsWithoutItsSilentHost(t *testing.T) {
 	r := newRoom(t, 2)
 	r.run(model.Request{Ranks: 2})

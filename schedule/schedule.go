@@ -70,6 +70,8 @@ func (p *planning) plan(job *model.Job) string {
 	job.Silent = silent >= 0
 	lifecycle.Settle(job, p.now)
 	switch {
+	case job.Outcome != nil && job.Silent:
+		return fmt.Sprintf("its script exited with 0, but %s is down; the job is done if that host comes back with part %d, and fails if without", job.Parts[silent].Host.Name, silent)
 	case job.Outcome != nil, job.KeptParked != "":
 		return ""
 	case len(job.Parts) == 0:
@@ -110,7 +112,7 @@ func (p *planning) failIfLost(job *model.Job) {
 }
 
 // withdrawFromSilentHosts takes back offers that a host is not there to answer, and lets a job
-// that has its outcome end without such a host.
+// fail without such a host. To succeed, it needs the host's word that its part lived to the end.
 func (p *planning) withdrawFromSilentHosts(job *model.Job) {
 	for i := range job.Parts {
 		part := &job.Parts[i]
@@ -118,7 +120,7 @@ func (p *planning) withdrawFromSilentHosts(job *model.Job) {
 		case !part.Placed() || !p.lab.isDown(part.Location().Name):
 		case !part.Live():
 			part.Target = model.Place{}
-		case job.Outcome != nil:
+		case job.Outcome != nil && job.Outcome.State != model.JobDone:
 			part.State = model.PartEnded
 		}
 	}

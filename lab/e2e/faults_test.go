@@ -168,6 +168,24 @@ func TestAnImageThatCannotBeRestoredIsKeptUntilItCan(t *testing.T) {
 	s.equal("output", serial.output(), "ready\nsecond\n")
 }
 
+// Open MPI's mpirun exits with 0 when it loses a host.
+func TestAJobThatLosesAPartIsNeverDone(t *testing.T) {
+	s := begin(t)
+	start := func() (job, string) {
+		sleepers := s.script("mpirun sh -c 'echo ready; exec sleep 1000'; true", "--ranks", "4")
+		sleepers.awaitOutput(strings.Repeat("ready\n", 4))
+		return sleepers, sleepers.hosts()[1]
+	}
+	killed, desk := start()
+	s.root(desk, "systemctl kill --signal KILL lull-part-"+killed.id+"-1.scope")
+	s.contains(killed.awaitState(model.JobFailed).Reason, "part 1 was lost on "+desk)
+
+	shutDown, desk := start()
+	s.must(s.lab.Shutdown(s.ctx, desk))
+	s.must(s.lab.Boot(s.ctx, desk))
+	s.contains(shutDown.awaitState(model.JobFailed).Reason, desk)
+}
+
 func TestAJobWaitsForASilentHostAndFailsIfItsPartIsGone(t *testing.T) {
 	s := begin(t)
 	wave := s.solveWave()

@@ -41,11 +41,14 @@ func environment(job model.Job, submitted [][]byte) [][]byte {
 func mpiSettings() map[string]string {
 	return map[string]string{
 		// The hosts and the launcher, pinned against another scheduler's variables.
-		"PRTE_MCA_prte_default_hostfile": slotsFilePath, "PRTE_MCA_plm_ssh_agent": podinit.RshPath,
+		"PRTE_MCA_prte_default_hostfile": hostFilePath, "PRTE_MCA_plm_ssh_agent": podinit.RshPath,
 		"PRTE_MCA_plm": "ssh", "PRTE_MCA_ras": "^gridengine,lsf,pbs,slurm",
-		"OMPI_MCA_orte_default_hostfile": slotsFilePath, "OMPI_MCA_plm_rsh_agent": podinit.RshPath,
+		"OMPI_MCA_orte_default_hostfile": hostFilePath, "OMPI_MCA_plm_rsh_agent": podinit.RshPath,
 		"HYDRA_HOST_FILE": hostFilePath, "HYDRA_LAUNCHER_EXEC": podinit.RshPath,
 		"HYDRA_LAUNCHER": "rsh", "HYDRA_RMK": "user",
+
+		// Open MPI would take a host that is named once to mean all its cores.
+		"PRTE_MCA_prte_set_default_slots": "1", "OMPI_MCA_orte_set_default_slots": "1",
 
 		// The next host has other cores.
 		"PRTE_MCA_hwloc_default_binding_policy": "none", "OMPI_MCA_hwloc_base_binding_policy": "none",

@@ -14,10 +14,8 @@ import (
 
 const (
 	scriptPath = "/lull/script"
-	// hostFilePath has a line for each rank, as MPICH and most scripts expect.
+	// hostFilePath has a line for each rank, which is the form that both Open MPI and MPICH read.
 	hostFilePath = "/lull/hostfile"
-	// slotsFilePath is for Open MPI, which takes a host that is named once to mean all its cores.
-	slotsFilePath = "/lull/slots"
 )
 
 // A Spec is all that it takes to build a part's surroundings anew on another host.
@@ -59,7 +57,6 @@ func NewSpec(job model.Job, part int, launch model.Launch, sharedDirs []string) 
 	hosts := []byte("127.0.0.1 localhost\n")
 	for i, p := range job.Parts {
 		hosts = fmt.Appendf(hosts, "%s %s\n", overlay.Address(i), overlay.HostName(i))
-		files[slotsFilePath] = fmt.Appendf(files[slotsFilePath], "%s slots=%d\n", overlay.HostName(i), p.Ranks)
 		files[hostFilePath] = append(files[hostFilePath], strings.Repeat(overlay.HostName(i)+"\n", p.Ranks)...)
 	}
 	files["/etc/hosts"], files["/etc/hostname"] = hosts, []byte(overlay.HostName(part)+"\n")

@@ -9,7 +9,8 @@ import (
 
 // Cancel ends a job on behalf of the user named by.
 func Cancel(job *model.Job, by string, now time.Time) error {
-	if err := checkUnended(job, "cancel"); err != nil {
+	// A job whose script has exited may still be waiting for a silent host.
+	if err := checkUnended(job, "cancel"); err != nil && (job.Over() || !job.Silent) {
 		return err
 	}
 	End(job, model.Outcome{State: model.JobCancelled, Reason: "cancelled by " + by}, now)

@@ -121,9 +121,10 @@ func update(job *model.Job, r Report, now time.Time) {
 }
 
 // End decides a job's outcome, unless it has one. The job is over once its parts have stopped.
+// Until then a success can still turn out a failure: mpirun may exit with 0 on losing a host.
 func End(job *model.Job, outcome model.Outcome, now time.Time) {
-	if job.Outcome == nil {
-		job.Outcome = &outcome
+	if job.Outcome == nil || job.Outcome.State == model.JobDone && outcome.State != model.JobDone {
+		job.Outcome, job.Waiting = &outcome, ""
 	}
 	for i := range job.Parts {
 		job.Parts[i].Target, job.Parts[i].Move = model.Place{}, nil

@@ -217,6 +217,7 @@ func (t *transition) departure() Departure {
 
 // stop ends a part whose job has an outcome. A running script gets a moment to tidy up.
 func (t *transition) stop() {
+	t.Outcome = t.Job.Outcome // with none, its going would be reported as a loss
 	switch {
 	case !t.Thawed || t.Taken != "" || !t.Job.Parts[0].Live():
 		t.remove()
