@@ -134,6 +134,3 @@ func validateLaunch(l model.Launch) error {
 	}
 	return nil
 }
-
-// Beneath reports whether name is dir or lies under it. Both are clean, absolute paths.
-func Beneath(dir, name string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }

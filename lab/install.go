@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"lull/api"
 	"lull/model"
 )
 
@@ -109,16 +110,12 @@ func (l *Lab) WaitFree(ctx context.Context) error {
 }
 
 func checkFree(hostsJSON string, desks []string) error {
-	type host struct {
-		Name, Reason string
-		State        model.HostState
-	}
-	var hosts []host
+	var hosts []api.Host
 	if err := json.Unmarshal([]byte(hostsJSON), &hosts); err != nil {
 		return finalError{fmt.Errorf(`cannot read the output of "lull hosts --json": %w`, err)}
 	}
 	for _, desk := range desks {
-		i := slices.IndexFunc(hosts, func(h host) bool { return h.Name == desk })
+		i := slices.IndexFunc(hosts, func(h api.Host) bool { return h.Name == desk })
 		if i < 0 {
 			return fmt.Errorf("%s is not among the cluster's hosts", desk)
 		}

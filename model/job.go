@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -14,6 +16,15 @@ const Format = 1
 
 // A JobID numbers jobs in the order of submission, from 1.
 type JobID int64
+
+// ParseJobID reads a job's id as a user gives it.
+func ParseJobID(text string) (JobID, error) {
+	id, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || id < 1 {
+		return 0, fmt.Errorf(`%q is not a job id; give a number from "lull jobs --all"`, text)
+	}
+	return JobID(id), nil
+}
 
 // A JobState is what users see of a job. It follows from the record: see Job.State.
 type JobState string
@@ -98,6 +109,9 @@ func (d Directory) SameAs(seen Directory) bool {
 	bornApart := !d.Born.IsZero() && !seen.Born.IsZero() && !d.Born.Equal(seen.Born)
 	return d.Inode == seen.Inode && !bornApart && !seen.Changed.Before(d.Changed)
 }
+
+// Beneath reports whether path is dir or lies under it. Both are clean, absolute paths.
+func Beneath(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
 
 // An Outcome is how a job ended.
 type Outcome struct {

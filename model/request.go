@@ -54,6 +54,19 @@ type Room struct {
 	MemBytes int64 `json:"mem_bytes"`
 }
 
+// Describe writes the room for people, and leaves out memory if there is none.
+func (r Room) Describe() string {
+	if r.MemBytes == 0 {
+		return Count(r.Cores, "core")
+	}
+	return Count(r.Cores, "core") + " and " + FormatSize(r.MemBytes)
+}
+
+// RoomFor is what so many of the request's ranks ask for.
+func (r Request) RoomFor(ranks int) Room {
+	return Room{Cores: ranks * r.Threads, MemBytes: int64(ranks) * r.MemPerRank}
+}
+
 // RanksThatFit is how many of the request's ranks the room holds.
 func (r Request) RanksThatFit(room Room) int {
 	ranks := room.Cores / r.Threads

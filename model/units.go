@@ -45,6 +45,14 @@ func FormatSize(bytes int64) string {
 	return strings.TrimSuffix(strconv.FormatFloat(size, 'f', 1, 64), ".0") + unit
 }
 
+// Count writes a number of things, as in "1 core" or "2 cores".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
 // ParseTime reads a length of time such as 90s, 2h, 3d, 1d12h or HH:MM:SS.
 func ParseTime(text string) (time.Duration, error) {
 	rest, days := strings.ToLower(strings.TrimSpace(text)), "0"

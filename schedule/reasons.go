@@ -44,13 +44,7 @@ func (o obstacles) String() string {
 
 // describe says what so many of a request's ranks need.
 func describe(r model.Request, ranks int) string {
-	text := fmt.Sprintf("%d cores", ranks*r.Threads)
-	if ranks*r.Threads == 1 {
-		text = "1 core"
-	}
-	if r.MemPerRank > 0 {
-		text += " and " + model.FormatSize(r.MemPerRank*int64(ranks))
-	}
+	text := r.RoomFor(ranks).Describe()
 	if r.Hosts > 1 && ranks == r.Ranks {
 		text += fmt.Sprintf(" on %d hosts", r.Hosts)
 	}

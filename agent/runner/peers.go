@@ -160,6 +160,6 @@ func (r *Runner) Locate(ctx context.Context, owner model.Owner, path string, oth
 		denied = denied || got.answered
 	}
 	// With no host to ask, take the admin's word. Each host checks again before it takes the job.
-	listed := slices.ContainsFunc(r.machine.SharedDirs, func(shared string) bool { return pod.Beneath(path, shared) })
+	listed := slices.ContainsFunc(r.machine.SharedDirs, func(shared string) bool { return model.Beneath(path, shared) })
 	return dir, listed && !denied, nil
 }

@@ -42,8 +42,8 @@ func nearness(request model.Request, room model.Room) float64 {
 }
 
 func explainMisfit(request model.Request, fits []int, nearest model.Host) error {
-	rank := describeRoom(model.Room{Cores: request.Threads, MemBytes: request.MemPerRank})
-	best := fmt.Sprintf("%s, offers %s", nearest.Name, describeRoom(nearest.Offer))
+	rank := request.RoomFor(1).Describe()
+	best := fmt.Sprintf("%s, offers %s", nearest.Name, nearest.Offer.Describe())
 	switch {
 	case len(fits) == 0:
 		return fmt.Errorf("one rank needs %s, and the nearest host, %s; lower --threads or --mem", rank, best)
@@ -60,7 +60,7 @@ func explainMisfit(request model.Request, fits []int, nearest model.Host) error 
 		remedy += " or raise --hosts"
 	}
 	return fmt.Errorf("it asks for %d ranks of %s, and the nearest fit is %d on %s (the largest, %s); %s",
-		request.Ranks, rank, held, count(usable, "host"), best, remedy)
+		request.Ranks, rank, held, model.Count(usable, "host"), best, remedy)
 }
 
 // movable reports whether the parts can be so placed that each has a spare host of its own kind of CPU.
@@ -82,18 +82,4 @@ func movable(request model.Request, shares []int, hosts []model.Host) bool {
 		}
 	}
 	return true
-}
-
-func describeRoom(room model.Room) string {
-	if room.MemBytes == 0 {
-		return count(room.Cores, "core")
-	}
-	return count(room.Cores, "core") + " and " + model.FormatSize(room.MemBytes)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -144,9 +144,9 @@ func (s *server) namedJob(r *http.Request) (model.Job, error) {
 }
 
 func jobID(r *http.Request) (model.JobID, error) {
-	id, err := strconv.ParseInt(r.PathValue("id"), 10, 64)
-	if err != nil || id < 1 {
-		return 0, refuse(http.StatusBadRequest, `%q is not a job id; give a number from "lull jobs --all"`, r.PathValue("id"))
+	id, err := model.ParseJobID(r.PathValue("id"))
+	if err != nil {
+		return 0, refuse(http.StatusBadRequest, "%v", err)
 	}
-	return model.JobID(id), nil
+	return id, nil
 }

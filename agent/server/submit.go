@@ -94,7 +94,7 @@ func (s *server) vetUnshared(request model.Request, workDir string, hosts []mode
 	case offer.Cores == 0:
 		return nil, fmt.Errorf("%s, and %s takes no jobs; %s", finding, s.Host, remedy)
 	case request.Split([]int{request.RanksThatFit(offer)}) == nil:
-		return nil, fmt.Errorf("%s, and the job does not fit on %s alone, which offers %s; %s", finding, s.Host, describeRoom(offer), remedy)
+		return nil, fmt.Errorf("%s, and the job does not fit on %s alone, which offers %s; %s", finding, s.Host, offer.Describe(), remedy)
 	}
 	return []string{fmt.Sprintf("%s, so the job can run only on %s, and pauses while someone uses it; to let it move, %s", finding, s.Host, remedy)}, nil
 }
@@ -102,10 +102,10 @@ func (s *server) vetUnshared(request model.Request, workDir string, hosts []mode
 // checkOutput refuses a file that a pod would not see. Whether the owner may write it is for
 // the pod to find, which opens it with the owner's rights.
 func (s *server) checkOutput(output, workDir, home string) error {
-	if output == "" || output == os.DevNull || api.Beneath(workDir, output) {
+	if output == "" || output == os.DevNull || model.Beneath(output, workDir) {
 		return nil
 	}
-	holds := func(dir string) bool { return api.Beneath(filepath.Clean(dir), output) }
+	holds := func(dir string) bool { return model.Beneath(output, filepath.Clean(dir)) }
 	holdsByLink := func(dir string) bool {
 		resolved, err := filepath.EvalSymlinks(dir)
 		return err == nil && holds(resolved)

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -21,11 +20,11 @@ func takes(what string, fewest, most int) cobra.PositionalArgs {
 }
 
 func parseJobID(text string) (model.JobID, error) {
-	id, err := strconv.ParseInt(text, 10, 64)
-	if err != nil || id < 1 {
-		return 0, badInputf(`%q is not a job id; give a number from "lull jobs --all"`, text)
+	id, err := model.ParseJobID(text)
+	if err != nil {
+		return 0, usageError{err}
 	}
-	return model.JobID(id), nil
+	return id, nil
 }
 
 // onJob completes a command whose one argument is a job id.

@@ -56,7 +56,7 @@ func (c *cli) checkOutputIsHere(ctx context.Context, job api.Job) error {
 	if job.Output == os.DevNull {
 		return fmt.Errorf("job %d sends its output to %s; submit without --output to keep it", job.ID, job.Output)
 	}
-	if job.OnlyHost == "" || !api.Beneath(job.WorkDir, job.Output) {
+	if job.OnlyHost == "" || !model.Beneath(job.Output, job.WorkDir) {
 		return nil
 	}
 	// A file of that name here would be another file.

@@ -88,12 +88,9 @@ func factsTable(job api.Job) table {
 }
 
 func describeRequest(r model.Request) string {
-	text := count(r.Ranks, "rank") + " of " + count(r.Threads, "core")
-	if r.MemPerRank > 0 {
-		text += " and " + model.FormatSize(r.MemPerRank)
-	}
+	text := model.Count(r.Ranks, "rank") + " of " + r.RoomFor(1).Describe()
 	if r.Hosts > 0 {
-		text += ", on " + count(r.Hosts, "host")
+		text += ", on " + model.Count(r.Hosts, "host")
 	}
 	if r.TimeLimit > 0 {
 		text += ", for up to " + formatLength(r.TimeLimit)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"lull/api"
+	"lull/model"
 )
 
 // loginVariable matches the names of variables that lead to a login session, which a job has none of.
@@ -70,7 +71,7 @@ func jobEnvironment(environ []string, workDir string) []string {
 // goneInPod reports whether a pod may lack the temporary directory. Without it, programs use /tmp.
 func goneInPod(dir, workDir string) bool {
 	dir = filepath.Clean(dir)
-	return filepath.IsAbs(dir) && dir != "/tmp" && dir != "/dev/shm" && !api.Beneath(workDir, dir)
+	return filepath.IsAbs(dir) && dir != "/tmp" && dir != "/dev/shm" && !model.Beneath(dir, workDir)
 }
 
 func checkCommand(name string) error {

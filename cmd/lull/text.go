@@ -106,13 +106,6 @@ func shorten(text string, width int) string {
 	return text
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // formatLength writes a length of time as HH:MM:SS, which --time reads.
 func formatLength(d time.Duration) string {
 	s := int64(d.Round(time.Second).Seconds())

@@ -34,7 +34,7 @@ const hostEtc = "/.etc"
 
 // Target is where the mount appears in the pod.
 func (m Mount) Target() string {
-	if Beneath(m.Path, "/etc") {
+	if model.Beneath(m.Path, "/etc") {
 		return hostEtc + strings.TrimPrefix(m.Path, "/etc")
 	}
 	return m.Path
@@ -43,15 +43,12 @@ func (m Mount) Target() string {
 // mountOf finds the host's directory that a path in the pod lies in, if it lies in one.
 func (v View) mountOf(path string) (Mount, bool) {
 	for _, m := range slices.Backward(v.Mounts) {
-		if Beneath(path, m.Target()) {
+		if model.Beneath(path, m.Target()) {
 			return m, true
 		}
 	}
 	return Mount{}, false
 }
-
-// Beneath reports whether the clean path is dir or lies under it.
-func Beneath(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
 
 func chooseView(job model.Job, sharedDirs []string) (View, error) {
 	owner, workDir := job.Owner, job.WorkDir.Path
@@ -109,7 +106,7 @@ func mountsBeneath(hostMounts []*procfs.MountInfo, dir string, readOnly bool) []
 		automounted := slices.ContainsFunc(hostMounts, func(parent *procfs.MountInfo) bool {
 			return parent.MountID == m.ParentID && parent.FSType == "autofs" && parent.MountPoint != m.MountPoint
 		})
-		if Beneath(m.MountPoint, dir) && !automounted && !strings.HasPrefix(m.FSType, "fuse.") {
+		if model.Beneath(m.MountPoint, dir) && !automounted && !strings.HasPrefix(m.FSType, "fuse.") {
 			found = append(found, Mount{m.MountPoint, readOnly})
 		}
 	}
@@ -130,7 +127,7 @@ func fewestMounts(candidates []Mount) []Mount {
 		}
 		parent := -1
 		for i, c := range chosen {
-			if Beneath(m.Path, c.Path) {
+			if model.Beneath(m.Path, c.Path) {
 				parent = i
 			}
 		}
