@@ -67,13 +67,15 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lull
 GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 NFPM := $(TOOLS)/nfpm-$(NFPM_VERSION)/nfpm
 # What the tests need of this machine. The lab installs its own needs.
-TEST_PACKAGES := shellcheck dbus-daemon
+TEST_PACKAGES := shellcheck dbus-daemon gpg gpg-agent
 
 build:
 	@$(tidily) $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o '$(BIN)/' ./cmd/...
 
 deb: build $(NFPM)
-	@$(tidily) mkdir -p "$$(dirname '$(DEB)')"; VERSION=$(VERSION) ARCH=$(ARCH) BIN='$(BIN)' \
+	@$(tidily) mkdir -p "$$(dirname '$(DEB)')"; \
+		for file in role site; do '$(BIN)/lull' roles schema $$file >'$(BIN)'/$$file.schema.json; done; \
+		VERSION=$(VERSION) ARCH=$(ARCH) BIN='$(BIN)' \
 		$(NFPM) package --config packaging/nfpm.yaml --packager deb --target '$(DEB)'
 
 lint: $(GOLANGCI)

@@ -10,12 +10,14 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 	"golang.org/x/sync/errgroup"
 
 	"lull/agent/planner"
+	"lull/agent/rollout"
 	"lull/agent/runner"
 	"lull/agent/server"
 	"lull/api"
@@ -39,6 +41,7 @@ type agent struct {
 	member  *cluster.Member
 	catalog *catalog.Catalog
 	runner  *runner.Runner
+	rollout *rollout.Rollout
 }
 
 // Run is the agent, until ctx ends. It leaves every part frozen.
@@ -56,7 +59,7 @@ func Run(ctx context.Context, version string) error {
 	}
 	tasks, ctx := errgroup.WithContext(ctx)
 	if a.member != nil {
-		local.Locate = a.runner.Locate
+		local.Locate, local.Roles = a.runner.Locate, a.rollout
 		if err := a.joinIn(ctx, tasks); err != nil {
 			return err
 		}
@@ -93,7 +96,14 @@ func assemble(version string) (*agent, error) {
 	}
 	a.machine.Place, a.machine.Peers = model.Place{Name: a.member.Name, Address: a.member.Address}, a.member.Client()
 	a.runner = runner.New(a.catalog, a.machine, a.status.touch)
-	return a, nil
+	host := a.status.base
+	host.Name, host.Address = a.member.Name, a.member.Address
+	a.rollout, err = rollout.New(rollout.Config{
+		Catalog: a.catalog, Host: host, Server: a.member.Server(), Peers: a.member.Client(),
+		Every: config.ConvergeEvery, Night: config.NightWindow, Working: a.runner.Working,
+		Changed: func(effect rollout.Effect) { a.status.change(func(s *conditions) { s.roles = effect }) },
+	})
+	return a, err
 }
 
 // joinIn starts all that a member does.
@@ -105,8 +115,11 @@ func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
 	start := func(task func()) {
 		tasks.Go(func() error { task(); return nil })
 	}
+	routes := http.NewServeMux()
+	routes.Handle("/", a.runner.Handler())
+	routes.Handle(rollout.Route, a.rollout.Handler())
 	peers := &http.Server{
-		Handler: a.member.Handler(a.catalog, a.runner.Handler()), TLSConfig: a.member.ServerTLS(), ReadHeaderTimeout: peerHeaderTimeout,
+		Handler: a.member.Handler(a.catalog, routes), TLSConfig: a.member.ServerTLS(), ReadHeaderTimeout: peerHeaderTimeout,
 	}
 	context.AfterFunc(ctx, func() { peers.Close() })
 	tasks.Go(func() error {
@@ -123,6 +136,7 @@ func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
 		idle := presence.Config{IdleAfter: a.config.IdleAfter, IdleAfterLogout: a.config.IdleAfterLogout}
 		presence.Watch(ctx, idle, func(desk presence.Status) {
 			a.status.change(func(s *conditions) { s.desk = &desk })
+			a.rollout.SetDesk(rollout.Desk{InUse: desk.Reason, LoggedIn: strings.Fields(desk.LoggedIn)})
 			deskIsKnown()
 		})
 	})
@@ -132,6 +146,10 @@ func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
 	})
 	start(func() {
 		a.catalog.WatchDrain(ctx, func(reason string) { a.status.change(func(s *conditions) { s.drain = &reason }) })
+	})
+	start(func() {
+		<-deskKnown.Done()
+		a.rollout.Run(ctx)
 	})
 	start(func() { a.keepTested(ctx) })
 	records := make(chan model.Host)

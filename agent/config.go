@@ -16,6 +16,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"lull/agent/rollout"
 	"lull/model"
 )
 
@@ -36,12 +37,14 @@ type Config struct {
 	ParkAfter       time.Duration
 	ShortStay       time.Duration
 	SharedDirs      []string
+	ConvergeEvery   time.Duration
+	NightWindow     rollout.Window
 }
 
 // LoadConfig reads the settings in dir. Missing files and settings have their defaults.
 func LoadConfig(dir string) (Config, error) {
 	config := Config{
-		TakeJobs: true, MemoryReserve: 1 << 30, SharedDirs: []string{"/home"},
+		TakeJobs: true, MemoryReserve: 1 << 30, SharedDirs: []string{"/home"}, ConvergeEvery: 30 * time.Minute,
 		IdleAfter: 15 * time.Minute, IdleAfterLogout: time.Minute, ParkAfter: 30 * time.Second, ShortStay: 2 * time.Minute,
 	}
 	paths := []string{filepath.Join(dir, "lull.yaml")}
@@ -121,13 +124,15 @@ func (c *Config) apply(text []byte) error {
 
 func (c *Config) setters() map[string]func(*yaml.Node) error {
 	return map[string]func(*yaml.Node) error{
-		"take_jobs":         setter(&c.TakeJobs, parseYesNo),
+		"take_jobs":         setter(&c.TakeJobs, model.ParseYesNo),
 		"cores":             setter(&c.Cores, parseCores),
 		"memory_reserve":    setter(&c.MemoryReserve, model.ParseSize),
 		"idle_after":        setter(&c.IdleAfter, parseIdleTime),
 		"idle_after_logout": setter(&c.IdleAfterLogout, model.ParseTime),
 		"park_after":        setter(&c.ParkAfter, model.ParseTime),
 		"short_stay":        setter(&c.ShortStay, model.ParseTime),
+		"converge_every":    setter(&c.ConvergeEvery, parseInterval),
+		"night_window":      setter(&c.NightWindow, rollout.ParseWindow),
 		"shared_dirs":       c.setSharedDirs,
 	}
 }
@@ -142,16 +147,6 @@ func setter[T any](field *T, parse func(string) (T, error)) func(*yaml.Node) err
 	}
 }
 
-func parseYesNo(text string) (bool, error) {
-	switch strings.ToLower(text) {
-	case "true", "yes":
-		return true, nil
-	case "false", "no":
-		return false, nil
-	}
-	return false, fmt.Errorf("%q is neither true nor false", text)
-}
-
 func parseCores(text string) (int, error) {
 	cores, err := strconv.Atoi(text)
 	if err != nil || cores < 1 {
@@ -164,6 +159,14 @@ func parseIdleTime(text string) (time.Duration, error) {
 	length, err := model.ParseTime(text)
 	if err == nil && length == 0 {
 		err = fmt.Errorf("%q would let jobs run beside a person who is typing; give a time such as 15m", text)
+	}
+	return length, err
+}
+
+func parseInterval(text string) (time.Duration, error) {
+	length, err := model.ParseTime(text)
+	if err == nil && length < time.Second {
+		err = fmt.Errorf("%q would keep the host converging all the time; give a time such as 30m", text)
 	}
 	return length, err
 }

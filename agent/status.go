@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"lull/agent/rollout"
 	"lull/host/presence"
 	"lull/migrate"
 	"lull/model"
@@ -23,6 +24,7 @@ type conditions struct {
 	desk  *presence.Status
 	drain *string
 	test  *testResult
+	roles rollout.Effect
 }
 
 // A status gathers the conditions, and passes on what follows from them.
@@ -78,6 +80,8 @@ func (s *status) taken() (model.HostState, string) {
 		return model.HostDrained, "it takes no jobs, by take_jobs in " + ConfigDir
 	case s.desk.InUse:
 		return model.HostInUse, s.desk.Reason
+	case s.roles.Vacate:
+		return model.HostConverging, s.roles.Converging
 	}
 	return "", ""
 }
@@ -90,11 +94,13 @@ func (s *status) record(working []model.JobID) (model.Host, bool) {
 	if s.desk == nil || s.drain == nil {
 		return host, false
 	}
-	if s.test != nil {
+	if host.Roles, host.Labels = s.roles.Roles, s.roles.Labels; s.test != nil {
 		host.CRIU = s.test.criu
 	}
 	switch host.State, host.Reason = s.taken(); {
 	case host.State != "":
+	case s.roles.Converging != "":
+		host.State, host.Reason = model.HostConverging, s.roles.Converging
 	case s.test == nil:
 		host.State, host.Reason = model.HostDrained, "it is testing that it can save and restore a job"
 	case s.test.err != nil:
@@ -117,7 +123,7 @@ func (s *status) publish(ctx context.Context, place model.Place, working func() 
 		if host.State != last.State {
 			host.Since = time.Now()
 		}
-		if known && host != last {
+		if known && !host.Equal(last) {
 			select {
 			case records <- host:
 				last = host

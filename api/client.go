@@ -40,7 +40,7 @@ func NewClient(socket string) *Client {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", socket)
 	}
-	return &Client{socket: socket, http: &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}}
+	return &Client{socket: socket, http: &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true, ExpectContinueTimeout: RequestTime}}}
 }
 
 // Status asks the agent who it is. It needs neither a cluster nor Consul.
@@ -53,9 +53,9 @@ func (c *Client) Doctor(ctx context.Context) ([]model.Check, error) {
 	return call[[]model.Check](ctx, c, DoctorTime, http.MethodPost, "/doctor", nil)
 }
 
-// Hosts lists the cluster's hosts by name.
-func (c *Client) Hosts(ctx context.Context) ([]Host, error) {
-	return call[[]Host](ctx, c, RequestTime, http.MethodGet, "/hosts", nil)
+// Hosts lists by name the hosts that meet the expression, or with an empty one all.
+func (c *Client) Hosts(ctx context.Context, needs string) ([]Host, error) {
+	return call[[]Host](ctx, c, RequestTime, http.MethodGet, "/hosts?needs="+url.QueryEscape(needs), nil)
 }
 
 // Drain orders a host to give up its parts and take no more. It returns the order as stored.
@@ -131,15 +131,20 @@ func call[Answer any](ctx context.Context, c *Client, limit time.Duration, metho
 }
 
 func (c *Client) exchange(ctx context.Context, method, path string, body, answer any) error {
-	var encoded bytes.Buffer
-	if body != nil {
-		if err := json.NewEncoder(&encoded).Encode(body); err != nil {
+	archive, isArchive := body.(Archive)
+	encoded := bytes.NewBuffer(archive)
+	if body != nil && !isArchive {
+		if err := json.NewEncoder(encoded).Encode(body); err != nil {
 			return fmt.Errorf("cannot encode the request: %w", err)
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, "http://agent/v1"+path, &encoded)
+	request, err := http.NewRequestWithContext(ctx, method, "http://agent/v1"+path, encoded)
 	if err != nil {
 		return fmt.Errorf("cannot make the request: %w", err)
+	}
+	if isArchive {
+		// A refusal would otherwise cut the upload off, and be lost with it.
+		request.Header.Set("Expect", "100-continue")
 	}
 	response, err := c.http.Do(request)
 	if err != nil {

@@ -3,6 +3,8 @@ package api
 import (
 	"errors"
 	"net/http"
+
+	"lull/model"
 )
 
 // An Error is the body of every answer that is not a success.
@@ -11,6 +13,13 @@ type Error struct {
 	Status int `json:"-"`
 	// Message is one line for people, with the cause and the remedy.
 	Message string `json:"error"`
+	// Details has a line for each mistake, where there can be many.
+	Details []string `json:"details,omitempty"`
+}
+
+// Mistakes is the error for a directory of roles that has some.
+func Mistakes(lines []string) *Error {
+	return &Error{Status: http.StatusBadRequest, Details: lines, Message: "the roles have " + model.Count(len(lines), "mistake") + ", so nothing was changed"}
 }
 
 func (e *Error) Error() string { return e.Message }

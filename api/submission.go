@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"lull/model"
+	"lull/model/needs"
 )
 
 // Limits on users' text, in bytes.
@@ -30,22 +31,26 @@ type Request struct {
 	Hosts            int     `json:"hosts"`
 	MemPerRank       int64   `json:"mem_per_rank_bytes"`
 	TimeLimitSeconds float64 `json:"time_limit_s"`
+	Needs            string  `json:"needs,omitempty"`
 }
 
 // NewRequest converts from the stored form.
 func NewRequest(r model.Request) Request {
-	return Request{Ranks: r.Ranks, Threads: r.Threads, Hosts: r.Hosts, MemPerRank: r.MemPerRank, TimeLimitSeconds: r.TimeLimit.Seconds()}
+	return Request{Ranks: r.Ranks, Threads: r.Threads, Hosts: r.Hosts, MemPerRank: r.MemPerRank, TimeLimitSeconds: r.TimeLimit.Seconds(), Needs: r.Needs}
 }
 
 // Model converts to the stored form.
 func (r Request) Model() model.Request {
-	return model.Request{Ranks: r.Ranks, Threads: r.Threads, Hosts: r.Hosts, MemPerRank: r.MemPerRank, TimeLimit: seconds(r.TimeLimitSeconds)}
+	return model.Request{Ranks: r.Ranks, Threads: r.Threads, Hosts: r.Hosts, MemPerRank: r.MemPerRank, TimeLimit: seconds(r.TimeLimitSeconds), Needs: r.Needs}
 }
 
 // Validate reports the first thing that is wrong with the request on any cluster.
 func (r Request) Validate() error {
 	if r.TimeLimitSeconds > MaxTimeLimit.Seconds() {
 		return errors.New("--time is over ten years; leave it out for a job with no limit")
+	}
+	if _, err := needs.Parse(r.Needs); err != nil {
+		return fmt.Errorf("cannot use --needs: %w", err)
 	}
 	return r.Model().Validate()
 }

@@ -25,12 +25,13 @@ type Host struct {
 	State  model.HostState `json:"state"`
 	Reason string          `json:"reason"`
 	// Cores and MemBytes are what the host offers to jobs, or its hardware if it offers nothing.
-	Cores    int       `json:"cores"`
-	MemBytes int64     `json:"mem_bytes"`
-	CPUModel string    `json:"cpu_model"`
-	Roles    []string  `json:"roles"`
-	Version  string    `json:"version"`
-	LastSeen time.Time `json:"last_seen,omitzero"`
+	Cores    int               `json:"cores"`
+	MemBytes int64             `json:"mem_bytes"`
+	CPUModel string            `json:"cpu_model"`
+	Roles    []string          `json:"roles"`
+	Labels   map[string]string `json:"labels"`
+	Version  string            `json:"version"`
+	LastSeen time.Time         `json:"last_seen,omitzero"`
 }
 
 // A Job is what anyone may know of a submission.

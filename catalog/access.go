@@ -71,7 +71,7 @@ func (a *Admin) Admit(ctx context.Context, host string) (secret string, err erro
 	return secret, err
 }
 
-// Dismiss revokes a host's token, and removes its record, its drain and its assignments.
+// Dismiss revokes a host's token, and removes its records, its drain and its assignments.
 func (a *Admin) Dismiss(ctx context.Context, host string) error {
 	err := call(ctx, func(ctx context.Context) error {
 		if err := a.deleteTokens(ctx, memberPolicy(host)); err != nil {
@@ -83,7 +83,7 @@ func (a *Admin) Dismiss(ctx context.Context, host string) error {
 		return err
 	}
 	assignments := &api.KVTxnOp{Verb: api.KVDeleteTree, Key: assignmentsOf(host)}
-	_, err = a.catalog.transact(ctx, remove(hostsPrefix+host), remove(drainsPrefix+host), assignments)
+	_, err = a.catalog.transact(ctx, remove(hostsPrefix+host), remove(drainsPrefix+host), remove(standingsPrefix+host), assignments)
 	return err
 }
 

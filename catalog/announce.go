@@ -104,7 +104,7 @@ func (a *announcer) keepSession(ctx context.Context) error {
 }
 
 func (a *announcer) store(ctx context.Context, host model.Host) error {
-	if a.stored != nil && *a.stored == host {
+	if a.stored != nil && a.stored.Equal(host) {
 		return nil
 	}
 	a.stored = nil
@@ -116,7 +116,7 @@ func (a *announcer) store(ctx context.Context, host model.Host) error {
 }
 
 func (a *announcer) list(ctx context.Context, host model.Host) error {
-	listed := a.listed != nil && *a.listed == host
+	listed := a.listed != nil && a.listed.Equal(host)
 	a.listed = nil
 	if !listed {
 		if err := a.catalog.registerService(ctx, host); err != nil {

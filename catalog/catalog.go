@@ -1,4 +1,4 @@
-// Package catalog is the cluster's shared state: hosts, jobs, assignments and the planner's lock.
+// Package catalog is the cluster's shared state: hosts, jobs, assignments, roles and the planner's lock.
 // It keeps them in Consul, and is the only package that speaks to it.
 //
 // A call that does not watch takes a few seconds at most. A write that ends in ErrUnavailable

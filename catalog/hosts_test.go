@@ -31,7 +31,7 @@ func awaitHost(t *testing.T, cat *catalog.Catalog, want model.Host) {
 	t.Helper()
 	eventually(t, "the host is "+string(want.State)+" "+want.Reason, func() bool {
 		hosts, _ := cat.Hosts(t.Context())
-		return slices.Equal(hosts, []model.Host{want})
+		return slices.EqualFunc(hosts, []model.Host{want}, model.Host.Equal)
 	})
 }
 
@@ -93,7 +93,7 @@ func TestRestartedAgentTakesOverWithoutLookingDown(t *testing.T) {
 	next(t, seen)
 	updates, _ := announce(t, cat)
 	updates <- desk1(model.HostFree, "")
-	if got := next(t, seen); !slices.Equal(got, []model.Host{desk1(model.HostFree, "")}) {
+	if got := next(t, seen); !slices.EqualFunc(got, []model.Host{desk1(model.HostFree, "")}, model.Host.Equal) {
 		t.Errorf("the next thing seen was %+v", got)
 	}
 }

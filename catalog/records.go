@@ -13,15 +13,20 @@ import (
 
 // Where things are kept. A watch resends its whole prefix, so each kind has its own.
 const (
-	rootPrefix        = "lull/"
-	hostsPrefix       = rootPrefix + "hosts/"
-	drainsPrefix      = rootPrefix + "drains/"
-	jobsPrefix        = rootPrefix + "jobs/"
-	endedPrefix       = rootPrefix + "ended/"
-	launchesPrefix    = rootPrefix + "launches/"
-	assignmentsPrefix = rootPrefix + "assignments/"
-	lastJobKey        = rootPrefix + "last-job"
-	plannerKey        = rootPrefix + "planner"
+	rootPrefix          = "lull/"
+	hostsPrefix         = rootPrefix + "hosts/"
+	drainsPrefix        = rootPrefix + "drains/"
+	jobsPrefix          = rootPrefix + "jobs/"
+	endedPrefix         = rootPrefix + "ended/"
+	launchesPrefix      = rootPrefix + "launches/"
+	assignmentsPrefix   = rootPrefix + "assignments/"
+	lastJobKey          = rootPrefix + "last-job"
+	rolloutKey          = rootPrefix + "rollout"
+	turnsKey            = rootPrefix + "turns"
+	standingsPrefix     = rootPrefix + "standings/"
+	errandsPrefix       = rootPrefix + "errands/"
+	errandResultsPrefix = rootPrefix + "errand-results/"
+	plannerKey          = rootPrefix + "planner"
 )
 
 // maxOperations is the size of a transaction that every Consul accepts.

@@ -45,6 +45,9 @@ func (c *Catalog) registerService(ctx context.Context, host model.Host) error {
 			Status:  checkStatus(host),
 		},
 	}
+	for _, role := range host.Roles {
+		service.Tags = append(service.Tags, "role="+role)
+	}
 	return call(ctx, func(ctx context.Context) error {
 		return c.consul.Agent().ServiceRegisterOpts(service, api.ServiceRegisterOpts{}.WithContext(ctx))
 	})

@@ -118,4 +118,7 @@ func (m *Member) Catalog() catalog.Config {
 	return catalog.Config{Socket: m.machine.path(consulSocket), Token: m.stored.ConsulToken, Node: m.Name}
 }
 
+// Server is the machine on which "lull init" ran.
+func (m *Member) Server() model.Place { return m.stored.Server }
+
 func (m *Member) isServer() bool { return m.stored.Authority != nil }

@@ -24,6 +24,7 @@ func installTools(ctx context.Context, log io.Writer) error {
 		{"/usr/bin/systemd-nspawn", "systemd-container"},
 		{"/usr/bin/mmdebstrap", "mmdebstrap"},
 		{"/usr/bin/make", "make"},
+		{"/usr/bin/apt-ftparchive", "apt-utils"},
 		// An early Debian 12 has the package, but without this key.
 		{"/usr/share/keyrings/debian-archive-" + release + "-automatic.gpg", "debian-archive-keyring"},
 	} {

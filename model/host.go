@@ -2,6 +2,7 @@ package model
 
 import (
 	"net/netip"
+	"reflect"
 	"time"
 )
 
@@ -21,6 +22,8 @@ const (
 	HostFree    HostState = "free"
 	HostWorking HostState = "working"
 	HostInUse   HostState = "in-use"
+	// HostConverging is being brought to its roles, and takes no new part meanwhile.
+	HostConverging HostState = "converging"
 	// HostDrained takes no jobs: by an admin's order, by its configuration, or for a failed self-test.
 	HostDrained HostState = "drained"
 	HostDown    HostState = "down"
@@ -42,17 +45,38 @@ type Host struct {
 	// CRIU is the version that passed the self-test, as in 40201 for 4.2.1, or 0.
 	CRIU    int    `json:"criu,omitempty"`
 	Version string `json:"version"`
+	// Roles are those that the host has converged. Labels come from site.yaml.
+	Roles  []string          `json:"roles,omitempty"`
+	Labels map[string]string `json:"labels,omitempty"`
 }
 
-// Facts describe a machine's hardware.
+// Facts describe a machine's hardware and system.
 type Facts struct {
 	// Cores counts physical cores.
 	Cores    int    `json:"cores"`
 	MemBytes int64  `json:"mem_bytes"`
 	CPUModel string `json:"cpu_model"`
 	// CPU is equal on two hosts only if a running program can pass between them.
-	CPU    string `json:"cpu"`
-	Kernel string `json:"kernel"`
+	CPU      string   `json:"cpu"`
+	CPUFlags []string `json:"cpu_flags,omitempty"`
+	Kernel   string   `json:"kernel"`
+	Arch     string   `json:"arch"`
+	OS       OS       `json:"os"`
+}
+
+// An OS is a release of a distribution, as /etc/os-release names it.
+type OS struct {
+	ID       string `json:"id"`
+	Version  string `json:"version"`
+	Codename string `json:"codename"`
+}
+
+// Equal reports whether two records say the same.
+func (h Host) Equal(other Host) bool { return reflect.DeepEqual(h, other) }
+
+// URL is the address of a path on the host's agent.
+func (p Place) URL(path string) string {
+	return "https://" + netip.AddrPortFrom(p.Address, AgentPort).String() + path
 }
 
 // Place is the host's name and address.

@@ -27,6 +27,8 @@ type Request struct {
 	MemPerRank int64 `json:"mem_per_rank,omitempty"`
 	// TimeLimit counts only time spent running. 0 means none.
 	TimeLimit time.Duration `json:"time_limit,omitempty"`
+	// Needs is an expression that each of the job's hosts must meet, or empty.
+	Needs string `json:"needs,omitempty"`
 }
 
 // Validate reports the first thing that is wrong with the request on any cluster.

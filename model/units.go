@@ -68,3 +68,14 @@ func ParseTime(text string) (time.Duration, error) {
 	}
 	return 24*daysAsHours + length, nil
 }
+
+// ParseYesNo reads a boolean: true, false, yes or no.
+func ParseYesNo(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes":
+		return true, nil
+	case "false", "no":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is neither true nor false", text)
+}

@@ -24,6 +24,13 @@
 # A job that is evicted again and again, each time sooner than this, waits before its next try.
 #short_stay: 2m
 
+# How often a free machine checks its roles again, and undoes any drift.
+#converge_every: 30m
+
+# When roles may make changes that would disturb an idle user who is still logged in. By default
+# those wait for the logout; this is an example.
+#night_window: 01:00-05:00
+
 # Directories that jobs see, besides /usr, /etc, /opt, their owner's home and their working
 # directory. Each must be the same directory on every host, as an NFS mount is.
 #shared_dirs: [/home]

@@ -11,7 +11,7 @@ description: |
   Lull turns a lab of desktops into a cluster that the people at the desks never
   notice. When a person arrives, the job's share of that machine freezes at once
   and carries on at another, with no change to the program.
-depends: [systemd, dbus, libpam-systemd, criu, tar]
+depends: [systemd, dbus, libpam-systemd, criu, tar, passwd, mount]
 deb:
   compression: zstd
 
@@ -25,6 +25,9 @@ contents:
   - {src: packaging/lull-consul.service, dst: /usr/lib/systemd/system/lull-consul.service, file_info: *text}
   - {src: packaging/lull.slice, dst: /usr/lib/systemd/system/lull.slice, file_info: *text}
   - {src: packaging/sysusers.conf, dst: /usr/lib/sysusers.d/lull.conf, file_info: *text}
+  - {src: "${BIN}/*.schema.json", dst: /usr/share/lull/, expand: true, file_info: *text}
+  - {src: roles/*.yaml, dst: /usr/share/lull/roles/, file_info: *text}
+  - {src: roles/files/*, dst: /usr/share/lull/roles/files/, file_info: *text}
 
 scripts:
   postinstall: packaging/scripts/postinst

@@ -52,6 +52,8 @@ func TestAnImageGoesOnlyWhereItCanBeRestored(t *testing.T) {
 	for reason, spoil := range map[string]func(*model.Host){
 		"has another kind of CPU": func(h *model.Host) { h.Facts.CPU = "old" },
 		"has an older CRIU":       func(h *model.Host) { h.CRIU = 40101 },
+		"does not meet its needs": func(h *model.Host) { h.Roles = nil },
+		"converging":              func(h *model.Host) { h.State = model.HostConverging },
 		"short of cores":          func(h *model.Host) { h.Offer.Cores = 1 },
 		"short of memory":         func(h *model.Host) { h.Offer.MemBytes = gib / 2 },
 		"short of disk space":     func(h *model.Host) { h.ImageRoomBytes = 0 },
@@ -59,9 +61,9 @@ func TestAnImageGoesOnlyWhereItCanBeRestored(t *testing.T) {
 		t.Run(reason, func(t *testing.T) {
 			r := newRoom(t, 2, 2)
 			for i := range r.Hosts {
-				r.Hosts[i].Facts.CPU, r.Hosts[i].CRIU = "new", 40201
+				r.Hosts[i].Facts.CPU, r.Hosts[i].CRIU, r.Hosts[i].Roles = "new", 40201, []string{"ocean"}
 			}
-			r.run(model.Request{Ranks: 2})
+			r.run(model.Request{Ranks: 2, Needs: `"ocean" in roles`})
 			spoil(r.desk(2))
 			r.evict(1, 0, 1)
 			r.is(1, model.JobMoving, "desk2: "+reason)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"lull/model"
+	"lull/model/needs"
 )
 
 // How long a host that turned a part down is left alone. What it lacked takes an admin to mend.
@@ -162,6 +163,21 @@ func mayUse(job *model.Job, d *desk) bool {
 	return d.Offer.Cores > 0 && (job.OnlyHost == "" || job.OnlyHost == d.Name)
 }
 
+// meets evaluates each expression once in a plan. One that this release cannot read is met by no host.
+func (p *planning) meets(d *desk, expression string) bool {
+	if expression == "" {
+		return true
+	}
+	if p.meeting[expression] == nil {
+		p.meeting[expression] = map[string]bool{}
+		wanted, err := needs.Parse(expression)
+		for _, other := range p.lab {
+			p.meeting[expression][other.Name] = err == nil && wanted.MetBy(other.Host)
+		}
+	}
+	return p.meeting[expression][d.Name]
+}
+
 // candidates lists the hosts that can take a part, best first, and what is in the way on the others.
 func (p *planning) candidates(job *model.Job, part model.Part, consider func(*desk) bool) ([]*desk, obstacles) {
 	var hosts []*desk
@@ -205,6 +221,8 @@ func (p *planning) obstacle(job *model.Job, part model.Part, d *desk) string {
 	switch {
 	case !mayUse(job, d):
 		return "not for this job"
+	case !p.meets(d, job.Request.Needs):
+		return "does not meet its needs"
 	case slices.ContainsFunc(job.Parts, func(other model.Part) bool { return other.Placed() && other.Location().Name == d.Name }):
 		return "has a part of this job"
 	case cpu != "" && cpu != d.Facts.CPU:

@@ -1,4 +1,4 @@
-// Package schedule decides where parts go: first come, first served, by cores and memory.
+// Package schedule decides where parts go: first come, first served, by cores, memory and needs.
 // It does no I/O and reads no clock.
 package schedule
 
@@ -37,7 +37,7 @@ const (
 // Plan decides what starts, moves, parks and ends next, and why each other job waits.
 // The changes are in order of precedence, and later ones count on the room that earlier ones leave.
 func Plan(s Snapshot, now time.Time) []Change {
-	p := planning{Snapshot: s, now: now, lab: survey(s), passedOver: map[need]bool{}}
+	p := planning{Snapshot: s, now: now, lab: survey(s), passedOver: map[need]bool{}, meeting: map[string]map[string]bool{}}
 	jobs := slices.Clone(s.Jobs)
 	// Work that is under way comes before work that is not.
 	rank := func(job model.Job) int { return 1 - min(len(job.Parts), 1) }
@@ -59,6 +59,8 @@ type planning struct {
 	lab lab
 	// passedOver holds the needs of the queued jobs that this plan could not start.
 	passedOver map[need]bool
+	// meeting says, by expression and name, which hosts meet a job's needs.
+	meeting map[string]map[string]bool
 }
 
 // plan changes one job's record, and gives the reason why it waits, if it does.

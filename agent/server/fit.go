@@ -7,7 +7,26 @@ import (
 	"slices"
 
 	"lull/model"
+	"lull/model/needs"
 )
+
+// suit gives the hosts that a job could use. One that needs roles or labels may wait for a host
+// to be given them, and so could use any.
+func suit(request model.Request, hosts []model.Host) (suitable []model.Host, warnings []string, err error) {
+	wanted, err := needs.Parse(request.Needs)
+	if err != nil || wanted == nil {
+		return hosts, []string{}, err
+	}
+	suitable = wanted.Filter(hosts)
+	switch _, misfit := share(request, suitable); {
+	case misfit == nil:
+	case wanted.Assignable:
+		return hosts, []string{`too few hosts meet --needs now, so the job waits until more have those roles or labels; see "lull roles status"`}, nil
+	case !slices.ContainsFunc(suitable, func(host model.Host) bool { return host.Offer.Cores > 0 }):
+		return nil, nil, errors.New(`no host that takes jobs meets --needs; "lull hosts --needs" tries an expression out`)
+	}
+	return suitable, []string{}, nil
+}
 
 // share gives the ranks of each part, largest first, if every host were free. A host that is off,
 // in use or drained counts, since it may be free some day. The error names the nearest fit.

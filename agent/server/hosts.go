@@ -8,15 +8,27 @@ import (
 
 	"lull/api"
 	"lull/model"
+	"lull/model/needs"
 )
 
 func (s *server) hosts(r *http.Request) (any, error) {
 	hosts, err := s.Catalog.Hosts(r.Context())
+	if err == nil {
+		hosts, err = meeting(r.URL.Query().Get("needs"), hosts)
+	}
 	views := make([]api.Host, len(hosts))
 	for i, host := range hosts {
 		views[i] = hostView(host)
 	}
 	return views, err
+}
+
+func meeting(expression string, hosts []model.Host) ([]model.Host, error) {
+	wanted, err := needs.Parse(expression)
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest, "cannot use --needs: %v", err)
+	}
+	return wanted.Filter(hosts), nil
 }
 
 func (s *server) drain(r *http.Request) (any, error) {

@@ -48,6 +48,15 @@ func (s *server) routes() []route {
 		{"POST /v1/jobs/{id}/park", ownerOrAdmin, api.RequestTime, s.park},
 		{"POST /v1/jobs/{id}/resume", ownerOrAdmin, api.RequestTime, s.resume},
 		{"POST /v1/jobs/{id}/move", ownerOrAdmin, api.RequestTime, s.move},
+		{"GET /v1/roles", anyone, api.RequestTime, s.rolesStatus},
+		{"GET /v1/roles/revisions", anyone, api.RequestTime, s.revisions},
+		{"POST /v1/roles/revisions", adminOnly, api.RolesTime, s.pushRoles},
+		{"POST /v1/roles/preview", adminOnly, api.RolesTime, s.previewRoles},
+		{"POST /v1/roles/rollback", adminOnly, api.RequestTime, s.rollBackRoles},
+		{"POST /v1/errands", adminOnly, api.SubmitTime, s.giveErrand},
+		{"GET /v1/errands", adminOnly, api.SubmitTime, s.errands},
+		{"GET /v1/errands/{id}", adminOnly, api.RequestTime, s.errand},
+		{"POST /v1/errands/{id}/cancel", adminOnly, api.RequestTime, s.cancelErrand},
 		{"/", anyoneAnywhere, api.StatusTime, s.unknown},
 	}
 }
@@ -58,7 +67,6 @@ func (s *server) handler() http.Handler {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
 			// An error from here on means that the caller has gone, and there is no one to tell.
 			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(route.limit + transferTime))
-			r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
 			w.Header().Set("Content-Type", "application/json")
 			answer, err := s.call(route, r)
 			if err != nil {
@@ -97,7 +105,7 @@ func (s *server) admit(access access, r *http.Request) error {
 	case access == anyone:
 		return nil
 	case access == adminOnly:
-		return requireAdmin(r, "cannot change a host: that is for admins")
+		return requireAdmin(r, "cannot manage the hosts: that is for admins")
 	}
 	// A job's owner never changes, so this need not be part of the change's transaction.
 	job, err := s.namedJob(r)
@@ -136,7 +144,7 @@ func (s *server) unknown(r *http.Request) (any, error) {
 
 // decode refuses unknown fields, lest an older agent drop a newer client's option in silence.
 func decode(r *http.Request, body any) error {
-	decoder := json.NewDecoder(r.Body)
+	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxBodyBytes))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(body)
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {

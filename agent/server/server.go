@@ -40,6 +40,7 @@ type Config struct {
 	// Locate looks at a working directory with its owner's rights, and asks the given hosts
 	// whether they have the very same one. An error is the user's.
 	Locate func(ctx context.Context, owner model.Owner, path string, others []model.Host) (dir model.Directory, shared bool, err error)
+	Roles  Roles
 	// Doctor checks the host. It is never called twice at once.
 	Doctor func(context.Context) []model.Check
 }

@@ -57,7 +57,11 @@ func (s *server) vet(ctx context.Context, job *model.Job, workDir string, hosts 
 	if err := s.checkOutput(job.Output, workDir, job.Owner.Home); err != nil {
 		return nil, err
 	}
-	shares, err := share(job.Request, hosts)
+	suitable, warnings, err := suit(job.Request, hosts)
+	if err != nil {
+		return nil, fmt.Errorf("it could never run: %w", err)
+	}
+	shares, err := share(job.Request, suitable)
 	if err != nil {
 		return nil, fmt.Errorf("it could never run: %w", err)
 	}
@@ -73,11 +77,12 @@ func (s *server) vet(ctx context.Context, job *model.Job, workDir string, hosts 
 	switch {
 	case !shared:
 		job.OnlyHost = s.Host
-		return s.vetUnshared(job.Request, workDir, hosts)
-	case !movable(job.Request, shares, hosts):
-		return []string{"no other host could take a part of this job, so it pauses while someone uses one of its hosts"}, nil
+		more, err := s.vetUnshared(job.Request, workDir, suitable)
+		return append(warnings, more...), err
+	case !movable(job.Request, shares, suitable):
+		return append(warnings, "no other host could take a part of this job, so it pauses while someone uses one of its hosts"), nil
 	}
-	return []string{}, nil
+	return warnings, nil
 }
 
 func (s *server) vetUnshared(request model.Request, workDir string, hosts []model.Host) (warnings []string, err error) {
@@ -87,10 +92,13 @@ func (s *server) vetUnshared(request model.Request, workDir string, hosts []mode
 		remedy += ", such as one under " + s.SharedDirs[0]
 	}
 	var offer model.Room
-	if i := slices.IndexFunc(hosts, func(host model.Host) bool { return host.Name == s.Host }); i >= 0 {
+	i := slices.IndexFunc(hosts, func(host model.Host) bool { return host.Name == s.Host })
+	if i >= 0 {
 		offer = hosts[i].Offer
 	}
 	switch {
+	case i < 0 && request.Needs != "":
+		return nil, fmt.Errorf("%s, and %s does not meet --needs; %s", finding, s.Host, remedy)
 	case offer.Cores == 0:
 		return nil, fmt.Errorf("%s, and %s takes no jobs; %s", finding, s.Host, remedy)
 	case request.Split([]int{request.RanksThatFit(offer)}) == nil:

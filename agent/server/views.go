@@ -1,6 +1,7 @@
 package server
 
 import (
+	"maps"
 	"time"
 
 	"lull/api"
@@ -10,8 +11,9 @@ import (
 func hostView(host model.Host) api.Host {
 	view := api.Host{
 		Name: host.Name, State: host.State, Reason: host.Reason, Cores: host.Offer.Cores, MemBytes: host.Offer.MemBytes,
-		CPUModel: host.Facts.CPUModel, Roles: []string{}, Version: host.Version,
+		CPUModel: host.Facts.CPUModel, Roles: append([]string{}, host.Roles...), Labels: map[string]string{}, Version: host.Version,
 	}
+	maps.Copy(view.Labels, host.Labels)
 	if host.Offer.Cores == 0 {
 		view.Cores, view.MemBytes = host.Facts.Cores, host.Facts.MemBytes
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,29 +22,32 @@ const (
 )
 
 func (c *cli) hostsCommand() *cobra.Command {
-	return c.withJSON(&cobra.Command{
+	var needs string
+	cmd := &cobra.Command{
 		Use:     "hosts",
-		Short:   "List the hosts, with the state and room of each",
-		Example: "  lull hosts\n  lull hosts --json",
+		Short:   "List the hosts, with the state, room and roles of each",
+		Example: "  lull hosts\n  lull hosts --needs 'mem >= 8G && \"ocean\" in roles'",
 		Args:    takes("no arguments", 0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			hosts, err := c.agent.Hosts(cmd.Context())
+			hosts, err := c.agent.Hosts(cmd.Context(), needs)
 			if err != nil {
 				return err
 			}
 			return c.reportTables(hosts, hostsTable(hosts))
 		},
-	})
+	}
+	cmd.Flags().StringVar(&needs, "needs", "", "only hosts that meet `EXPR`")
+	return c.withJSON(cmd)
 }
 
 func hostsTable(hosts []api.Host) table {
-	rows := table{{"NAME", "STATE", "CORES", "MEMORY", "REASON"}}
+	rows := table{{"NAME", "STATE", "CORES", "MEMORY", "ROLES", "REASON"}}
 	for _, host := range hosts {
-		reason := host.Reason
+		reason, roles := host.Reason, shorten(cmp.Or(strings.Join(host.Roles, ","), "-"), 30)
 		if !host.LastSeen.IsZero() {
 			reason = strings.TrimPrefix(reason+"; last seen "+formatMoment(host.LastSeen), "; ")
 		}
-		rows = append(rows, []string{host.Name, string(host.State), strconv.Itoa(host.Cores), model.FormatSize(host.MemBytes), reason})
+		rows = append(rows, []string{host.Name, string(host.State), strconv.Itoa(host.Cores), model.FormatSize(host.MemBytes), roles, reason})
 	}
 	return rows
 }
@@ -89,7 +93,7 @@ func (c *cli) undrainCommand() *cobra.Command {
 // awaitHost waits until a host shows that it has obeyed an order, and prints its state.
 func (c *cli) awaitHost(ctx context.Context, name string, obeyed func(api.Host) bool) error {
 	for deadline := time.Now().Add(drainPatience); time.Now().Before(deadline); pause(ctx, drainPause) {
-		hosts, err := c.agent.Hosts(ctx)
+		hosts, err := c.agent.Hosts(ctx, "")
 		if err != nil {
 			return err
 		}

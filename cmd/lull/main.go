@@ -21,6 +21,8 @@ type cli struct {
 	agent          *api.Client
 	stdout, stderr io.Writer
 	json           bool
+	// detailedExit leaves the statuses from 2 up to a run that took place.
+	detailedExit bool
 	// inOutage is set from when watch has told of an outage until its end.
 	inOutage bool
 }
@@ -71,6 +73,7 @@ Exit status: 0 done, 1 failed, 2 bad usage or input.`,
 		c.submitCommand(), c.runCommand(), c.jobsCommand(), c.showCommand(), c.whyCommand(), c.logsCommand(),
 		c.waitCommand(), c.cancelCommand(), c.moveCommand(), c.parkCommand(), c.resumeCommand())
 	addGroup(root, "Hosts:", c.hostsCommand(), c.drainCommand(), c.undrainCommand(), c.doctorCommand())
+	addGroup(root, "Roles:", c.rolesCommand(), c.convergeCommand(), c.eachCommand())
 	addGroup(root, "Membership:", membershipCommands()...)
 	root.AddCommand(c.versionCommand())
 	return root
@@ -114,9 +117,14 @@ func (c *cli) fail(err error) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		for _, line := range refusal.Details {
+			_, _ = fmt.Fprintln(c.stderr, printable(line))
+		}
+	}
 	c.tell("%v", err)
 	var fault interface{ BadInput() bool }
-	if errors.As(err, &fault) && fault.BadInput() {
+	if errors.As(err, &fault) && fault.BadInput() && !c.detailedExit {
 		return 2
 	}
 	return 1

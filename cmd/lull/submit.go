@@ -15,9 +15,9 @@ import (
 
 // jobOptions are the options that submit and run share.
 type jobOptions struct {
-	name, mem, time, output string
-	ranks, threads, hosts   int
-	dryRun                  bool
+	name, mem, time, output, needs string
+	ranks, threads, hosts          int
+	dryRun                         bool
 }
 
 func (o *jobOptions) addTo(cmd *cobra.Command) {
@@ -38,12 +38,13 @@ func (o *jobOptions) addTo(cmd *cobra.Command) {
 	flags.IntVar(&o.hosts, "hosts", 0, "spread the ranks over `N` hosts (default: as few as will do)")
 	flags.StringVar(&o.mem, "mem", "", "`SIZE` of memory for each rank, such as 512M or 4G")
 	flags.StringVar(&o.time, "time", "", "limit on running `TIME`, such as 90s, 2h, 3d or HH:MM:SS")
+	flags.StringVar(&o.needs, "needs", "", "only hosts that meet `EXPR`, such as '\"ocean\" in roles'")
 	flags.StringVar(&o.output, "output", "", "`FILE` for both output streams (default: lull-ID.out)")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "print the job's spec as JSON and queue nothing")
 }
 
 func (o *jobOptions) request() (api.Request, error) {
-	request := model.Request{Ranks: o.ranks, Threads: o.threads, Hosts: o.hosts}
+	request := model.Request{Ranks: o.ranks, Threads: o.threads, Hosts: o.hosts, Needs: strings.TrimSpace(o.needs)}
 	var err error
 	if o.mem != "" {
 		if request.MemPerRank, err = model.ParseSize(o.mem); err != nil {
@@ -170,7 +171,7 @@ type hostGroup struct {
 
 func newSpec(s api.Submission, ignored []string) spec {
 	return spec{
-		Name: s.Name, Request: s.Request, TaskCount: 1, Groups: []hostGroup{{Hosts: s.Request.Hosts}},
+		Name: s.Name, Request: s.Request, TaskCount: 1, Groups: []hostGroup{{Hosts: s.Request.Hosts, Needs: s.Request.Needs}},
 		WorkDir: s.WorkDir, Output: cmp.Or(s.Output, "lull-ID.out"), Ignored: ignored,
 	}
 }

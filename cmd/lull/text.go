@@ -37,6 +37,15 @@ func (c *cli) tell(format string, args ...any) {
 	_, _ = fmt.Fprintln(c.stderr, "lull:", printable(fmt.Sprintf(format, args...)))
 }
 
+// printLine prints a line of a file or of a command's output. Its tabs are harmless, and stay.
+func (c *cli) printLine(line string) {
+	cells := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+	for i, cell := range cells {
+		cells[i] = printable(cell)
+	}
+	_, _ = fmt.Fprintln(c.stdout, strings.Join(cells, "\t"))
+}
+
 // report prints value under --json, and otherwise the line.
 func (c *cli) report(value any, line string) error {
 	return c.reportTables(value, table{{line}})

@@ -1,4 +1,4 @@
-// Package facts describes this machine's hardware and kernel, for placing jobs and for telling
+// Package facts describes this machine's hardware and system, for placing jobs and for telling
 // which hosts a running program can pass between.
 package facts
 
@@ -26,7 +26,7 @@ func Read() (model.Facts, error) {
 	if err != nil {
 		return model.Facts{}, fmt.Errorf("cannot count this host's cores: %w; check that /sys is mounted", err)
 	}
-	name, err := cpuModel()
+	name, flags, err := cpuModel()
 	if err != nil {
 		return model.Facts{}, fmt.Errorf("cannot read this host's CPU model: %w; check that /proc is mounted", err)
 	}
@@ -38,7 +38,14 @@ func Read() (model.Facts, error) {
 	if err := unix.Uname(&system); err != nil {
 		return model.Facts{}, fmt.Errorf("cannot read this host's kernel release: %w", err)
 	}
+	release, err := os.ReadFile("/etc/os-release")
+	if err != nil {
+		return model.Facts{}, fmt.Errorf("cannot tell this host's distribution: %w; install base-files again", err)
+	}
 	return model.Facts{
+		CPUFlags: flags,
+		Arch:     runtime.GOARCH,
+		OS:       parseOSRelease(string(release)),
 		Cores:    cores,
 		MemBytes: int64(memory.Totalram) * int64(memory.Unit),
 		CPUModel: name,
@@ -65,17 +72,26 @@ func physicalCores(cpus fs.FS, allowed unix.CPUSet) (int, error) {
 	return len(cores), nil
 }
 
-func cpuModel() (string, error) {
+func parseOSRelease(text string) model.OS {
+	values := map[string]string{}
+	for line := range strings.Lines(text) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		values[name] = strings.Trim(value, `"'`)
+	}
+	return model.OS{ID: values["ID"], Version: values["VERSION_ID"], Codename: values["VERSION_CODENAME"]}
+}
+
+func cpuModel() (name string, flags []string, err error) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	cpus, err := proc.CPUInfo()
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	if len(cpus) == 0 || cpus[0].ModelName == "" {
-		return runtime.GOARCH, nil // most ARM kernels give no name
+		return runtime.GOARCH, nil, nil // most ARM kernels give no name
 	}
-	return strings.Join(strings.Fields(cpus[0].ModelName), " "), nil
+	return strings.Join(strings.Fields(cpus[0].ModelName), " "), cpus[0].Flags, nil
 }

@@ -30,6 +30,8 @@ type Status struct {
 	InUse bool
 	// Reason says why the host is in use and what would end that. It changes only with the cause.
 	Reason string
+	// LoggedIn has the user ids of those who are logged in, idle or not, with spaces between.
+	LoggedIn string
 }
 
 // Watch calls changed with the first status and with each change, one call at a time, until ctx ends.
@@ -103,7 +105,7 @@ func decide(ctx context.Context, s *state, observations <-chan observation, chan
 			}
 		}
 		status, until := s.status(now)
-		if until > now {
+		if status.LoggedIn = s.loggedIn(); until > now {
 			review.Reset(until - now)
 		}
 		if announced == nil || status != *announced {

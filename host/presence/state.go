@@ -66,6 +66,15 @@ func (s *state) status(now instant) (Status, instant) {
 	return Status{}, 0
 }
 
+func (s *state) loggedIn() string {
+	var uids []string
+	for _, p := range s.people {
+		uids = append(uids, p.uid)
+	}
+	slices.Sort(uids)
+	return strings.Join(slices.Compact(uids), " ")
+}
+
 func (s *state) loadOwner() string {
 	if s.load.owner == "" {
 		return "users'"

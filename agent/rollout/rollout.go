@@ -1,0 +1,154 @@
+// Package rollout keeps this host at the cluster's latest revision of the roles, runs the commands
+// of "lull each" here, and publishes revisions for the admins who call this host.
+//
+// Whatever changes the machine runs in a worker process that outlives the agent, so that a role
+// or a command may restart or upgrade Lull itself.
+package rollout
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"lull/catalog"
+	"lull/model"
+)
+
+const retryPause = time.Second
+
+// Config is what a Rollout needs from the rest of the agent.
+type Config struct {
+	Catalog *catalog.Catalog
+	// Host has this host's name, address, facts and offer.
+	Host model.Host
+	// Server is always on, and keeps every revision.
+	Server model.Place
+	Peers  *http.Client
+	// Every is the time between runs against drift.
+	Every time.Duration
+	Night Window
+	// Working lists the jobs that have a part here.
+	Working func() []model.JobID
+	// Changed is called with the first Effect before New returns, and then with each new one.
+	Changed func(Effect)
+}
+
+// An Effect is what the roles mean for the host's record.
+type Effect struct {
+	Roles  []string
+	Labels map[string]string
+	// Converging says what the host is doing, while it takes no new part.
+	Converging string
+	// Vacate is set while the parts that it has must leave too.
+	Vacate bool
+}
+
+// A Desk says who is at the machine.
+type Desk struct {
+	// InUse says why nothing may begin, if nothing may.
+	InUse string
+	// LoggedIn has the user ids of those who are logged in, even if they are idle.
+	LoggedIn []string
+}
+
+// A Rollout is this host's part in the cluster's roles and errands.
+type Rollout struct {
+	Config
+	// busy keeps a run and an errand from each other's apt.
+	busy chan struct{}
+
+	mu      sync.Mutex
+	desk    Desk
+	record  model.Rollout
+	errands []model.Errand
+	// news is closed and replaced whenever one of those changes.
+	news chan struct{}
+
+	keeper *keeper
+}
+
+// New reads what an earlier agent stored. Call SetDesk before Run.
+func New(config Config) (*Rollout, error) {
+	r := &Rollout{Config: config, busy: make(chan struct{}, 1), news: make(chan struct{})}
+	stored, err := loadMemory()
+	if err != nil {
+		return nil, err
+	}
+	r.keeper = &keeper{Rollout: r, memory: stored}
+	r.keeper.show("")
+	return r, nil
+}
+
+// Run works until ctx ends.
+func (r *Rollout) Run(ctx context.Context) {
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	tasks.Go(func() {
+		r.Catalog.WatchRollout(ctx, func(record model.Rollout) { r.learn(func() { r.record = record }) })
+	})
+	tasks.Go(func() {
+		r.Catalog.WatchErrands(ctx, func(errands []model.Errand) {
+			r.learn(func() { r.errands = errands })
+			pruneErrands(errands)
+		})
+	})
+	tasks.Go(func() { r.runErrands(ctx, false) })
+	tasks.Go(func() { r.runErrands(ctx, true) })
+	r.keeper.keep(ctx)
+}
+
+// SetDesk never blocks for long.
+func (r *Rollout) SetDesk(desk Desk) { r.learn(func() { r.desk = desk }) }
+
+func (r *Rollout) learn(update func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	update()
+	close(r.news)
+	r.news = make(chan struct{})
+}
+
+// A view is what is known at one moment. Its news is closed when it is outdated.
+type view struct {
+	desk    Desk
+	record  model.Rollout
+	errands []model.Errand
+	news    <-chan struct{}
+}
+
+func (r *Rollout) view() view {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return view{r.desk, r.record, r.errands, r.news}
+}
+
+// await returns at news, or after the given time. It reports whether ctx is still live.
+func await(ctx context.Context, news <-chan struct{}, most time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-news:
+	case <-time.After(most):
+	}
+	return ctx.Err() == nil
+}
+
+// insist returns when try succeeds or ctx ends. It logs only the first failure.
+func insist(ctx context.Context, action string, try func() error) {
+	for err, first := try(), true; err != nil && await(ctx, nil, retryPause); err, first = try(), false {
+		if first {
+			slog.Warn("cannot "+action+" yet", "error", err)
+		}
+	}
+}
+
+// exclusively runs work unless ctx ends first.
+func (r *Rollout) exclusively(ctx context.Context, work func()) {
+	select {
+	case r.busy <- struct{}{}:
+		defer func() { <-r.busy }()
+		work()
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,212 @@
+package site
+
+import (
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"lull/converge/resource"
+	"lull/model"
+	"lull/model/needs"
+)
+
+// A declaration is one item under "resources", as it was written.
+type declaration struct {
+	position
+	kind  *kind
+	title pair
+	pairs []pair
+	when  *needs.Expr
+	// varies is set if it has templates, and so must be built for each host.
+	varies bool
+	built  *built
+}
+
+// A built declaration has its templates filled in.
+type built struct {
+	common
+	ids []string
+	// resources has one for each id, unless there was a mistake.
+	resources []resource.Resource
+}
+
+func (s *Site) readDeclaration(where position, node *yaml.Node) *declaration {
+	if node.Kind != yaml.MappingNode || len(node.Content) == 0 {
+		s.found.note(where, `a resource begins with its kind; write it like "- package: vim"`)
+		return nil
+	}
+	d := &declaration{position: where}
+	pairs := s.found.pairs(where, node, strings.ToLower)
+	if d.kind = s.kindOf(where, pairs); d.kind == nil {
+		s.incomplete = true
+		return nil
+	}
+	for _, p := range pairs {
+		switch {
+		case p.name == d.kind.name:
+			d.title = p
+		case d.kind.form.has(p.name) || s.common.has(p.name):
+			d.pairs = append(d.pairs, p)
+		case s.kinds[p.name] != nil && p.name != "user" && p.name != "group":
+			s.found.note(where.at(p.key), `%s has no field %q; to begin another resource, write "- %[2]s:"`, d.kind.name, p.name)
+		default:
+			s.found.note(where.at(p.key), "%s has no field %q; %s", d.kind.name, p.key.Value, suggest(p.name, d.kind.form, s.common))
+		}
+		d.varies = d.varies || p.name == "template" || p.name != "content" && holdsText(p.value, "{{")
+	}
+	var err error
+	if d.when, err = needs.ParseCondition(d.written("when")); err != nil {
+		s.found.note(d.positionOf("when"), "%v", err)
+	}
+	return d
+}
+
+// kindOf goes by the first key that names a kind. User and group are also fields of others.
+func (s *Site) kindOf(where position, pairs []pair) *kind {
+	var weak *kind
+	for _, p := range pairs {
+		switch k := s.kinds[p.name]; {
+		case k == nil:
+		case p.name != "user" && p.name != "group":
+			return k
+		case weak == nil || p.name == "user":
+			weak = k
+		}
+	}
+	first := slices.IndexFunc(pairs, func(p pair) bool { return !s.common.has(p.name) })
+	if first < 0 {
+		s.found.note(where, `this item has no kind; if it belongs to the resource above, remove its "-"`)
+		return nil
+	}
+	if weak != nil && weak.form.has(pairs[first].name) {
+		return weak
+	}
+	s.found.note(where.at(pairs[first].key), "there is no kind of resource %q; %s",
+		pairs[first].key.Value, model.Suggest(pairs[first].name, slices.Collect(maps.Keys(s.kinds))))
+	return nil
+}
+
+func holdsText(node *yaml.Node, text string) bool {
+	return strings.Contains(node.Value, text) || slices.ContainsFunc(node.Content, func(inner *yaml.Node) bool { return holdsText(inner, text) })
+}
+
+// pair falls back on the title.
+func (d *declaration) pair(name string) pair {
+	if i := slices.IndexFunc(d.pairs, func(p pair) bool { return p.name == name }); i >= 0 {
+		return d.pairs[i]
+	}
+	return d.title
+}
+
+func (d *declaration) has(name string) bool { return d.pair(name).name == name }
+
+func (d *declaration) written(name string) string {
+	if !d.has(name) {
+		return ""
+	}
+	return d.pair(name).value.Value
+}
+
+func (d *declaration) positionOf(name string) position { return d.at(d.pair(name).key) }
+
+// A builder builds one declaration for one host.
+type builder struct {
+	*compilation
+	*declaration
+	decoder decoder
+	active  bool
+	// failed has the fields that could not be decoded, about which no more need be said.
+	failed []string
+}
+
+func (c *compilation) build(d *declaration, active bool) *built {
+	if d.built != nil {
+		return d.built
+	}
+	b := builder{compilation: c, declaration: d, active: active}
+	b.decoder = decoder{found: c.found, where: d.position, scope: c.scope, secret: d.has("sensitive")}
+	result, blank := &built{}, reflect.New(d.kind.typ).Elem()
+	b.setDefaults(blank)
+	for _, p := range d.pairs {
+		if f, isOwn := d.kind.form[p.name]; isOwn {
+			b.fail(p.name, b.decoder.set(blank, f, p))
+		} else {
+			b.fail(p.name, b.decoder.set(reflect.ValueOf(&result.common).Elem(), c.site.common[p.name], p))
+		}
+	}
+	for _, title := range b.titles() {
+		if c.found.full() {
+			break
+		}
+		result.ids = append(result.ids, d.kind.name+":"+title)
+		result.resources = append(result.resources, b.complete(blank, title))
+	}
+	if b.failed != nil {
+		result.resources = nil
+	} else if !d.varies {
+		d.built = result
+	}
+	return result
+}
+
+func (b *builder) setDefaults(blank reflect.Value) {
+	for name, f := range b.kind.form {
+		if f.enum != nil {
+			blank.FieldByIndex(f.Index).SetString(f.enum[0])
+		}
+		if f.required && !b.has(name) {
+			b.fail(name, errors.New(b.kind.name+" needs the field "+name+"; add it"))
+		}
+	}
+}
+
+func (b *builder) titles() []string {
+	titles, err := b.decoder.texts(b.kind.form[b.kind.name], b.title.value)
+	b.fail(b.kind.name, err)
+	for i, title := range titles {
+		titles[i] = resource.Canonical(b.kind.name, title)
+	}
+	return titles
+}
+
+// complete makes the resource for one of the titles.
+func (b *builder) complete(blank reflect.Value, title string) resource.Resource {
+	filled, titleField := reflect.New(b.kind.typ), b.kind.form[b.kind.name]
+	filled.Elem().Set(blank)
+	if strings.TrimSpace(title) == "" || strings.Contains(title, "\n") {
+		b.fail(b.kind.name, errors.New(b.kind.name+" needs a title of one line; give one after the colon"))
+	}
+	b.fail(b.kind.name, setScalar(filled.Elem().FieldByIndex(titleField.Index), titleField, title))
+	r := filled.Interface().(resource.Resource)
+	var rendering error
+	render := func(text string) (string, error) {
+		text, rendering = b.scope.render(text, b.decoder.secret)
+		return text, rendering
+	}
+	for _, flaw := range r.Check(resource.Sources{Files: b.files, Render: render}) {
+		err := errors.New(flaw.Text)
+		if undefined, ok := errors.AsType[undefinedError](rendering); ok && flaw.Field == "template" {
+			err = undefinedError{err, undefined.isVariable}
+		}
+		b.fail(flaw.Field, err)
+	}
+	return r
+}
+
+// fail notes a field's mistake, unless it may come only of the values that a rehearsal assumes.
+func (b *builder) fail(name string, err error) {
+	if err == nil || slices.Contains(b.failed, name) && name != b.kind.name {
+		return
+	}
+	b.failed = append(b.failed, name)
+	value := b.pair(name).value
+	_, isUndefined := errors.AsType[undefinedError](err)
+	assumed := b.rehearsal && name != "template" && (holdsText(value, ".facts") || !b.active && holdsText(value, "{{"))
+	if isUndefined && !b.excuses(err) || !isUndefined && !assumed {
+		b.found.note(b.positionOf(name), "%v", err)
+	}
+}

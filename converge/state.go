@@ -1,0 +1,149 @@
+package converge
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// StateDir is where runs keep notifications, old content and apt's output, unless told otherwise.
+	StateDir = "/var/lib/lull/converge"
+
+	stateFormat = 1
+	lockLimit   = 10 * time.Minute
+	lockPause   = 100 * time.Millisecond
+)
+
+// ErrBusy means that the wait for another run has ended in vain.
+var ErrBusy = errors.New("cannot start: another run is under way")
+
+// lock waits until no other run uses the directory. Closing the file unlocks it.
+func lock(ctx context.Context, dir string, yield <-chan struct{}) (*os.File, error) {
+	err := os.MkdirAll(dir, 0o700)
+	var file *os.File
+	if err == nil {
+		file, err = os.OpenFile(filepath.Join(dir, "lock"), os.O_RDONLY|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the state directory: %w; run this with sudo, or give --state-dir", err)
+	}
+	for limit := time.After(lockLimit); unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil; {
+		select {
+		case <-time.After(lockPause):
+			continue
+		case <-limit:
+		case <-yield:
+		case <-ctx.Done():
+		}
+		file.Close()
+		return nil, fmt.Errorf("%w with %s; let it finish", ErrBusy, dir)
+	}
+	return file, nil
+}
+
+// AwaitEnd returns when no run uses the state directory, or ctx ends.
+func AwaitEnd(ctx context.Context, dir string) {
+	for err := ErrBusy; errors.Is(err, ErrBusy) && ctx.Err() == nil; {
+		var held *os.File
+		if held, err = lock(ctx, dir, nil); err == nil {
+			held.Close()
+		}
+	}
+}
+
+// notifications are the resources that are owed a refresh. They are on disk before the change
+// that causes them, and stay until the refresh has succeeded.
+type notifications struct {
+	// path is empty in a dry run.
+	path string
+	owed map[string]bool
+}
+
+type notificationsFile struct {
+	Format int      `json:"format"`
+	Owed   []string `json:"owed"`
+}
+
+func loadNotifications(dir string, dryRun bool) (*notifications, error) {
+	n := &notifications{path: filepath.Join(dir, "notifications.json"), owed: map[string]bool{}}
+	var file notificationsFile
+	text, err := os.ReadFile(n.path)
+	if err == nil {
+		err = json.Unmarshal(text, &file)
+	}
+	switch {
+	case file.Format > stateFormat:
+		return nil, fmt.Errorf("cannot read %s: it has format %d, and this release reads up to %d; install the newer Lull again", n.path, file.Format, stateFormat)
+	case err != nil && !errors.Is(err, fs.ErrNotExist) && (!dryRun || !errors.Is(err, fs.ErrPermission)):
+		return nil, fmt.Errorf("cannot read %s: %w; removing it forgets the restarts that are due", n.path, err)
+	case dryRun:
+		n.path = ""
+	}
+	for _, id := range file.Owed {
+		n.owed[id] = true
+	}
+	return n, nil
+}
+
+// add returns the ids that were not owed before.
+func (n *notifications) add(ids []string) (added []string, err error) {
+	for _, id := range ids {
+		if !n.owed[id] {
+			n.owed[id], added = true, append(added, id)
+		}
+	}
+	if added == nil {
+		return nil, nil
+	}
+	if err := n.store(); err != nil {
+		n.forget(added)
+		return nil, err
+	}
+	return added, nil
+}
+
+func (n *notifications) forget(ids []string) {
+	for _, id := range ids {
+		delete(n.owed, id)
+	}
+}
+
+func (n *notifications) settle(ids ...string) error {
+	before := len(n.owed)
+	if n.forget(ids); len(n.owed) == before {
+		return nil
+	}
+	return n.store()
+}
+
+func (n *notifications) store() error {
+	if n.path == "" {
+		return nil
+	}
+	text, err := json.Marshal(notificationsFile{stateFormat, slices.Sorted(maps.Keys(n.owed))})
+	if err == nil {
+		err = renameio.WriteFile(n.path, text, 0o600, renameio.WithTempDir(filepath.Dir(n.path)))
+	}
+	var dir *os.File
+	if err == nil {
+		dir, err = os.Open(filepath.Dir(n.path))
+	}
+	if err == nil {
+		err = errors.Join(dir.Sync(), dir.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("cannot note the restarts that are due: %w; make room on that disk", err)
+	}
+	return nil
+}

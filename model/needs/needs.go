@@ -1,0 +1,151 @@
+// Package needs reads and evaluates expressions over a host's facts, such as
+// mem >= 8G && "ocean" in roles. It does no I/O.
+package needs
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/vm"
+
+	"lull/model"
+)
+
+// MaxBytes bounds an expression. As it has no loops, that bounds its cost too.
+const MaxBytes = 2048
+
+// sizeOrString also matches strings and names, so that no size is seen inside one.
+var sizeOrString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `|[A-Za-z_]\w*|\d+(?:\.\d+)?(?i:[KMGT](?:I?B)?)\b`)
+
+// An Expr is a checked expression. The nil one is met by every host.
+type Expr struct {
+	program *vm.Program
+	// Vars lists the variables that it reads.
+	Vars []string
+	// Assignable is set if it reads roles or labels, which an admin can give to any host.
+	Assignable bool
+}
+
+type environment struct {
+	Facts
+	Vars map[string]any `expr:"vars"`
+}
+
+// Parse reads an expression over facts. A blank one gives nil.
+func Parse(text string) (*Expr, error) {
+	e, err := ParseCondition(text)
+	if e != nil && len(e.Vars) > 0 {
+		return nil, errors.New(`only a resource's "when" can read vars; use a label`)
+	}
+	return e, err
+}
+
+// ParseCondition reads an expression over facts and a role's variables.
+func ParseCondition(text string) (*Expr, error) {
+	if strings.TrimSpace(text) == "" {
+		return nil, nil
+	}
+	if len(text) > MaxBytes {
+		return nil, fmt.Errorf("the expression is over %d bytes; give the hosts a label, and test that", MaxBytes)
+	}
+	source := sizeOrString.ReplaceAllStringFunc(text, func(word string) string {
+		if size, err := model.ParseSize(word); err == nil {
+			return strconv.FormatInt(size, 10)
+		}
+		return word
+	})
+	parsed, err := parser.Parse(source)
+	if err != nil {
+		return nil, explain(err)
+	}
+	var reading reading
+	if ast.Walk(&parsed.Node, &reading); reading.err != nil {
+		return nil, reading.err
+	}
+	if reading.program, err = expr.Compile(source, expr.Env(environment{}), expr.AsBool()); err != nil {
+		return nil, explain(err)
+	}
+	return &reading.Expr, nil
+}
+
+func explain(err error) error {
+	cause := err.Error()
+	if located, ok := errors.AsType[*file.Error](err); ok {
+		cause = located.Message
+	}
+	return fmt.Errorf(`%s; write a test such as: mem >= 8G && name != "desk1"`, cause)
+}
+
+// A reading admits only what needs no loop, and notes the names that are used.
+type reading struct {
+	Expr
+	err error
+}
+
+func (r *reading) Visit(node *ast.Node) {
+	switch n := (*node).(type) {
+	case *ast.IdentifierNode:
+		r.Assignable = r.Assignable || n.Value == "roles" || n.Value == "labels"
+		if _, known := (Facts{}).Tree()[n.Value]; !known && n.Value != "vars" {
+			r.unknown(n.Value)
+		}
+	case *ast.MemberNode:
+		r.member(n)
+	case *ast.BinaryNode:
+		if n.Operator == ".." {
+			r.err = errors.New("an expression has no ranges; compare with >= and <=")
+		}
+	case *ast.UnaryNode, *ast.ArrayNode, *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
+	default:
+		r.err = errors.New("an expression has no functions; compare facts with ==, <, in, startsWith or matches")
+	}
+}
+
+func (r *reading) member(n *ast.MemberNode) {
+	group, isName := n.Node.(*ast.IdentifierNode)
+	member, isText := n.Property.(*ast.StringNode)
+	switch {
+	case !isName || !isText || group.Value == "labels":
+	case group.Value == "vars":
+		r.Vars = append(r.Vars, member.Value)
+	case !slices.Contains(Names(), group.Value+"."+member.Value):
+		r.unknown(group.Value + "." + member.Value)
+	}
+}
+
+func (r *reading) unknown(name string) {
+	if r.err == nil {
+		r.err = fmt.Errorf("there is no fact %q; %s (text goes in quotes)", name, model.Suggest(name, Names()))
+	}
+}
+
+// Holds evaluates the expression.
+func (e *Expr) Holds(facts Facts, vars map[string]any) (bool, error) {
+	if e == nil {
+		return true, nil
+	}
+	result, err := expr.Run(e.program, environment{facts, vars})
+	if err != nil {
+		return false, explain(err)
+	}
+	return result == true, nil
+}
+
+// MetBy reports whether a host meets the expression. One on which it cannot be evaluated does not.
+func (e *Expr) MetBy(host model.Host) bool {
+	met, _ := e.Holds(Of(host), nil)
+	return met
+}
+
+// Filter returns the hosts that meet the expression.
+func (e *Expr) Filter(hosts []model.Host) []model.Host {
+	return slices.DeleteFunc(slices.Clone(hosts), func(host model.Host) bool { return !e.MetBy(host) })
+}
