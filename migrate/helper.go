@@ -43,8 +43,9 @@ type task struct {
 	MayThaw  bool
 	ImageDir string
 	Clocks   pod.Clocks
-	// Ghosts are the deleted files whose stand-ins an earlier restore may have left.
-	Ghosts []string
+	// Ghosts are the deleted files that an earlier restore may have brought back and left.
+	Ghosts   []string
+	StandIns []pod.StandIn
 }
 
 // build has a helper start or restore a pod in a new scope.
@@ -156,13 +157,17 @@ func (t task) restore(ctx context.Context) error {
 	if err := errors.Join(checkpoint.Prepare(ctx, t.Spec.Owner), pod.RemoveGhosts(t.Spec.Owner, t.Ghosts)); err != nil {
 		return err
 	}
+	standIns, err := t.openStandIns()
+	if err != nil {
+		return err
+	}
 	namespaces, err := pod.NewNamespaces(t.Spec, t.Address)
 	if err != nil {
 		return err
 	}
 	err = pod.BuildRoot(t.Spec, filepath.Join(t.ImageDir, initName))
 	if err == nil {
-		err = checkpoint.Restore(ctx, t.Pod, t.Spec, namespaces, t.ImageDir, t.Clocks)
+		err = checkpoint.Restore(ctx, t.Pod, t.Spec, namespaces, standIns, t.ImageDir, t.Clocks)
 	}
 	if err != nil {
 		_ = namespaces.Delete() // else the kernel does, a little later

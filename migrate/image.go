@@ -15,7 +15,7 @@ import (
 
 // An image is CRIU's files and two of Lull's.
 const (
-	imageFormat     = 1
+	imageFormat     = 2
 	descriptionName = "lull.json"
 	// initName is the pod's init. It travels, so that an upgrade of Lull breaks no restore.
 	initName = "lull-pod"
@@ -26,14 +26,15 @@ type description struct {
 	Spec    pod.Spec   `json:"spec"`
 	Clocks  pod.Clocks `json:"clocks"`
 	Deleted []string   `json:"deleted,omitempty"`
+	Carried carried    `json:"carried"`
 }
 
 // describe adds Lull's files to the pod's image in dir.
-func describe(dir string, p pod.Pod, pid int, spec pod.Spec) error {
+func describe(dir string, p pod.Pod, pid int, spec pod.Spec, files carried) error {
 	clocks, clocksErr := pod.ClocksOf(pid)
 	deleted, deletedErr := p.DeletedFiles(spec)
 	program, programErr := pod.InitProgram(pid)
-	text, err := json.Marshal(description{Format: imageFormat, Spec: spec, Clocks: clocks, Deleted: deleted})
+	text, err := json.Marshal(description{Format: imageFormat, Spec: spec, Clocks: clocks, Deleted: deleted, Carried: files})
 	if err := errors.Join(clocksErr, deletedErr, programErr, err); err != nil {
 		return err
 	}

@@ -104,7 +104,15 @@ func (m *Machine) restore(ctx context.Context, p pod.Pod, owner model.Owner, par
 	if saved.Spec.Owner.UID != owner.UID {
 		return fmt.Errorf("the image belongs to %s, not to %s", saved.Spec.Owner.Name, owner.Name)
 	}
-	t := task{Pod: p, Spec: saved.Spec, ImageDir: dir, Clocks: saved.Clocks}
+	comparison, err := pod.Compare(ctx, saved.Spec, saved.Carried.Files)
+	if err != nil {
+		return err
+	}
+	standIns, err := m.obtainStandIns(ctx, p, part.Host, saved.Carried, comparison.Lacking())
+	if err != nil {
+		return err
+	}
+	t := task{Pod: p, Spec: saved.Spec, ImageDir: dir, Clocks: saved.Clocks, StandIns: standIns}
 	// On a first try, any ghosts are those of another part that is being restored.
 	if part.Offer > part.Epoch+1 {
 		t.Ghosts = saved.Deleted
@@ -115,7 +123,7 @@ func (m *Machine) restore(ctx context.Context, p pod.Pod, owner model.Owner, par
 	if err := p.AwaitFrozen(ctx); err != nil {
 		return err
 	}
-	return p.CheckCredentials(owner)
+	return errors.Join(p.CheckCredentials(owner), comparison.Confirm(ctx))
 }
 
 func checkFit(ctx context.Context, job model.Job) error {
@@ -184,7 +192,13 @@ func (m *Machine) Remove(ctx context.Context, p pod.Pod) error {
 }
 
 // KeepImages deletes all of a pod's images but the given ones.
-func (m *Machine) KeepImages(p pod.Pod, hashes []string) error { return storeOf(p).KeepOnly(hashes) }
+func (m *Machine) KeepImages(p pod.Pod, hashes []string) error {
+	blobs, err := withCopies(storeOf(p), hashes)
+	if err != nil {
+		return err
+	}
+	return storeOf(p).KeepOnly(blobs)
+}
 
 // Evacuate ends every pod on this host, and reports those that would not end.
 func (m *Machine) Evacuate(ctx context.Context) (err error) {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"lull/migrate/checkpoint"
 	"lull/migrate/pod"
 	"lull/model"
@@ -104,7 +106,9 @@ func mayPass(err error) bool {
 }
 
 func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) error {
-	if err := t.settle(ctx, namespaces); err != nil {
+	luggage, err := t.settle(ctx, namespaces)
+	defer luggage.Close()
+	if err != nil {
 		return err
 	}
 	size, err := t.Pod.MemoryBytes()
@@ -123,8 +127,23 @@ func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) erro
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	return checkpoint.Dump(ctx, t.Pod, t.Spec, namespaces, scratch, func() (err error) {
-		if err := describe(scratch, t.Pod, pid, t.Spec); err != nil {
+	// The copies are made while CRIU dumps, which keeps only one core busy.
+	var files carried
+	var copying errgroup.Group
+	copying.Go(func() (err error) {
+		files, err = pod.Bounded(ctx, func() (carried, error) { return storeCopies(store, luggage) })
+		return err
+	})
+	defer func() {
+		if _, unsaved := readSaved(t.Pod); copying.Wait() == nil && unsaved != nil {
+			os.RemoveAll(store.Path(files.Blob))
+		}
+	}()
+	return checkpoint.Dump(ctx, t.Pod, t.Spec, namespaces, luggage, scratch, func() (err error) {
+		if err := copying.Wait(); err != nil {
+			return err
+		}
+		if err := describe(scratch, t.Pod, pid, t.Spec, files); err != nil {
 			return err
 		}
 		image := model.Image{CPU: t.CPU, CRIU: version}
@@ -135,22 +154,27 @@ func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) erro
 	})
 }
 
-// settle brings the pod to rest, with its files written and its traffic blocked.
-func (t task) settle(ctx context.Context, namespaces pod.Namespaces) error {
+// settle brings the pod to rest, with its files written and its traffic blocked. The caller closes
+// the luggage, even after an error.
+func (t task) settle(ctx context.Context, namespaces pod.Namespaces) (pod.Luggage, error) {
 	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
 	if err := t.Pod.SetFrozen(true); err != nil {
-		return err
+		return nil, err
 	}
 	if err := t.Pod.AwaitFrozen(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	if err := t.Pod.Flush(ctx); err != nil {
-		return err
+		return nil, err
 	}
-	if err := t.Pod.CheckMovable(t.Spec, namespaces); err != nil {
-		return err
+	luggage, err := t.Pod.OpenLuggage(ctx, t.Spec)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.Pod.CheckMovable(t.Spec, namespaces, luggage); err != nil {
+		return luggage, err
 	}
 	t.Pod.Drain(ctx)
-	return namespaces.Block()
+	return luggage, namespaces.Block()
 }

@@ -73,7 +73,7 @@ func TestAnUpgradeLeavesAJobRunning(t *testing.T) {
 func TestWhatCannotBeSavedIsSuspendedInPlace(t *testing.T) {
 	for name, c := range map[string]struct{ script, meanwhile, cause string }{
 		"System V IPC":        {"ipcmk --shmem 4096 >/dev/null", ":", "System V shared memory"},
-		"an upgraded program": {":", "cp -p /usr/bin/bash /usr/bin/new; mv /usr/bin/new /usr/bin/bash", "/usr/bin/bash was replaced"},
+		"a withdrawn file":    {"exec 3</etc/issue.net", "cd /etc; cp -p issue.net new; chmod 600 issue.net; mv new issue.net", "issue.net was replaced"},
 		"a half-deleted file": {"touch a; ln a b; exec 3<a; rm a", ":", "has another link"},
 		"a protected output":  {"exec 3>result; chmod a-w result", ":", "result: permission denied"},
 		"a container":         {"unshare --user sh -c 'touch inside; exec sleep 1000' & until [ -e inside ]; do sleep 0.1; done", ":", "user namespace"},

@@ -65,8 +65,8 @@ func (c call) withImage(ctx context.Context, dir string, kind rpc.CriuReqType, o
 }
 
 // Dump writes a frozen and blocked pod's processes to dir, and calls commit. They end only if
-// that succeeds. Otherwise they stay as they were.
-func Dump(ctx context.Context, p pod.Pod, spec pod.Spec, namespaces pod.Namespaces, dir string, commit func() error) error {
+// that succeeds. Otherwise they stay as they were. Keeping the luggage is up to the caller.
+func Dump(ctx context.Context, p pod.Pod, spec pod.Spec, namespaces pod.Namespaces, luggage pod.Luggage, dir string, commit func() error) error {
 	pid, err := p.Init()
 	if err != nil {
 		return err
@@ -79,6 +79,10 @@ func Dump(ctx context.Context, p pod.Pod, spec pod.Spec, namespaces pod.Namespac
 	for i, m := range spec.View.Mounts {
 		opts.ExtMnt = append(opts.ExtMnt, &rpc.ExtMountMap{Key: new(m.Target()), Val: new(mountKey(i))})
 	}
+	// Else CRIU would want to bring a replaced file back in its old directory.
+	for _, file := range luggage {
+		opts.External = append(opts.External, file.ID)
+	}
 	criu := call{owner: spec.Owner, capabilities: dumpCapabilities(), namespaces: &namespaces}
 	unsettled := false
 	criu.notified = func(stage string, _ int) error {
@@ -86,7 +90,7 @@ func Dump(ctx context.Context, p pod.Pod, spec pod.Spec, namespaces pod.Namespac
 			return nil
 		}
 		// Should CRIU die now, the processes must not run past their image.
-		if err := errors.Join(p.SetFrozen(true), restartWaits(dir)); err != nil {
+		if err := errors.Join(p.SetFrozen(true), restartWaits(dir), nameCarriedFiles(dir, luggage)); err != nil {
 			return err
 		}
 		return commit()
@@ -99,8 +103,8 @@ func Dump(ctx context.Context, p pod.Pod, spec pod.Spec, namespaces pod.Namespac
 }
 
 // Restore rebuilds the processes that Dump wrote to dir, under pod.Root. It leaves them frozen,
-// before any has run an instruction of the job.
-func Restore(ctx context.Context, p pod.Pod, spec pod.Spec, namespaces pod.Namespaces, dir string, clocks pod.Clocks) error {
+// before any has run an instruction of the job. They get the stand-ins in place of the host's files.
+func Restore(ctx context.Context, p pod.Pod, spec pod.Spec, namespaces pod.Namespaces, standIns map[string]*os.File, dir string, clocks pod.Clocks) error {
 	const timeNamespace = pod.Stage + "/time"
 	views, err := pod.StageView(spec)
 	if err := errors.Join(err, pod.NewTimeNamespace(timeNamespace, clocks)); err != nil {
@@ -115,6 +119,10 @@ func Restore(ctx context.Context, p pod.Pod, spec pod.Spec, namespaces pod.Names
 	frozen := false
 	// The restored processes are born in CRIU's cgroup, so it begins in the pod's.
 	criu := call{owner: spec.Owner, capabilities: commonCapabilities(), namespaces: &namespaces, started: p.Admit}
+	for name, file := range standIns {
+		opts.InheritFd = append(opts.InheritFd, &rpc.InheritFd{Key: new(name), Fd: new(int32(firstInherited + len(criu.inherited)))})
+		criu.inherited = append(criu.inherited, file)
+	}
 	criu.notified = func(stage string, pid int) error {
 		if stage != "pre-resume" {
 			return nil

@@ -28,6 +28,8 @@ const (
 	logPath  = workDir + "/criu.log"
 	// configPath holds the options that CRIU's messages lack.
 	configPath = pod.Stage + "/criu.conf"
+	// firstInherited follows the standard streams and the socket.
+	firstInherited = 4
 )
 
 // A call is one request to a CRIU process of its own. go-criu's client cannot choose that
@@ -37,6 +39,8 @@ type call struct {
 	capabilities []uintptr
 	// namespaces is nil for the caller's own.
 	namespaces *pod.Namespaces
+	// inherited are CRIU's descriptors from firstInherited on.
+	inherited []*os.File
 	// started may move the process before it gets the request.
 	started func(pid int) error
 	// notified is told of each stage. An error aborts the call.
@@ -75,7 +79,7 @@ func (c call) run(ctx context.Context, request *rpc.CriuReq) (*rpc.CriuResp, err
 
 func (c call) start(ctx context.Context, socket *os.File) (*exec.Cmd, error) {
 	cmd := exec.CommandContext(ctx, program, "swrk", "3")
-	cmd.ExtraFiles, cmd.Dir, cmd.Stderr = []*os.File{socket}, "/", os.Stderr
+	cmd.ExtraFiles, cmd.Dir, cmd.Stderr = append([]*os.File{socket}, c.inherited...), "/", os.Stderr
 	// CRIU packs the pod's /tmp with tar, which keeps modes only if asked.
 	cmd.Env = []string{"PATH=" + pod.Stage + ":/usr/sbin:/usr/bin", "XDG_RUNTIME_DIR=" + workDir, "TAR_OPTIONS=-p"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: c.owner.UID, Gid: c.owner.GID, Groups: c.owner.Groups}}

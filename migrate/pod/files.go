@@ -21,17 +21,18 @@ type usedFile struct {
 	link, path string
 	deleted    bool
 	// writable is set if the process can change the file through this use.
-	writable bool
+	writable   bool
+	executable bool
 }
 
-// usedFiles lists a frozen pod's files, each once for every way that it is used.
+// usedFiles lists a frozen pod's files, each once for every way that it is used. Deleted files may
+// share a path, so every use of one is listed.
 func (p Pod) usedFiles() ([]usedFile, error) {
 	pids, err := p.Processes()
 	var files []usedFile
 	seen := map[usedFile]bool{}
-	add := func(link, target string, writable bool) {
-		file := usedFile{writable: writable}
-		if file.path, file.deleted = strings.CutSuffix(target, " (deleted)"); strings.HasPrefix(target, "/") && !seen[file] {
+	add := func(link, target string, file usedFile) {
+		if file.path, file.deleted = cutDeleted(target); strings.HasPrefix(target, "/") && (file.deleted || !seen[file]) {
 			seen[file], file.link = true, link
 			files = append(files, file)
 		}
@@ -44,15 +45,24 @@ func (p Pod) usedFiles() ([]usedFile, error) {
 		for _, number := range numbers {
 			link := fmt.Sprintf("/proc/%d/fd/%d", pid, number)
 			target, _ := os.Readlink(link)
-			// The link's own mode tells how the file was opened.
-			info, err := os.Lstat(link)
-			add(link, target, err == nil && info.Mode()&0o200 != 0)
+			add(link, target, usedFile{writable: openedToWrite(link)})
 		}
 		for _, m := range mappings {
-			add(fmt.Sprintf("/proc/%d/map_files/%x-%x", pid, m.StartAddr, m.EndAddr), m.Pathname, m.Perms.Shared && m.Perms.Write)
+			link := fmt.Sprintf("/proc/%d/map_files/%x-%x", pid, m.StartAddr, m.EndAddr)
+			add(link, m.Pathname, usedFile{writable: m.Perms.Shared && m.Perms.Write, executable: m.Perms.Execute})
 		}
 	}
 	return files, err
+}
+
+func cutDeleted(target string) (path string, deleted bool) {
+	return strings.CutSuffix(target, " (deleted)")
+}
+
+// openedToWrite goes by the link's own mode, which tells how the file was opened.
+func openedToWrite(link string) bool {
+	info, err := os.Lstat(link)
+	return err == nil && info.Mode()&0o200 != 0
 }
 
 // Flush writes out what a frozen pod has written, and catches up on what other hosts have.
@@ -115,7 +125,7 @@ func (p Pod) DeletedFiles(spec Spec) ([]string, error) {
 	return paths, err
 }
 
-// RemoveGhosts deletes the stand-ins for deleted files that a restore leaves if it is cut short.
+// RemoveGhosts deletes the copies of deleted files that a restore leaves if it is cut short.
 // They would fail the next one.
 func RemoveGhosts(owner model.Owner, deleted []string) error {
 	return asOwner(owner, func() (err error) {

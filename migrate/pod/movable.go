@@ -18,7 +18,7 @@ var nfsLeftover = regexp.MustCompile(`/\.nfs[0-9a-f]{24}$`)
 
 // CheckMovable finds what CRIU would save without complaint, and then lose or fail to restore.
 // A part that holds such a thing had better stay whole where it is.
-func (p Pod) CheckMovable(spec Spec, namespaces Namespaces) error {
+func (p Pod) CheckMovable(spec Spec, namespaces Namespaces, luggage Luggage) error {
 	usesIPC, err := namespaces.usesSystemVIPC()
 	if err != nil {
 		return err
@@ -31,10 +31,10 @@ func (p Pod) CheckMovable(spec Spec, namespaces Namespaces) error {
 		mount, onHost := spec.View.mountOf(file.path)
 		var stat unix.Stat_t
 		switch {
-		case !onHost:
+		case !onHost, luggage.holds(file):
 		case file.deleted && mount.ReadOnly:
 			// A restore brings a deleted file back in its old directory, which it could not write.
-			return fmt.Errorf("%s was replaced on this host while the job used it", file.path)
+			return fmt.Errorf("%s was replaced on this host while the job used it, and is not a file that its owner may read", file.path)
 		case file.deleted && unix.Stat(file.link, &stat) == nil && stat.Nlink > 0, nfsLeftover.MatchString(file.path):
 			// CRIU would keep it by a new link, which even a restore that is thrown away uses up.
 			return fmt.Errorf("it uses %s, which was deleted but has another link or is on NFS", file.path)
