@@ -8,6 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"lull/blob"
 	"lull/migrate/pod"
@@ -23,7 +26,22 @@ type carried struct {
 
 func copyPath(dir string, index int) string { return filepath.Join(dir, strconv.Itoa(index)) }
 
-// storeCopies copies the files to a new blob.
+// startCopies copies the files to a new blob while CRIU dumps, which keeps only one core busy.
+func startCopies(ctx context.Context, timeout time.Duration, store blob.Store, luggage pod.Luggage) (await func() (carried, error)) {
+	var files carried
+	var copying errgroup.Group
+	copying.Go(func() (err error) {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		files, err = pod.Bounded(ctx, func() (carried, error) { return storeCopies(store, luggage) })
+		return err
+	})
+	return func() (carried, error) {
+		err := copying.Wait()
+		return files, err
+	}
+}
+
 func storeCopies(store blob.Store, luggage pod.Luggage) (c carried, err error) {
 	scratch, err := store.Scratch()
 	if err != nil {

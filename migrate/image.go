@@ -13,7 +13,7 @@ import (
 	"lull/model"
 )
 
-// An image is CRIU's files and two of Lull's.
+// An image is CRIU's files and two of Lull's. Its description names a second blob, of carried files.
 const (
 	imageFormat     = 2
 	descriptionName = "lull.json"

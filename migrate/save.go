@@ -7,8 +7,6 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"lull/migrate/checkpoint"
 	"lull/migrate/pod"
 	"lull/model"
@@ -107,10 +105,10 @@ func mayPass(err error) bool {
 
 func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) error {
 	luggage, err := t.settle(ctx, namespaces)
-	defer luggage.Close()
 	if err != nil {
 		return err
 	}
+	defer luggage.Close()
 	size, err := t.Pod.MemoryBytes()
 	if err != nil {
 		return err
@@ -127,20 +125,17 @@ func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) erro
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	// The copies are made while CRIU dumps, which keeps only one core busy.
-	var files carried
-	var copying errgroup.Group
-	copying.Go(func() (err error) {
-		files, err = pod.Bounded(ctx, func() (carried, error) { return storeCopies(store, luggage) })
-		return err
-	})
+	// Copies that are stuck must fail the dump before it is cut short, which would cost the job.
+	awaitCopies := startCopies(ctx, checkpoint.Timeout(size)/2, store, luggage)
 	defer func() {
-		if _, unsaved := readSaved(t.Pod); copying.Wait() == nil && unsaved != nil {
+		files, err := awaitCopies()
+		if _, unsaved := readSaved(t.Pod); err == nil && unsaved != nil {
 			os.RemoveAll(store.Path(files.Blob))
 		}
 	}()
-	return checkpoint.Dump(ctx, t.Pod, t.Spec, namespaces, luggage, scratch, func() (err error) {
-		if err := copying.Wait(); err != nil {
+	return checkpoint.Dump(ctx, t.Pod, t.Spec, namespaces, luggage, scratch, func() error {
+		files, err := awaitCopies()
+		if err != nil {
 			return err
 		}
 		if err := describe(scratch, t.Pod, pid, t.Spec, files); err != nil {
@@ -154,8 +149,8 @@ func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) erro
 	})
 }
 
-// settle brings the pod to rest, with its files written and its traffic blocked. The caller closes
-// the luggage, even after an error.
+// settle brings the pod to rest, with its files written and its traffic blocked. It gives the
+// files that travel with it.
 func (t task) settle(ctx context.Context, namespaces pod.Namespaces) (pod.Luggage, error) {
 	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
@@ -172,9 +167,13 @@ func (t task) settle(ctx context.Context, namespaces pod.Namespaces) (pod.Luggag
 	if err != nil {
 		return nil, err
 	}
-	if err := t.Pod.CheckMovable(t.Spec, namespaces, luggage); err != nil {
-		return luggage, err
+	if err = t.Pod.CheckMovable(t.Spec, namespaces, luggage); err == nil {
+		t.Pod.Drain(ctx)
+		err = namespaces.Block()
 	}
-	t.Pod.Drain(ctx)
-	return luggage, namespaces.Block()
+	if err != nil {
+		luggage.Close()
+		return nil, err
+	}
+	return luggage, nil
 }
