@@ -121,7 +121,7 @@ func TestLatestStateIsPublishedAfterAnOutageOrALostSession(t *testing.T) {
 	latest := desk1(model.HostInUse, "someone is typing")
 	updates <- latest
 	consul.Resume()
-	eventually(t, "the watch has the latest", func() bool { return slices.Equal(next(t, seen), []model.Host{latest}) })
+	eventually(t, "the watch has the latest", func() bool { return slices.EqualFunc(next(t, seen), []model.Host{latest}, model.Host.Equal) })
 	awaitService(t, cat, "in-use", api.HealthWarning, "in-use: someone is typing")
 
 	expire(cat, desk1Key)

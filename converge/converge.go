@@ -23,7 +23,7 @@ type Options struct {
 	DryRun bool
 	// Yield is closed to have the run finish the resource in hand and stop.
 	Yield <-chan struct{}
-	// AptPatience is how long to wait for apt's lock, or 0 for the default.
+	// AptPatience is how long to wait for apt's lock.
 	AptPatience time.Duration
 	// Gate may be nil, for a run that waits for no one.
 	Gate Gate

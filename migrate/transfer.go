@@ -7,7 +7,6 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"net/netip"
 	"path/filepath"
 	"strings"
 	"time"
@@ -27,11 +26,6 @@ const (
 	restartTime = 10 * time.Second
 )
 
-// PeerURL is the address of a path on another member's agent.
-func PeerURL(host model.Place, path string) string {
-	return "https://" + netip.AddrPortFrom(host.Address, model.AgentPort).String() + path
-}
-
 // obtain leaves a sound copy of the image in the pod's store.
 func (m *Machine) obtain(ctx context.Context, p pod.Pod, holder model.Place, hash string) error {
 	if holder.Name == m.Place.Name {
@@ -40,7 +34,7 @@ func (m *Machine) obtain(ctx context.Context, p pod.Pod, holder model.Place, has
 		}
 		return nil
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, PeerURL(holder, "/v1/images/"+string(p)+"/"+hash), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, holder.URL("/v1/images/"+string(p)+"/"+hash), nil)
 	if err != nil {
 		return err
 	}

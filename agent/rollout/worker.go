@@ -153,7 +153,7 @@ func serveAssignment() error {
 		plan, err = roles.Plan(needs.Of(job.Host))
 	}
 	if err == nil {
-		options := converge.Options{StateDir: converge.StateDir, DryRun: job.DryRun, Yield: yield}
+		options := converge.Options{StateDir: converge.StateDir, DryRun: job.DryRun, Yield: yield, AptPatience: resource.LockLimit}
 		if result.Group, g.group = plan.Group(), plan.Group(); !job.DryRun {
 			options.Gate = g
 		}

@@ -70,7 +70,7 @@ func (r *Runner) ask(ctx context.Context, host model.Place, path string, questio
 	if err != nil {
 		return false, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, migrate.PeerURL(host, path), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, host.URL(path), bytes.NewReader(body))
 	if err != nil {
 		return false, err
 	}

@@ -12,6 +12,9 @@ import (
 	"lull/model"
 )
 
+// restartTime rides out a command that restarts the agent.
+const restartTime = 10 * time.Second
+
 func (s *server) giveErrand(r *http.Request) (any, error) {
 	var order api.ErrandOrder
 	if err := decode(r, &order); err != nil {
@@ -86,10 +89,11 @@ func (s *server) errandView(ctx context.Context, errand model.Errand, hosts []mo
 			result.State, result.Reason = model.ErrandCancelled, "it has left the cluster"
 		case errand.Cancelled && result.State == model.ErrandWaiting:
 			result.State, result.Reason = model.ErrandCancelled, ""
-		case hosts[i].State == model.HostDown && result.State == model.ErrandRunning:
-			result.Reason = "it went down meanwhile, and reports when it is back"
-		case hosts[i].State == model.HostDown:
+		case hosts[i].State != model.HostDown:
+		case result.State == model.ErrandWaiting && hosts[i].Since.Before(errand.At):
 			result.Reason = "it is down, and runs the command when it is back"
+		case time.Since(hosts[i].Since) > restartTime:
+			result.Reason = "it went down meanwhile, and reports when it is back"
 		}
 		view.Hosts = append(view.Hosts, result)
 	}

@@ -18,7 +18,7 @@ import (
 const exitChanges, exitFailures = 2, 4
 
 func (c *cli) convergeCommand() *cobra.Command {
-	var dir string
+	var dir, aptWait string
 	var options converge.Options
 	cmd := &cobra.Command{
 		Use:   "converge --roles DIR",
@@ -28,7 +28,10 @@ Under --detailed-exitcodes, 0 is no change, 2 changes, 4 failures, 6 both, and 1
 could not start.`,
 		Example: "  sudo lull converge --roles ./roles --dry-run\n  sudo lull converge --roles ./roles",
 		Args:    takes("no arguments; give the directory with --roles", 0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if options.AptPatience, err = model.ParseTime(aptWait); err != nil {
+				return badInputf("cannot use --apt-wait: %w", err)
+			}
 			ctx, stop := untilSignalled(cmd)
 			defer stop()
 			// A second signal ends this process at once. apt goes on without it.
@@ -54,6 +57,7 @@ could not start.`,
 	flags.StringVar(&dir, "roles", "", "the `DIR` that has site.yaml")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "show what would change, and change nothing")
 	flags.StringVar(&options.StateDir, "state-dir", defaultStateDir(), "`DIR` for old content and for restarts that are due")
+	flags.StringVar(&aptWait, "apt-wait", "10m", "the `TIME` to wait while another program holds apt's lock")
 	flags.BoolVar(&c.detailedExit, "detailed-exitcodes", false, "exit as Puppet does")
 	_ = cmd.MarkFlagRequired("roles") // it exists
 	return c.withJSON(cmd)

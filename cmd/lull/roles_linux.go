@@ -30,7 +30,7 @@ func localFacts() (needs.Facts, error) {
 	hardware, err := facts.Read()
 	name, nameErr := os.Hostname()
 	host := model.Host{Facts: hardware}
-	host.Name, _, _ = strings.Cut(strings.ToLower(name), ".")
+	host.Name, _, _ = strings.Cut(name, ".")
 	if member, err := cluster.Load(); err == nil {
 		host.Name, host.Address = member.Name, member.Address
 	} else {

@@ -1,7 +1,6 @@
 package resource
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +17,8 @@ import (
 )
 
 const (
-	lockLimit = 10 * time.Minute
+	// LockLimit is the usual wait for apt's lock.
+	LockLimit = 10 * time.Minute
 	lockPause = 200 * time.Millisecond
 	// aptLimit ends the wait for apt, and never apt itself.
 	aptLimit = 3 * time.Hour
@@ -32,7 +32,7 @@ const literalNames = "-oAPT::Cmd::Pattern-Only=true"
 
 func aptGet(args ...string) []string {
 	return append([]string{
-		"apt-get", "--quiet", "--yes", literalNames, fmt.Sprint("-oDPkg::Lock::Timeout=", lockLimit.Seconds()),
+		"apt-get", "--quiet", "--yes", literalNames, fmt.Sprint("-oDPkg::Lock::Timeout=", LockLimit.Seconds()),
 		"-oDPkg::Use-Pty=0", "-oDPkg::Options::=--force-confdef", "-oDPkg::Options::=--force-confold",
 	}, args...)
 }
@@ -45,7 +45,7 @@ func (h *Host) awaitApt(ctx context.Context) error {
 		if holder == "" {
 			return nil
 		}
-		if h.awaitedApt >= cmp.Or(h.AptPatience, lockLimit) {
+		if h.awaitedApt >= h.AptPatience {
 			return fmt.Errorf("%w: %s has held it for %s; let it finish, or end it", ErrLocked, holder, h.awaitedApt)
 		}
 		select {

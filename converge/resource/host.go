@@ -22,7 +22,7 @@ type Host struct {
 	DryRun   bool
 	// Yield is closed when the run should stop.
 	Yield <-chan struct{}
-	// AptPatience is how long to wait for apt's lock. The default is 10 minutes.
+	// AptPatience is how long to wait for apt's lock.
 	AptPatience time.Duration
 	Warnings    []string
 

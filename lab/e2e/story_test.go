@@ -170,8 +170,8 @@ func (s *story) awaitFile(name, want string) {
 	})
 }
 
-func (s *story) report(into any, command string) error {
-	out, err := s.lab.Run(s.ctx, lab.Head, lab.Root, "lull", command, "--json")
+func (s *story) report(into any, command ...string) error {
+	out, err := s.lab.Run(s.ctx, lab.Head, lab.Root, slices.Concat([]string{"lull"}, command, []string{"--json"})...)
 	if err != nil {
 		return err
 	}
