@@ -10,11 +10,13 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"lull/agent/rollout"
 )
 
 func defaultsWith(change func(*Config)) Config {
 	config := Config{
-		TakeJobs: true, MemoryReserve: 1 << 30, SharedDirs: []string{"/home"},
+		TakeJobs: true, MemoryReserve: 1 << 30, SharedDirs: []string{"/home"}, ConvergeEvery: 30 * time.Minute,
 		IdleAfter: 15 * time.Minute, IdleAfterLogout: time.Minute, ParkAfter: 30 * time.Second, ShortStay: 2 * time.Minute,
 	}
 	change(&config)
@@ -56,8 +58,11 @@ func TestTheShippedFileShowsEverySettingWithItsDefault(t *testing.T) {
 	}
 	expectConfig(t, map[string]string{"lull.yaml": string(shipped)}, func(*Config) {})
 	uncommented := regexp.MustCompile(`(?m)^#(\w)`).ReplaceAllString(string(shipped), "$1")
-	// The default for cores is no number, so the file gives an example.
-	expectConfig(t, map[string]string{"lull.yaml": uncommented}, func(c *Config) { c.Cores = 4 })
+	// For cores and the night window, the file gives examples.
+	expectConfig(t, map[string]string{"lull.yaml": uncommented}, func(c *Config) {
+		c.Cores = 4
+		c.NightWindow, _ = rollout.ParseWindow("01:00-05:00")
+	})
 	for name := range maps.Keys(new(Config).setters()) {
 		if !strings.Contains(uncommented, "\n"+name+": ") {
 			t.Errorf("the file lacks %s", name)
@@ -73,6 +78,7 @@ idle_after: "01:00:00"
 idle_after_logout: &soon 5s
 park_after: *soon
 short_stay: 0
+converge_every: 2h
 shared_dirs:
   - /srv/data/
   - /srv/my files
@@ -83,7 +89,7 @@ func TestEverySettingIsReadHoweverTheFileWasSaved(t *testing.T) {
 	for _, text := range []string{everySetting, crlf, "\ufeff" + crlf, strings.TrimSpace(everySetting), "---\n" + everySetting + "---\n"} {
 		expectConfig(t, map[string]string{"lull.yaml": text}, func(c *Config) {
 			*c = Config{
-				Cores: 10, MemoryReserve: 3 << 29, SharedDirs: []string{"/srv/data", "/srv/my files"},
+				ConvergeEvery: 2 * time.Hour, Cores: 10, MemoryReserve: 3 << 29, SharedDirs: []string{"/srv/data", "/srv/my files"},
 				IdleAfter: time.Hour, IdleAfterLogout: 5 * time.Second, ParkAfter: 5 * time.Second,
 			}
 		})
@@ -108,7 +114,7 @@ func TestASecondDocumentIsNotIgnored(t *testing.T) {
 
 func TestAMistakeIsNamedWithItsFileAndLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"idel_after: 5m":           `line 2: "idel_after": there is no such setting; there are cores, idle_after,`,
+		"idel_after: 5m":           `line 2: "idel_after": there is no such setting; there are converge_every, cores,`,
 		"cores: 1\nCORES: 2":       `line 3: "CORES": it is set twice`,
 		"cores: 1\n---\ncores: 2":  `line 4: "cores": it is set twice`,
 		"cores: 0":                 `line 2: "cores": "0" is not a number of cores`,

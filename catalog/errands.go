@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,13 +31,17 @@ func (c *Catalog) WatchErrands(ctx context.Context, changed func([]model.Errand)
 
 // Errand returns one errand.
 func (c *Catalog) Errand(ctx context.Context, id int) (model.Errand, error) {
+	errand, _, err := c.errand(ctx, id)
+	return errand, err
+}
+
+func (c *Catalog) errand(ctx context.Context, id int) (errand model.Errand, index uint64, err error) {
 	pair, err := c.get(ctx, errandKey(id))
-	if err != nil {
-		return model.Errand{}, err
-	} else if pair == nil {
-		return model.Errand{}, noErrand(id)
+	if pair == nil {
+		return errand, 0, cmp.Or(err, noErrand(id))
 	}
-	return recordOf[model.Errand](pair)
+	err = decode(pair, &errand)
+	return errand, pair.ModifyIndex, err
 }
 
 // CreateErrand stores an errand under the first free id from its own on.
@@ -65,13 +70,27 @@ func (c *Catalog) RemoveErrand(ctx context.Context, id int) error {
 	return err
 }
 
-// SetErrandResult stores this host's result, unless the errand has been removed.
-func (c *Catalog) SetErrandResult(ctx context.Context, id int, result model.ErrandResult) error {
-	err := c.set(ctx, resultsOf(id)+c.node, result, &api.KVTxnOp{Verb: api.KVGet, Key: errandKey(id)})
-	if errors.Is(err, ErrConflict) {
-		return nil
+// UpdateErrandResult applies change to this host's result. It stores that only if the errand is
+// still as change saw it, so that no cancel is missed.
+func (c *Catalog) UpdateErrandResult(ctx context.Context, id int, change func(model.Errand, *model.ErrandResult)) (model.ErrandResult, error) {
+	for {
+		errand, index, err := c.errand(ctx, id)
+		if err != nil {
+			return model.ErrandResult{}, err
+		}
+		key := resultsOf(id) + c.node
+		pair, err := c.get(ctx, key)
+		result, decodeErr := recordOf[model.ErrandResult](pair)
+		if err = cmp.Or(err, decodeErr); err != nil {
+			return result, err
+		}
+		result.State = cmp.Or(result.State, model.ErrandWaiting)
+		change(errand, &result)
+		result.Host = c.node
+		if err := c.set(ctx, key, result, unchanged(errandKey(id), index)); !errors.Is(err, ErrConflict) {
+			return result, err
+		}
 	}
-	return err
 }
 
 // ErrandResults lists the results of the hosts that have seen an errand.

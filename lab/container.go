@@ -96,7 +96,7 @@ func (l *Lab) nspawnCommand(host string) *exec.Cmd {
 		"--network-namespace-path=/proc/self/ns/net",
 		// This machine may have no systemd to register with.
 		"--register=no", "--keep-unit",
-		"--capability=all", "--settings=no", "--resolv-conf=off", "--link-journal=no", "--console=pipe")
+		"--capability=all", "--settings=no", "--resolv-conf=off", "--timezone=off", "--link-journal=no", "--console=pipe")
 	cmd.Env = []string{
 		"PATH=" + rootPath,
 		"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1",

@@ -46,6 +46,7 @@ type ErrandResult struct {
 	// ExitCode is nil unless the command has exited.
 	ExitCode *int      `json:"exit_code"`
 	Output   string    `json:"output"`
+	Began    time.Time `json:"began,omitzero"`
 	Ended    time.Time `json:"ended,omitzero"`
 }
 

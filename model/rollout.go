@@ -111,8 +111,12 @@ func (r Rollout) Tries(host string) bool {
 	return slices.ContainsFunc(r.Trials, func(trial Trial) bool { return trial.Host == host })
 }
 
+func (r Rollout) trialsOf(group string) []Trial {
+	return slices.DeleteFunc(slices.Clone(r.Trials), func(trial Trial) bool { return trial.Group != group })
+}
+
 func (r Rollout) proved(group string) bool {
-	ours := slices.DeleteFunc(slices.Clone(r.Trials), func(trial Trial) bool { return trial.Group != group })
+	ours := r.trialsOf(group)
 	return len(ours) > 0 && !slices.ContainsFunc(ours, func(trial Trial) bool { return !trial.Passed })
 }
 
@@ -127,7 +131,8 @@ func (r *Rollout) Admit(host, group string, members int) (wait string) {
 		return halt
 	}
 	open := slices.DeleteFunc(slices.Clone(r.Trials), func(trial Trial) bool { return trial.Passed })
-	if len(open) > 0 && len(open)*hostsPerTrial >= members {
+	enough := func(trials []Trial) bool { return len(trials) > 0 && len(trials)*hostsPerTrial >= members }
+	if enough(open) || enough(r.trialsOf(group)) {
 		return fmt.Sprintf("%s tries revision %d first; if that host stays down, push again", open[0].Host, r.Latest().Number)
 	}
 	r.Trials = append(r.Trials, Trial{Host: host, Group: group})

@@ -33,6 +33,9 @@ func TestARevisionGoesToAFewHostsAndThenToAllOfTheirKind(t *testing.T) {
 	}
 	r.Pass(first[0])
 	r.Pass(first[1])
+	if wait := r.Admit("desk9", "desk", 20); !strings.Contains(wait, first[2]) {
+		t.Errorf("while one trial is silent, a further host gets %q", wait)
+	}
 	r.Withdraw(first[2])
 	if got := admitted(r, "desk", 20); len(got) != 20 {
 		t.Errorf("after the trials came %v", got)

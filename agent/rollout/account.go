@@ -29,7 +29,15 @@ func (m *memory) absorb(revision model.Revision, run model.Convergence) {
 		m.Finished = revision
 	}
 	changed, failures, warnings := []string{}, []model.ResourceResult{}, []string{}
+	earlier := map[string]model.ResourceResult{}
+	for _, failure := range m.Standing.Failures {
+		earlier[failure.ID] = failure
+	}
 	for _, result := range run.Resources {
+		// What the run did not get to is as broken as before.
+		if failure, failed := earlier[result.ID]; failed && result.State == model.ResourceWaiting {
+			result = failure
+		}
 		if result.State == model.ResourceChanged && len(changed) < listedResults {
 			changed = append(changed, clip(result.ID))
 		} else if result.State == model.ResourceFailed && len(failures) < listedResults {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"lull/catalog"
 	"lull/model"
 )
 
@@ -38,51 +40,84 @@ func hasFile(errand model.Errand, name string) bool {
 
 // runErrands does, in order, either the errands that wait for a free desk or those that do not.
 func (r *Rollout) runErrands(ctx context.Context, urgent bool) {
-	told := map[int]string{}
+	// A claim bears this time, which tells one whose answer was lost from an earlier agent's.
+	told, claims := map[int]string{}, map[int]time.Time{}
 	for ctx.Err() == nil {
 		now := r.view()
 		open := slices.DeleteFunc(slices.Clone(now.errands), func(e model.Errand) bool {
-			return e.Now != urgent || !slices.Contains(e.Hosts, r.Host.Name) || hasFile(e, reportedFile) || e.Cancelled && !hasFile(e, errandFile)
+			return e.Now != urgent || !slices.Contains(e.Hosts, r.Host.Name) || hasFile(e, reportedFile)
 		})
-		switch {
-		case len(open) == 0:
-		case urgent || hasFile(open[0], errandFile):
-			r.runErrand(ctx, open[0])
-			continue
-		case now.desk.InUse == "":
-			r.exclusively(ctx, func() {
-				if r.view().news == now.news { // or the wait has outdated the choice
-					r.runErrand(ctx, open[0])
-				}
-			})
-			continue
-		}
 		for _, errand := range open {
-			if told[errand.ID] != now.desk.InUse {
+			if !urgent && told[errand.ID] != now.desk.InUse {
 				told[errand.ID] = now.desk.InUse
-				r.tell(ctx, errand, model.ErrandResult{State: model.ErrandWaiting, Reason: now.desk.InUse})
+				r.tell(ctx, errand, func(result *model.ErrandResult) {
+					if result.State == model.ErrandWaiting {
+						result.Reason = now.desk.InUse
+					}
+				})
 			}
 		}
-		await(ctx, now.news, time.Hour)
+		if len(open) == 0 || !urgent && now.desk.InUse != "" && !hasFile(open[0], errandFile) {
+			await(ctx, now.news, time.Hour)
+			continue
+		}
+		next := open[0]
+		claims[next.ID] = cmp.Or(claims[next.ID], time.Now())
+		if urgent {
+			r.runErrand(ctx, next, claims[next.ID])
+			continue
+		}
+		r.exclusively(ctx, func() {
+			if r.view().news == now.news { // or a wait has outdated the choice
+				r.runErrand(ctx, next, claims[next.ID])
+			}
+		})
 	}
 }
 
-func (r *Rollout) tell(ctx context.Context, errand model.Errand, result model.ErrandResult) {
-	result.Host = r.Host.Name
-	insist(ctx, "report on a command", func() error { return r.Catalog.SetErrandResult(ctx, errand.ID, result) })
+func (r *Rollout) tell(ctx context.Context, errand model.Errand, change func(*model.ErrandResult)) {
+	insist(ctx, "report on a command", func() error {
+		_, err := r.Catalog.UpdateErrandResult(ctx, errand.ID, func(_ model.Errand, result *model.ErrandResult) { change(result) })
+		if errors.Is(err, catalog.ErrNotFound) {
+			return nil
+		}
+		return err
+	})
+}
+
+// claim has the cluster say whether the errand may start here. This host's view may have missed a
+// cancel, and its disk may be newer than an earlier run.
+func (r *Rollout) claim(ctx context.Context, errand model.Errand, stamp time.Time) (bool, error) {
+	result, err := r.Catalog.UpdateErrandResult(ctx, errand.ID, func(latest model.Errand, result *model.ErrandResult) {
+		switch {
+		case result.State != model.ErrandWaiting:
+		case latest.Cancelled:
+			*result = model.ErrandResult{State: model.ErrandCancelled}
+		default:
+			*result = model.ErrandResult{State: model.ErrandRunning, Began: stamp}
+		}
+	})
+	return result.State == model.ErrandRunning && result.Began.Equal(stamp), err
 }
 
 // runErrand starts an errand, or adopts the one that an earlier agent started, and reports its end.
-func (r *Rollout) runErrand(ctx context.Context, errand model.Errand) {
+func (r *Rollout) runErrand(ctx context.Context, errand model.Errand, stamp time.Time) {
 	dir := errandDir(errand)
 	result := model.ErrandResult{State: model.ErrandFailed, Reason: "it was cut off, as by a restart of the host, and is not run again"}
 	if !hasFile(errand, errandFile) {
-		slog.Info("running a command", "id", errand.ID, "by", errand.By)
-		if err := startErrand(errand); err != nil {
+		claimed, err := r.claim(ctx, errand, stamp)
+		if err != nil {
+			await(ctx, nil, retryPause)
+			return
+		}
+		if claimed {
+			slog.Info("running a command", "id", errand.ID, "by", errand.By)
+			err = startErrand(errand)
+		}
+		if err != nil {
 			result.Reason = fmt.Sprint("it could not start: ", err)
 		}
 	}
-	r.tell(ctx, errand, model.ErrandResult{State: model.ErrandRunning})
 	for isLocked(filepath.Join(dir, errandFile)) {
 		if !await(ctx, nil, errandPause) {
 			return
@@ -93,7 +128,12 @@ func (r *Rollout) runErrand(ctx context.Context, errand model.Errand) {
 		_ = json.Unmarshal(text, &result) // the worker wrote it whole
 	}
 	result.Output = endOfOutput(filepath.Join(dir, outputFile))
-	if r.tell(ctx, errand, result); ctx.Err() == nil {
+	r.tell(ctx, errand, func(stored *model.ErrandResult) {
+		if result.Began = stored.Began; !stored.Over() {
+			*stored = result
+		}
+	})
+	if ctx.Err() == nil {
 		insist(ctx, "note the end of a command", func() error { return writeJSON(filepath.Join(dir, reportedFile), true) })
 	}
 }

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,6 +14,8 @@ import (
 
 const (
 	turnPause, vacatePause = 500 * time.Millisecond, 200 * time.Millisecond
+	// restartTime lets a host keep its turn while it upgrades Lull.
+	restartTime = 20 * time.Second
 	// vacateLimit leaves time to save the largest part on the slowest disk.
 	vacateLimit = 30 * time.Minute
 )
@@ -25,9 +28,7 @@ type gate struct {
 	revision model.Revision
 	// turnedAway is set if the run may not begin yet.
 	turnedAway bool
-	// stuck is the wait for a part that cannot leave, once that is known.
-	stuck    string
-	mayRetry func(view) bool
+	mayRetry   func(view) bool
 }
 
 func (g *gate) retryWhen(condition func(view) bool) {
@@ -35,7 +36,10 @@ func (g *gate) retryWhen(condition func(view) bool) {
 	g.mayRetry = func(now view) bool { return earlier(now) || condition(now) }
 }
 
+func (g *gate) announceRun() { g.announce(fmt.Sprint("it is applying revision ", g.revision.Number)) }
+
 func (g *gate) announce(doing string) {
+	g.remember()
 	g.show(doing)
 	if g.Standing.Aim == g.revision.Number {
 		g.stand(g.ctx, model.RolesConverging, doing)
@@ -63,33 +67,61 @@ func (g *gate) begin(group string) (wait string) {
 			return wait
 		}
 	}
-	g.announce(fmt.Sprint("it is applying revision ", g.revision.Number))
+	g.Begun = g.revision
+	g.announceRun()
 	return ""
 }
 
-// clear spares those who are logged in, and then has the jobs leave.
+// clear spares those who are logged in, and has the jobs leave.
 func (g *gate) clear(disruptive bool, replaces []string) (wait string) {
-	if users := g.view().desk.LoggedIn; len(users) > 0 && !g.Night.contains(time.Now()) {
-		if disruptive {
-			wait = "it is disruptive, and a user is logged in"
-		} else if open, err := resource.OpenBy(users, replaces); err != nil {
-			wait = err.Error()
-		} else {
-			wait = open
+	wait = g.spareUsers(disruptive, replaces)
+	if wait == "" && !g.Vacated && g.Host.Offer.Cores > 0 {
+		if g.spareJobs() == "" {
+			g.takeTurn()
+			g.vacate()
 		}
-		if wait != "" {
-			g.retryWhen(func(now view) bool { return !slices.Equal(now.desk.LoggedIn, users) || g.Night.contains(time.Now()) })
-			return wait + "; " + g.Night.waitsFor()
-		}
-	}
-	if g.stuck == "" && !g.Vacated && g.Host.Offer.Cores > 0 {
-		g.takeTurn()
-		g.vacate()
+		// That may have outlasted the night window.
+		wait = cmp.Or(g.spareJobs(), g.spareUsers(disruptive, replaces))
 	}
 	if g.ctx.Err() != nil {
 		return context.Cause(g.ctx).Error()
 	}
-	return g.stuck
+	return wait
+}
+
+func (g *gate) spareUsers(disruptive bool, replaces []string) string {
+	users := g.view().desk.LoggedIn
+	if len(users) == 0 || g.Night.contains(time.Now()) {
+		return ""
+	}
+	cause := "it is disruptive, and a user is logged in"
+	if !disruptive {
+		var err error
+		if cause, err = resource.OpenBy(users, replaces); err != nil {
+			cause = err.Error()
+		} else if cause == "" {
+			return ""
+		}
+	}
+	g.retryWhen(func(now view) bool { return !slices.Equal(now.desk.LoggedIn, users) || g.Night.contains(time.Now()) })
+	return cause + "; " + g.Night.waitsFor()
+}
+
+// A setback is why clearing the host for a revision was in vain. While it lasts, that is not tried
+// again, or every run against drift would evict the jobs.
+type setback struct {
+	revision model.Revision
+	reason   string
+	lasts    func() bool
+}
+
+func (g *gate) spareJobs() string {
+	known := g.setback
+	if !same(known.revision, g.revision) || !known.lasts() {
+		return ""
+	}
+	g.retryWhen(func(view) bool { return !known.lasts() })
+	return known.reason
 }
 
 func (g *gate) takeTurn() {
@@ -100,7 +132,8 @@ func (g *gate) takeTurn() {
 		}
 		var up []string
 		for _, host := range hosts {
-			if host.State != model.HostDown && host.Offer.Cores > 0 {
+			gone := host.State == model.HostDown && !host.Since.IsZero() && time.Since(host.Since) > restartTime
+			if !gone && host.Offer.Cores > 0 {
 				up = append(up, host.Name)
 			}
 		}
@@ -124,16 +157,16 @@ func (g *gate) vacate() {
 		return
 	}
 	g.Vacated = true
-	g.remember()
 	g.announce(fmt.Sprintf("it is closed to jobs while it applies revision %d", g.revision.Number))
 	for deadline := time.Now().Add(vacateLimit); len(g.Working()) > 0 && await(g.ctx, nil, vacatePause); {
 		for _, id := range g.Working() {
 			job, _ := g.Catalog.Job(g.ctx, id) // in an outage, the deadline decides
 			cannotLeave := func(p model.Part) bool { return p.Host.Name == g.Host.Name && p.State == model.PartSuspended }
 			if slices.ContainsFunc(job.Parts, cannotLeave) || time.Now().After(deadline) {
-				g.stuck = fmt.Sprintf("job %d cannot be moved away; it waits for that job to end", id)
-				g.retryWhen(func(view) bool { return !slices.Contains(g.Working(), id) })
+				reason := fmt.Sprintf("job %d cannot be moved away; it waits for that job to end", id)
+				g.setback = setback{g.revision, reason, func() bool { return slices.Contains(g.Working(), id) }}
 				g.reopen(g.ctx)
+				g.announceRun()
 				return
 			}
 		}

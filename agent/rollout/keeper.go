@@ -28,7 +28,8 @@ type keeper struct {
 	*Rollout
 	memory
 	// last is nil until this agent has made a run.
-	last *outcome
+	last    *outcome
+	setback setback
 	// stored and announced are what the disk and Consul have.
 	stored    *memory
 	announced *model.Standing
@@ -78,10 +79,13 @@ func (k *keeper) keep(ctx context.Context) {
 // target is the latest revision, unless that is halted: then a host stays with the one that it has.
 func (k *keeper) target(record model.Rollout) (target model.Revision, halt string) {
 	latest := record.Latest()
-	if halt = record.Halt(); halt != "" && !record.Tries(k.Host.Name) && !same(k.Finished, latest) {
-		return k.Finished, halt
+	switch halt = record.Halt(); {
+	case halt == "" || record.Tries(k.Host.Name) || same(k.Finished, latest):
+		return latest, ""
+	case k.Begun.Number > k.Finished.Number:
+		return model.Revision{}, halt // a run would undo part of a later revision
 	}
-	return latest, ""
+	return k.Finished, halt
 }
 
 // rest tells the cluster how the host stands while it does nothing.
@@ -196,10 +200,13 @@ func (k *keeper) converge(ctx context.Context, target model.Revision) {
 	isDrift := same(k.Finished, target)
 	k.absorb(target, report.Convergence)
 	k.judge(ctx, target, func(record *model.Rollout) { k.giveVerdict(record, report, isDrift) })
+	if k.Vacated && report.Failed > 0 {
+		k.setback = setback{target, "it waits until no job is here, since the last try failed", func() bool { return len(k.Working()) > 0 }}
+	}
 	k.reopen(ctx)
 
 	k.last.next, k.last.again = time.Now().Add(k.Every-rand.N(k.Every/10+1)), g.mayRetry
-	if k.last.state, k.last.reason = verdictOn(k.Standing.Failures); report.Failed == 0 && report.Waiting > 0 {
+	if k.last.state, k.last.reason = verdictOn(k.Standing.Failures); len(k.Standing.Failures) == 0 && report.Waiting > 0 {
 		k.last.state, k.last.reason = model.RolesWaiting, whatWaits(report.Convergence)
 	}
 	if report.Stopped != "" && !g.turnedAway {

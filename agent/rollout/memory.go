@@ -24,6 +24,8 @@ type memory struct {
 	Format int `json:"format"`
 	// Finished is the last revision that ran to its end, even if with failures.
 	Finished model.Revision `json:"finished"`
+	// Begun is the last revision of which the host may have made a change.
+	Begun model.Revision `json:"begun"`
 	// Ran is the revision of the last run. Inherited has what had failed before its first.
 	Ran       model.Revision    `json:"ran"`
 	Inherited []string          `json:"inherited,omitempty"`

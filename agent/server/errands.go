@@ -90,6 +90,9 @@ func (s *server) errandView(ctx context.Context, errand model.Errand, hosts []mo
 		case errand.Cancelled && result.State == model.ErrandWaiting:
 			result.State, result.Reason = model.ErrandCancelled, ""
 		case hosts[i].State != model.HostDown:
+			if result.State == model.ErrandWaiting && result.Reason == "" && time.Since(errand.At) > restartTime {
+				result.Reason = "it runs the command after an earlier one, or after a run of its roles"
+			}
 		case result.State == model.ErrandWaiting && hosts[i].Since.Before(errand.At):
 			result.Reason = "it is down, and runs the command when it is back"
 		case time.Since(hosts[i].Since) > restartTime:

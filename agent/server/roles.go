@@ -90,7 +90,7 @@ func standingView(standing model.Standing, host model.Host, latest int) model.St
 	case host.State == model.HostDown && !settled:
 		standing.State, standing.Reason = model.RolesWaiting, "it is down, and catches up when it is back"
 	case standing.Aim != latest:
-		standing.State, standing.Reason = model.RolesWaiting, "it has yet to look at the revision"
+		standing.State, standing.Reason = model.RolesWaiting, `it looks at the revision once any run or command in hand has ended`
 	}
 	standing.Changed, standing.Warnings = append([]string{}, standing.Changed...), append([]string{}, standing.Warnings...)
 	standing.Failures = append([]model.ResourceResult{}, standing.Failures...)

@@ -74,6 +74,12 @@ func (s *server) vet(ctx context.Context, job *model.Job, workDir string, hosts 
 	if job.WorkDir, shared, err = s.Locate(ctx, job.Owner, workDir, others); err != nil {
 		return nil, err
 	}
+	if outputDir := filepath.Dir(job.Output); shared && job.Output != "" && job.Output != os.DevNull && !model.Beneath(job.Output, workDir) {
+		// A job that can move sees a host's own disk read-only.
+		if _, outputShared, err := s.Locate(ctx, job.Owner, outputDir, others); err == nil && !outputShared {
+			return nil, fmt.Errorf("%s is not shared with any other host that is up, so the job could not write --output after a move; name a file under %s", outputDir, workDir)
+		}
+	}
 	switch {
 	case !shared:
 		job.OnlyHost = s.Host

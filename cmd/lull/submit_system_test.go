@@ -66,6 +66,10 @@ func TestSubmitSaysAtOnceWhatWillNotWork(t *testing.T) {
 	for _, output := range []string{"../shared/out", "/dev/null", "out"} {
 		r.succeeds("submit", "--json", "--ranks", "4", "--output", output, "--", "true").printsJSON(`{"warnings": []}`)
 	}
+	r.mkdir(filepath.Join(r.config.SharedDirs[0], "local"), 0o755)
+	r.refuses("submit --output ../shared/local/out -- true", 2, "could not write --output after a move")
+	r.refuses("submit --needs cores>99 -- true", 2, "no host that takes jobs meets --needs")
+	r.refuses(`submit --needs name=="desk1" --ranks 3 -- true`, 2, "nearest fit is 2 on 1 host")
 
 	local := r.shell
 	local.dir = filepath.Join(r.dir, "local")
@@ -73,6 +77,8 @@ func TestSubmitSaysAtOnceWhatWillNotWork(t *testing.T) {
 	local.refuses("submit --ranks 3 -- true", 2, "not shared", "does not fit on desk1 alone")
 	local.succeeds("submit", "--", "true").printsOnly("5\n").says("can run only on desk1")
 	r.succeeds("show", "--json", "5").printsJSON(`{"only_host": "desk1"}`)
+	local.refuses(`submit --needs name=="desk2" -- true`, 2, "desk1 does not meet --needs")
+	r.succeeds("submit", "--needs", `"ocean" in roles`, "--", "true").says("too few hosts meet --needs now")
 	r.stopAgent()
 	r.config.Host = "desk2"
 	r.serve(r.config)

@@ -17,6 +17,7 @@ func agentCommands() []string {
 	return []string{
 		"submit -- true", "run -- true", "jobs", "show 1", "why 1", "logs 1", "logs -f 1", "wait 1",
 		"cancel 1 2", "move 1", "park 1", "resume 1", "hosts", "drain desk1", "undrain desk1",
+		"roles status", "roles history", "roles rollback", "each --list",
 	}
 }
 
@@ -30,6 +31,12 @@ func TestBadUsageIsOneLine(t *testing.T) {
 		"sumbit --ranks 2 job.sh":            `did you mean "submit"`,
 		"--bogus":                            `see "lull --help"`,
 		"jobs --bogus":                       `see "lull jobs --help"`,
+		"roles stauts":                       `did you mean "status"`,
+		"roles rollback last":                "not a revision",
+		"roles check job.sh":                 "not a directory",
+		"converge":                           "roles",
+		"each":                               "a command",
+		"each --list -- true":                "or else",
 		"show":                               "one job id",
 		"show abc":                           "not a job id",
 		"cancel 1 0":                         "not a job id",
@@ -71,6 +78,9 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 	sh := newShell(t)
 	for _, cmd := range new(cli).rootCommand().Commands() {
 		sh.succeeds(cmd.Name(), "--help").prints("Examples:", "lull "+cmd.Name())
+		for _, inner := range cmd.Commands() {
+			sh.succeeds(cmd.Name(), inner.Name(), "--help").prints("Examples:", "lull "+cmd.Name()+" "+inner.Name())
+		}
 	}
 	sh.succeeds().prints("Examples:", "submit")
 	sh.succeeds("version", "--json").printsJSON(`{"version": "unreleased"}`)

@@ -57,3 +57,23 @@ func TestEachBoundsACommandAndNeverRunsItTwice(t *testing.T) {
 	s.contains(s.root(lab.Head, "lull each --wait --show "+id+" || :"), "it was cut off", "1 failed")
 	s.equal("runs", s.root(desk, "cat /root/begun"), "once")
 }
+
+func TestEachHeedsACancelThatAHostMissedAndSurvivesAReinstall(t *testing.T) {
+	s := begin(t)
+	const desk, only = "desk2", `--needs 'name == "desk2"' `
+	s.undo(desk, "rm /root/noted")
+	s.each(only + "-- 'echo first >>/root/noted'")
+	s.root(desk, "systemctl stop lull; rm -r /var/lib/lull/each; systemctl start lull")
+
+	s.login(desk)
+	s.awaitHost(desk, model.HostInUse, lab.Student)
+	id, _ := s.each(only + "-- 'echo cancelled >>/root/noted'")
+	s.Cleanup(func() { s.must(s.lab.Heal(desk)) })
+	s.must(s.lab.Cut(desk))
+	s.root(lab.Head, "lull each --cancel "+id)
+	s.logout(desk)
+	s.awaitHost(desk, model.HostDown, "")
+	s.must(s.lab.Heal(desk))
+	s.each(only + "--wait -- 'echo last >>/root/noted'")
+	s.equal("what ran", s.root(desk, "cat /root/noted"), "first\nlast")
+}

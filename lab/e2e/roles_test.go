@@ -266,6 +266,25 @@ func TestAnUpgradeRollsThroughTheLabUnderARunningJob(t *testing.T) {
 	}
 }
 
+func TestAPackageThatKeepsFailingLeavesJobsInPeace(t *testing.T) {
+	s := beginRollout(t)
+	const desk = "desk1"
+	s.configure("converge_every: 2s", desk)
+	repository := s.newRepository()
+	repository.add("lt-refuses", "1", "", "DEBIAN/preinst", "#!/bin/sh\nexit 1\n")
+	s.declare(repository.publish() + "- package: lt-refuses")
+	s.write("roles/site.yaml", "- {hosts: name == 'desk1', roles: [lab]}")
+	s.root(lab.Head, "lull roles push "+s.Path()+"/roles")
+	s.awaitStanding(desk, model.RolesFailed, "package:lt-refuses")
+	serial := s.script(waitToGo, "--needs", "name == 'desk1'")
+	serial.hosts()
+	s.awaitOn(desk, "[ $(journalctl -u lull -o cat | grep msg=converged | tail -3 | grep -c '1 waiting') = 3 ]")
+	s.awaitStanding(desk, model.RolesFailed, "package:lt-refuses")
+	s.write("go", "")
+	serial.awaitState(model.JobDone)
+	s.awaitOn(desk, "journalctl -u lull -o cat | grep msg=converged | tail -1 | grep '1 failed'")
+}
+
 func TestTheShippedRoles(t *testing.T) {
 	s := beginRollout(t)
 	mirror, err := s.lab.Mirror(s.ctx, "ca-certificates", "rsync", "libnetcdff-dev", "netcdf-bin", "nfs-common", "nfs-kernel-server")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,8 +20,13 @@ import (
 	"lull/model"
 )
 
-// MaxBytes bounds an expression. As it has no loops, that bounds its cost too.
-const MaxBytes = 2048
+const (
+	// MaxBytes bounds an expression, which has no loops.
+	MaxBytes = 2048
+	// maxPatterns bounds its regular expressions, with their repeats written out. The planner
+	// evaluates every user's expressions for every host.
+	maxPatterns = 2048
+)
 
 // sizeOrString also matches strings and names, so that no size is seen inside one.
 var sizeOrString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `|[A-Za-z_]\w*|\d+(?:\.\d+)?(?i:[KMGT](?:I?B)?)\b`)
@@ -87,7 +93,8 @@ func explain(err error) error {
 // A reading admits only what needs no loop, and notes the names that are used.
 type reading struct {
 	Expr
-	err error
+	patterns int
+	err      error
 }
 
 func (r *reading) Visit(node *ast.Node) {
@@ -102,6 +109,8 @@ func (r *reading) Visit(node *ast.Node) {
 	case *ast.BinaryNode:
 		if n.Operator == ".." {
 			r.err = errors.New("an expression has no ranges; compare with >= and <=")
+		} else if n.Operator == "matches" {
+			r.pattern(n.Right)
 		}
 	case *ast.UnaryNode, *ast.ArrayNode, *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
 	default:
@@ -119,6 +128,25 @@ func (r *reading) member(n *ast.MemberNode) {
 	case !slices.Contains(Names(), group.Value+"."+member.Value):
 		r.unknown(group.Value + "." + member.Value)
 	}
+}
+
+func (r *reading) pattern(node ast.Node) {
+	text, isText := node.(*ast.StringNode)
+	if !isText {
+		r.err = errors.New(`"matches" takes a pattern in quotes, as in: name matches "^desk"`)
+	} else if parsed, err := syntax.Parse(text.Value, syntax.Perl); err == nil { // compiling reports the error
+		if r.patterns += expandedSize(parsed); r.patterns > maxPatterns {
+			r.err = errors.New("the patterns repeat too much; use * or + in place of a count")
+		}
+	}
+}
+
+func expandedSize(pattern *syntax.Regexp) int {
+	size := 1 + len(pattern.Rune)
+	for _, part := range pattern.Sub {
+		size += expandedSize(part)
+	}
+	return size * max(pattern.Min, pattern.Max, 1)
 }
 
 func (r *reading) unknown(name string) {

@@ -48,6 +48,8 @@ func TestMistakesNameTheirRemedy(t *testing.T) {
 		`cores in 1..999999999`:    "no ranges",
 		`all(roles, # != "")`:      "no functions",
 		`let a = name; a + a == a`: "no functions",
+		`name matches name + "a"`:  "a pattern in quotes",
+		`name matches ".{0,999}"`:  "repeat too much",
 		`vars.gpu`:                 "use a label",
 		strings.Repeat("(", 3000):  "over 2048 bytes",
 	} {
