@@ -86,7 +86,7 @@ func assemble(version string) (*agent, error) {
 	a.status = newStatus(config, model.Host{Facts: hardware, Version: version})
 	a.member, err = cluster.Load()
 	if errors.Is(err, cluster.ErrNotMember) {
-		return a, nil
+		return a, rollout.Forget()
 	}
 	if err == nil {
 		a.catalog, err = catalog.Open(a.member.Catalog())

@@ -5,6 +5,7 @@ package converge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -72,6 +73,9 @@ func Run(ctx context.Context, plan *site.Plan, options Options) (model.Convergen
 			ahead = ahead[1:]
 		}
 	}
+	if r.hasChanged && !r.DryRun && r.stopped == "" {
+		r.recheck(ctx, plan)
+	}
 	return r.account(plan), nil
 }
 
@@ -81,8 +85,8 @@ type run struct {
 	notifications *notifications
 	results       map[*site.Step]model.ResourceResult
 	// repair is the step that comes before the first package.
-	repair *site.Step
-	begun  bool
+	repair            *site.Step
+	begun, hasChanged bool
 	// stopped says why no more is done.
 	stopped string
 }
@@ -94,7 +98,7 @@ func (r *run) record(step *site.Step, state model.ResourceState, reason string, 
 		result.Changes = append(result.Changes, change.Summary)
 		diff.WriteString(change.Diff)
 	}
-	result.Diff = diff.String()
+	result.Diff, r.hasChanged = diff.String(), r.hasChanged || state == model.ResourceChanged
 	r.results[step] = result
 }
 
@@ -191,6 +195,10 @@ func (r *run) step(ctx context.Context, step *site.Step) {
 	if changes == nil {
 		return
 	}
+	if err := r.doubt(step, changes); err != nil {
+		r.fail(step, err, changes)
+		return
+	}
 	err := r.apply(ctx, []*site.Step{step}, changes)
 	if err == nil {
 		err = r.notifications.settle(step.ID)
@@ -199,6 +207,34 @@ func (r *run) step(ctx context.Context, step *site.Step) {
 		r.fail(step, err, changes)
 	} else {
 		r.record(step, model.ResourceChanged, "", changes)
+	}
+}
+
+// doubt fails a dry run's step that could only succeed after some change, if there has been none.
+func (r *run) doubt(step *site.Step, changes []resource.Change) error {
+	i := slices.IndexFunc(changes, func(c resource.Change) bool { return c.Doubt != nil })
+	switch {
+	case !r.DryRun || i < 0:
+		return nil
+	case !r.hasChanged:
+		return changes[i].Doubt
+	}
+	r.host.Warnings = append(r.host.Warnings, fmt.Sprintf("%s fails unless an earlier change sees to this: %v", step.ID, changes[i].Doubt))
+	return nil
+}
+
+// recheck warns of paths that are not as declared once the run is over, which happens when two
+// resources undo each other.
+func (r *run) recheck(ctx context.Context, plan *site.Plan) {
+	for _, step := range plan.Steps {
+		state := r.results[step].State
+		if !resource.IsPassive(step.Resource) || state != model.ResourceChanged && state != model.ResourceUnchanged {
+			continue
+		}
+		if changes, _ := step.Resource.Diff(ctx, r.host); changes != nil { // the next run reports any error
+			r.host.Warnings = append(r.host.Warnings,
+				fmt.Sprintf("%s is due to change again (%s); see whether another resource or a program undoes it", step.ID, changes[0].Summary))
+		}
 	}
 }
 
@@ -214,7 +250,9 @@ func (r *run) apply(ctx context.Context, steps []*site.Step, changes []resource.
 	if err != nil || r.DryRun {
 		return err
 	}
-	if slices.ContainsFunc(steps, func(step *site.Step) bool { return step.Reboot }) {
+	_, unflagged := os.Stat(resource.RebootFlag)
+	flagging := unflagged != nil && slices.ContainsFunc(steps, func(step *site.Step) bool { return step.Reboot })
+	if flagging {
 		if err := os.WriteFile(resource.RebootFlag, nil, 0o644); err != nil {
 			return err
 		}
@@ -224,6 +262,9 @@ func (r *run) apply(ctx context.Context, steps []*site.Step, changes []resource.
 		if err := change.Apply(ctx); err != nil {
 			if _, untouched := errors.AsType[resource.Untouched](err); untouched && i == 0 {
 				err = errors.Join(err, r.notifications.settle(added...))
+				if flagging {
+					err = errors.Join(err, os.Remove(resource.RebootFlag))
+				}
 			}
 			return err
 		}

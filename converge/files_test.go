@@ -91,6 +91,42 @@ func TestATreeIsCopiedAndPurged(t *testing.T) {
 	s.equal("after removal", tree(s.dir), "[outside/:755 outside/precious:644:safe]")
 }
 
+func TestATreeLeavesToOtherResourcesWhatIsTheirs(t *testing.T) {
+	s := newSandbox(t)
+	for _, name := range []string{"key", "data/seed", "plugins/overridden", "was-a-file/inner", ".git/config"} {
+		s.put(filepath.Join(s.roles, "files/app", name), "app", 0o644)
+	}
+	s.put(filepath.Join(s.roles, "files/plugins/own"), "own", 0o644)
+	s.write("data/users.nc", "precious")
+	s.write("was-a-file", "")
+	s.converge(`
+- {directory: "@", source: app, purge: true}
+- {file: "@/key", mode: 640}
+- {directory: "@/data", mode: 770}
+- {directory: "@/plugins", source: plugins, purge: true}`)
+	s.equal("tree", tree(s.dir), "[data/:770 data/seed:644:app data/users.nc:644:precious key:640:app "+
+		"plugins/:755 plugins/own:644:own was-a-file/:755 was-a-file/inner:644:app]")
+	s.fails(`  [{directory: "@", source: app}, {line: a, path: "@/key", text: b}]`, "make that edit in files/app/key")
+}
+
+func TestADryRunKnowsWhatCannotWork(t *testing.T) {
+	s := newSandbox(t)
+	run := s.dryRun(`
+- {file: "@/a", owner: no-such-user}
+- {file: "@/no/parent"}
+- {exec: "mkdir @/later"}
+- {file: "@/later/b"}`)
+	s.equal("states", states(run), "failed failed changed changed")
+	s.equal("warnings", len(run.Warnings) == 1 && strings.Contains(run.Warnings[0], "later/b fails unless an earlier change"), true)
+}
+
+func TestResourcesThatUndoEachOtherAreNamed(t *testing.T) {
+	s := newSandbox(t)
+	s.write("conf", "")
+	run := s.run(`  [{line: a, path: "@/conf", text: x=1, match: x=}, {line: b, path: "@/conf", text: x=2, match: x=}]`)
+	s.equal("warnings", len(run.Warnings) == 1 && strings.HasPrefix(run.Warnings[0], "line:a is due to change again"), true)
+}
+
 func TestNothingIsWrittenThroughALinkThatAUserCouldHaveMade(t *testing.T) {
 	s := newSandbox(t)
 	s.put(filepath.Join(s.roles, "files/tree/secret"), "new", 0o644)

@@ -81,7 +81,7 @@ func (s *sandbox) converge(resources string) model.Convergence {
 	s.equal("after the dry run", tree(s.dir), before)
 	run := s.run(resources)
 	s.equal("the dry run", states(foretold), states(run))
-	if second := s.run(resources); run.Failed > 0 || second.Unchanged != len(second.Resources) {
+	if second := s.run(resources); run.Failed > 0 || run.Warnings != nil || second.Unchanged != len(second.Resources) {
 		s.Fatalf("the first run gave %+v\nand the second %+v", run, second)
 	}
 	return run

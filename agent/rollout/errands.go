@@ -19,7 +19,7 @@ import (
 	"lull/model"
 )
 
-// An errand's directory has these. Once it has the first, the errand never starts again.
+// An errand's directory has these. The first is there from its start.
 const (
 	errandsDir = "/var/lib/lull/each"
 
@@ -150,7 +150,7 @@ func startErrand(errand model.Errand) error {
 	}
 	defer file.Close()
 	cmd, err := workerCommand(fmt.Sprint("lull each, command ", errand.ID), errandWorker, errandDir(errand))
-	if err = errors.Join(err, syncNames(errandDir(errand), errandsDir), unix.Flock(int(file.Fd()), unix.LOCK_EX)); err != nil {
+	if err = errors.Join(err, unix.Flock(int(file.Fd()), unix.LOCK_EX)); err != nil {
 		return err
 	}
 	cmd.Stdin = file
@@ -158,20 +158,6 @@ func startErrand(errand model.Errand) error {
 		go cmd.Wait() //nolint:errcheck // its result is in a file
 	}
 	return err
-}
-
-// syncNames keeps a power cut from forgetting that an errand has begun.
-func syncNames(dirs ...string) error {
-	for _, path := range dirs {
-		dir, err := os.Open(path)
-		if err == nil {
-			err = errors.Join(dir.Sync(), dir.Close())
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func isLocked(path string) bool {

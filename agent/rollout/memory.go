@@ -67,3 +67,6 @@ func writeJSON(path string, value any) error {
 	}
 	return renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(filepath.Dir(path)))
 }
+
+// Forget removes what a machine that has left its cluster still has of the roles and commands.
+func Forget() error { return errors.Join(os.RemoveAll(stateDir), os.RemoveAll(errandsDir)) }

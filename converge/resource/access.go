@@ -39,6 +39,8 @@ func (f *flaws) unlessPrivate(secrecy Secrecy, field string, mode *Mode) {
 // rights are an Access in numbers. Each that is -1 is left as it is.
 type rights struct{ uid, gid, mode int }
 
+func asTheyAre() rights { return rights{-1, -1, -1} }
+
 // rightsFor gives the rights, with those of a secret as the default if it is one.
 func (h *Host) rightsFor(ctx context.Context, access Access, secrecy Secrecy, secretMode Mode) (rights, error) {
 	if secrecy.Sensitive {

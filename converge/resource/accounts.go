@@ -60,7 +60,7 @@ type missingError struct{ error }
 // postponed turns a missingError into a change that fails.
 func postponed(summary string, err error) ([]Change, error) {
 	if _, missing := errors.AsType[missingError](err); missing {
-		return []Change{{Summary: summary, Apply: func(context.Context) error { return Untouched{err} }}}, nil
+		return []Change{{Summary: summary, Doubt: err, Apply: func(context.Context) error { return Untouched{err} }}}, nil
 	}
 	return nil, err
 }

@@ -68,7 +68,7 @@ func (s *AptSource) keyPaths() []string {
 }
 
 func (s *AptSource) Footprints() []Footprint {
-	return []Footprint{{s.listPath(), OwnsFile, s.isAbsent()}, {s.keyPaths()[0], OwnsFile, s.isAbsent() || s.Key == ""}}
+	return []Footprint{s.footprint(s.listPath(), OwnsFile), {Path: s.keyPaths()[0], Use: OwnsFile, Absent: s.isAbsent() || s.Key == ""}}
 }
 
 func (s *AptSource) entry() string {
@@ -102,7 +102,7 @@ func (s *AptSource) Diff(_ context.Context, h *Host) (changes []Change, err erro
 		gather(s.listPath())(h.diffRemoval(s.listPath()))
 	} else {
 		if s.Key != "" {
-			made, _, failure := h.diffDirectory(keyrings, rights{-1, -1, -1})
+			made, _, failure := h.diffDirectory(keyrings, asTheyAre())
 			gather(keyrings)(made, failure)
 			gather(unwanted[0])(h.diffFile(rootsFile(unwanted[0], s.Key)))
 			unwanted = unwanted[1:]

@@ -33,6 +33,8 @@ type wantedFile struct {
 	usual     Mode
 	validate  string
 	sensitive bool
+	// private keeps the diff out of sight, and no more.
+	private bool
 	// as is the user whose access to use, or nil for ours.
 	as *syscall.Credential
 }
@@ -88,7 +90,7 @@ func (h *Host) diffFile(want wantedFile) ([]Change, error) {
 	change := Change{Summary: strings.Join(words, ", "), Apply: func(ctx context.Context) error { return h.replace(ctx, want) }}
 	if want.sensitive {
 		change.Summary += " (sensitive)"
-	} else if showable(content) && showable(want.content) {
+	} else if !want.private && showable(content) && showable(want.content) {
 		change.Diff = udiff.Unified(want.path, want.path, string(content), string(want.content))
 	}
 	return []Change{change}, nil
@@ -125,9 +127,8 @@ func (want wantedFile) stage(p place) error {
 	if _, err := file.Write(want.content); err != nil {
 		return err
 	}
-	if !want.sensitive {
-		copyAttributes(p.via(), file)
-	}
+	// A sensitive file's mode leaves an ACL without effect, unless it admits a group.
+	copyAttributes(p.via(), file)
 	return cmp.Or(want.rights.set(file), file.Sync())
 }
 

@@ -63,7 +63,13 @@ func isSchedule(text string) bool {
 			return end != "" && !slices.Contains(strings.Fields(column.names), end) && (err != nil || number < column.least || number > column.most)
 		}
 		for item := range strings.SplitSeq(fields[i], ",") {
-			if ends := cronRange.FindStringSubmatch(item); ends == nil || slices.ContainsFunc(ends[1:], isOutside) {
+			ends := cronRange.FindStringSubmatch(item)
+			if ends == nil || slices.ContainsFunc(ends[1:], isOutside) {
+				return false
+			}
+			// A range such as 22-2 does not wrap round.
+			first, _ := strconv.Atoi(ends[1])
+			if last, err := strconv.Atoi(ends[2]); err == nil && last < first {
 				return false
 			}
 		}
@@ -73,14 +79,17 @@ func isSchedule(text string) bool {
 
 func (c *Cron) path() string { return "/etc/cron.d/lull-" + c.Name }
 
-func (c *Cron) Footprints() []Footprint { return []Footprint{{c.path(), OwnsFile, c.isAbsent()}} }
+func (c *Cron) Footprints() []Footprint { return []Footprint{c.footprint(c.path(), OwnsFile)} }
 
-func (c *Cron) Diff(_ context.Context, h *Host) ([]Change, error) {
+func (c *Cron) Diff(ctx context.Context, h *Host) ([]Change, error) {
 	if c.isAbsent() {
 		return h.diffRemoval(c.path())
 	}
 	if _, err := os.Stat("/usr/bin/crontab"); err != nil && !h.DryRun {
 		h.warn(`cron is not installed, so cron:%s will not run; declare "package: cron" before it`, c.Name)
+	}
+	if _, err := h.mustLookUp(ctx, "passwd", c.User); err != nil {
+		return postponed("create", err)
 	}
 	text := managedNotice
 	for _, name := range slices.Sorted(maps.Keys(c.Environment)) {

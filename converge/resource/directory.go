@@ -38,7 +38,9 @@ func (d *Directory) Check(sources Sources) []Flaw {
 	return found
 }
 
-func (d *Directory) Footprints() []Footprint { return []Footprint{{d.Path, OwnsTree, d.isAbsent()}} }
+func (d *Directory) Footprints() []Footprint {
+	return []Footprint{{Path: d.Path, Use: OwnsTree, Absent: d.isAbsent(), Fills: d.Source != "" || d.Purge || d.isAbsent()}}
+}
 
 func (d *Directory) Diff(ctx context.Context, h *Host) ([]Change, error) {
 	if d.isAbsent() {
@@ -59,16 +61,11 @@ func (d *Directory) diffAbsence(h *Host) ([]Change, error) {
 	case !old.IsDir():
 		return nil, fmt.Errorf(`%s is %s; remove it with "file"`, d.Path, describe(old))
 	}
-	var changes []Change
-	if d.Purge {
-		changes, err = h.diffPurge(d.Path, nil)
+	changes, err := h.diffPurge(d.Path, nil)
+	if changes != nil && !d.Purge {
+		return nil, fmt.Errorf(`%s is not empty; "purge: true" removes it with what is in it`, d.Path)
 	}
-	return append(changes, Change{Summary: "remove", Apply: func(context.Context) error {
-		if err := h.remove(d.Path); err != nil {
-			return fmt.Errorf(`%w; "purge: true" removes a directory with what is in it`, err)
-		}
-		return nil
-	}}), err
+	return append(changes, Change{Summary: "remove", Apply: func(context.Context) error { return h.remove(d.Path) }}), err
 }
 
 // diffTree compares one directory and what is beneath it. source is empty if it has none.
@@ -91,8 +88,8 @@ func (d *Directory) diffTree(h *Host, path, source string, want rights) ([]Chang
 		switch {
 		case err != nil:
 			return nil, err
-		case h.managed[child] && !entry.IsDir():
-		case exists:
+		case entry.Name() == ".git" && entry.IsDir(), h.managed[child].Fills, h.managed[child].Use == OwnsFile:
+		case exists && (!d.Purge || !isOtherKind(child, entry)):
 			var more []Change
 			more, err = d.diffEntry(h, child, filepath.Join(source, entry.Name()), entry.IsDir(), want)
 			changes = append(changes, more...)
@@ -118,9 +115,13 @@ func (d *Directory) copying(h *Host, path, source string, isDir bool, want right
 
 func (d *Directory) diffEntry(h *Host, path, source string, isDir bool, want rights) ([]Change, error) {
 	switch {
-	case isDir && h.managed[path]:
-		// Its own resource says who may use it.
-		return d.diffTree(h, path, source, rights{-1, -1, -1})
+	case isDir && h.manages(path):
+		// Its own resource says who may use it, and asks for no purge.
+		unpurged := *d
+		unpurged.Purge = false
+		return unpurged.diffTree(h, path, source, asTheyAre())
+	case h.managed[path].Use == EditsPart:
+		return nil, fmt.Errorf("%s is copied from files/, and also edited by another resource; make that edit in files/%s", path, source)
 	case isDir:
 		return d.diffTree(h, path, source, want)
 	}
@@ -140,7 +141,11 @@ func (d *Directory) diffEntry(h *Host, path, source string, isDir bool, want rig
 	} else if d.Sensitive {
 		want.mode &= 0o700
 	}
-	changes, err := h.diffFile(wantedFile{path: path, content: content, rights: want, sensitive: d.Sensitive})
+	file := wantedFile{path: path, content: content, rights: want, sensitive: d.Sensitive}
+	if h.managed[path].Use == OwnsAccess {
+		file.rights, file.usual = asTheyAre(), 0o600 // until its own resource, which comes next
+	}
+	changes, err := h.diffFile(file)
 	return within(path, changes), err
 }
 

@@ -34,6 +34,8 @@ func readText(file wantedFile) (text, error) {
 	whole := string(content)
 	ends := strings.Count(whole, "\n")
 	t := text{wantedFile: file, info: info, crlf: ends > 0 && ends == strings.Count(whole, "\r\n")}
+	// The lines around an edit would show in its diff, and may be secrets.
+	t.private = info != nil && info.Mode()&0o004 == 0
 	for line := range strings.Lines(whole) {
 		t.lines = append(t.lines, strings.TrimSuffix(line, t.lineEnd()))
 	}

@@ -9,11 +9,16 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
 
-const execLimit = 30 * time.Minute
+const (
+	execLimit = 30 * time.Minute
+	// notFound is the shell's status for a command that does not exist.
+	notFound = 127
+)
 
 // An Exec is a shell command, and the guards that say when it is needed.
 type Exec struct {
@@ -92,6 +97,9 @@ func (e *Exec) needed(ctx context.Context, h *Host) (bool, error) {
 		err := e.shell(ctx, h, guard.script)
 		if err != nil && exitCode(err) < 0 {
 			return false, fmt.Errorf("its guard gave no answer: %w", err)
+		}
+		if guard.succeeds && exitCode(err) == notFound && strings.Contains(err.Error(), "not found") {
+			h.warn("exec:%s does not run, since its onlyif fails: %v", e.Name, err)
 		}
 		if (err == nil) != guard.succeeds {
 			return false, nil

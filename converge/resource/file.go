@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"strings"
 )
 
@@ -55,7 +56,7 @@ func (f *File) hasContent() bool { return f.Content != nil || f.Source != "" }
 
 func (f *File) Footprints() []Footprint {
 	if f.hasContent() || f.isAbsent() {
-		return []Footprint{{f.Path, OwnsFile, f.isAbsent()}}
+		return []Footprint{f.footprint(f.Path, OwnsFile)}
 	}
 	return []Footprint{{Path: f.Path, Use: OwnsAccess}}
 }
@@ -83,7 +84,11 @@ func (f *File) Diff(ctx context.Context, h *Host) ([]Change, error) {
 			return f.diffAccess(old, rights)
 		}
 	}
-	return h.diffFile(want)
+	changes, err := h.diffFile(want)
+	if parent := filepath.Dir(f.Path); changes != nil && !h.manages(parent) && !h.above[parent] {
+		changes[0].Doubt = at(f.Path, func(place) error { return nil })
+	}
+	return changes, err
 }
 
 func (f *File) diffAccess(old fs.FileInfo, want rights) ([]Change, error) {

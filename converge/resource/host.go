@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	systemd "github.com/coreos/go-systemd/v22/dbus"
@@ -26,8 +27,10 @@ type Host struct {
 	AptPatience time.Duration
 	Warnings    []string
 
-	// managed has each path that a resource manages, and with false each directory above one.
-	managed  map[string]bool
+	managed map[string]Footprint
+	// above has each directory above a managed path: with true if a directory's resource makes it.
+	above    map[string]bool
+	hasKeys  bool
 	declared map[string]*Package
 
 	systemd *systemd.Conn
@@ -42,22 +45,30 @@ type Host struct {
 // Declare tells the host of a resource in the run, which others must then leave alone.
 func (h *Host) Declare(r Resource) {
 	if h.managed == nil {
-		h.managed, h.declared = map[string]bool{}, map[string]*Package{}
+		h.managed, h.above, h.declared = map[string]Footprint{}, map[string]bool{}, map[string]*Package{}
 	}
-	if p, ok := r.(*Package); ok {
-		h.declared[p.Name] = p
-	}
-	if located, ok := r.(Located); ok {
-		for _, footprint := range located.Footprints() {
-			h.managed[footprint.Path] = true
-			for dir := filepath.Dir(footprint.Path); dir != "/"; dir = filepath.Dir(dir) {
-				if _, known := h.managed[dir]; known {
-					break
-				}
-				h.managed[dir] = false
+	switch r := r.(type) {
+	case *Package:
+		h.declared[r.Name] = r
+	case *SSHKey:
+		h.hasKeys = true
+	case Located:
+		for _, footprint := range r.Footprints() {
+			if known, twice := h.managed[footprint.Path]; !twice || known.Use == MountsOn || known.Use == Creates || footprint.Use == EditsPart {
+				h.managed[footprint.Path] = footprint
+			}
+			_, makesParents := r.(*Directory)
+			for dir := filepath.Dir(footprint.Path); dir != "/" && !h.above[dir]; dir = filepath.Dir(dir) {
+				h.above[dir] = makesParents
 			}
 		}
 	}
+}
+
+func (h *Host) manages(path string) bool {
+	_, managed := h.managed[path]
+	// Only the run can tell whose home a directory is.
+	return managed || h.hasKeys && strings.HasSuffix(path, "/.ssh/authorized_keys")
 }
 
 // Forget drops what was read of the machine. Any change may have outdated it.

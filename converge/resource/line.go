@@ -34,10 +34,10 @@ func (l *Line) Check(Sources) []Flaw {
 	return found
 }
 
-func (l *Line) Footprints() []Footprint { return []Footprint{{l.Path, EditsPart, l.isAbsent()}} }
+func (l *Line) Footprints() []Footprint { return []Footprint{l.footprint(l.Path, EditsPart)} }
 
 func (l *Line) Diff(_ context.Context, h *Host) ([]Change, error) {
-	file := wantedFile{path: l.Path, rights: rights{-1, -1, -1}, validate: l.Validate, sensitive: l.Sensitive}
+	file := wantedFile{path: l.Path, rights: asTheyAre(), validate: l.Validate, sensitive: l.Sensitive}
 	if l.Sensitive {
 		file.usual = 0o600
 	}
@@ -51,8 +51,6 @@ func (l *Line) Diff(_ context.Context, h *Host) ([]Change, error) {
 	case t.info != nil && l.Sensitive && t.info.Mode()&0o004 != 0:
 		return nil, fmt.Errorf(`any user can read %s, so it takes no sensitive line; declare it as a file with "mode: 0600"`, l.Path)
 	}
-	// The lines around this one would show in a diff, and may be another's secret.
-	t.sensitive = l.Sensitive || t.info != nil && t.info.Mode()&0o004 == 0
 	lines, err := l.edit(t.lines)
 	if err != nil {
 		return nil, err

@@ -20,7 +20,9 @@ func (l *Link) Check(Sources) []Flaw {
 	return found
 }
 
-func (l *Link) Footprints() []Footprint { return []Footprint{{l.Path, OwnsTree, l.isAbsent()}} }
+func (l *Link) Footprints() []Footprint {
+	return []Footprint{{Path: l.Path, Use: OwnsTree, Absent: l.isAbsent(), Fills: true}}
+}
 
 func (l *Link) Diff(_ context.Context, h *Host) ([]Change, error) {
 	var old fs.FileInfo

@@ -21,8 +21,8 @@ var (
 	packageName    = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+]$`)
 	packageVersion = regexp.MustCompile(`^\d[\w.+:~*-]*$`)
 	debconfAnswer  = regexp.MustCompile(`^\S+/\S+[ \t]+(string|boolean|select|multiselect|password|note|text|seen)([ \t].*)?$`)
-	// upstreamVersion leaves out the epoch and Debian's revision.
-	upstreamVersion = regexp.MustCompile(`^(?:\d+:)?(.*?)(?:-[^-]*)?$`)
+	// versionForms gives a version whole, without Debian's revision, and without the epoch too.
+	versionForms = regexp.MustCompile(`^((?:\d+:)?(.*?))(?:-[^-]*)?$`)
 )
 
 // A Package is a Debian package. Its changes have no Apply: see Host.Together.
@@ -48,14 +48,15 @@ func (p *Package) Check(Sources) []Flaw {
 	found.unless(!p.Purge || p.State == absent, "purge", `purge is for a package that is absent; add "state: absent"`)
 	found.unless(!isTrue(p.Hold) || p.State != absent, "hold", "a package that is absent cannot be held; remove one")
 	found.unless(!slices.ContainsFunc(p.Debconf, func(answer string) bool { return !debconfAnswer.MatchString(answer) }),
-		"debconf", `an answer is not QUESTION TYPE VALUE; write it like "tzdata/Areas select Europe"`)
+		"debconf", `an answer is not QUESTION TYPE VALUE; write it like "wireshark-common/install-setuid boolean true"`)
 	return found
 }
 
 func (p *Package) accepts(version string) bool {
-	whole, _ := path.Match(p.Version, version)
-	upstream, _ := path.Match(p.Version, upstreamVersion.FindStringSubmatch(version)[1])
-	return p.Version == "" || whole || upstream
+	return p.Version == "" || slices.ContainsFunc(versionForms.FindStringSubmatch(version), func(form string) bool {
+		matches, _ := path.Match(p.Version, form) // Check has seen to the pattern
+		return matches
+	})
 }
 
 // A packageWork is what a package needs done.

@@ -40,7 +40,7 @@ func TestDpkgStatus(t *testing.T) {
 
 func TestAVersionMatchesWholeOrUpstream(t *testing.T) {
 	have := []string{"1.1", "1.10", "1.10-2", "2:1.10-1+b1", "1.10.1-1", "1.100"}
-	for want, matching := range map[string]string{"1.10": "[1.10 1.10-2 2:1.10-1+b1]", "1.10-2": "[1.10-2]", "1.10.*": "[1.10.1-1]"} {
+	for want, matching := range map[string]string{"1.10": "[1.10 1.10-2 2:1.10-1+b1]", "1.10-2": "[1.10-2]", "2:1.10": "[2:1.10-1+b1]", "1.10.*": "[1.10.1-1]"} {
 		p := Package{Version: want}
 		if got := fmt.Sprint(slices.DeleteFunc(slices.Clone(have), func(v string) bool { return !p.accepts(v) })); got != matching {
 			t.Errorf("%s: got %s, want %s", want, got, matching)
@@ -51,7 +51,7 @@ func TestAVersionMatchesWholeOrUpstream(t *testing.T) {
 func TestSchedules(t *testing.T) {
 	for text, want := range map[string]bool{
 		"30 2 * * mon-fri": true, "*/5 0-23/2 1,15 jan 7": true, "@reboot": true,
-		"* * * *": false, "60 * * * *": false, "* * 0 * *": false, "*/0 * * * *": false, "* * * * monday": false, "@often": false, "1,,2 * * * *": false,
+		"* * * *": false, "60 * * * *": false, "* * 0 * *": false, "*/0 * * * *": false, "* * * * monday": false, "@often": false, "0 22-2 * * *": false, "1,,2 * * * *": false,
 	} {
 		if isSchedule(text) != want {
 			t.Errorf("%q: want %v", text, want)

@@ -17,8 +17,8 @@ func (h *Host) diffPurge(path string, wanted []fs.DirEntry) ([]Change, error) {
 	var changes []Change
 	for _, name := range names {
 		child := filepath.Join(path, name)
-		_, isWanted := slices.BinarySearchFunc(wanted, name, func(e fs.DirEntry, name string) int { return strings.Compare(e.Name(), name) })
-		if isWanted || h.managed[child] || model.Beneath(child, h.StateDir) {
+		i, isWanted := slices.BinarySearchFunc(wanted, name, func(e fs.DirEntry, name string) int { return strings.Compare(e.Name(), name) })
+		if isWanted && !isOtherKind(child, wanted[i]) || h.manages(child) || model.Beneath(child, h.StateDir) {
 			continue
 		}
 		info, err := look(child)
@@ -37,11 +37,17 @@ func (h *Host) diffPurge(path string, wanted []fs.DirEntry) ([]Change, error) {
 			}
 			changes = append(changes, inside...)
 		}
-		if _, leadsToManaged := h.managed[child]; !leadsToManaged && !model.Beneath(h.StateDir, child) {
+		if _, leadsToManaged := h.above[child]; !leadsToManaged && !h.manages(child+"/authorized_keys") && !model.Beneath(h.StateDir, child) {
 			changes = append(changes, Change{Summary: child + ": remove", Apply: func(context.Context) error { return h.remove(child) }})
 		}
 	}
 	return changes, err
+}
+
+// isOtherKind reports whether a directory is where a file is wanted, or the other way round.
+func isOtherKind(path string, wanted fs.DirEntry) bool {
+	info, _ := look(path) // comparing the entry reports that
+	return info != nil && info.IsDir() != wanted.IsDir()
 }
 
 // list gives the names in a directory in order, and none for anything else.

@@ -40,7 +40,9 @@ type Change struct {
 	Disruptive bool
 	// Replaces lists the installed packages whose files it removes or overwrites.
 	Replaces []string
-	Apply    func(context.Context) error
+	// Doubt is why Apply will fail, unless an earlier resource sees to that.
+	Doubt error
+	Apply func(context.Context) error
 }
 
 // Sources are what a declaration can draw on.
@@ -83,6 +85,8 @@ type Footprint struct {
 	Path   string
 	Use    Use
 	Absent bool
+	// Fills is set if it also decides all that is beneath the path.
+	Fills bool
 }
 
 // A Located resource manages paths.
@@ -93,13 +97,14 @@ type Secrecy struct {
 	Sensitive bool `field:"sensitive" doc:"Keep the content out of diffs and logs, and from ordinary users."`
 }
 
-// IsSensitive reports whether a resource is marked sensitive.
-func IsSensitive(r Resource) bool {
-	secret, can := r.(interface{ secrecy() Secrecy })
-	return can && secret.secrecy().Sensitive
+// IsPassive reports whether a resource's Diff only reads files and settings.
+func IsPassive(r Resource) bool {
+	switch r.(type) {
+	case *Exec, *Package, *Service:
+		return false
+	}
+	return true
 }
-
-func (s Secrecy) secrecy() Secrecy { return s }
 
 // Presence is part of the kinds that either exist or do not.
 type Presence struct {
@@ -109,6 +114,10 @@ type Presence struct {
 const absent = "absent"
 
 func (p Presence) isAbsent() bool { return p.State == absent }
+
+func (p Presence) footprint(path string, use Use) Footprint {
+	return Footprint{Path: path, Use: use, Absent: p.isAbsent()}
+}
 
 // Kinds gives a blank resource of each kind, by name.
 func Kinds() map[string]Resource {

@@ -62,7 +62,14 @@ func (s *Service) diff(ctx context.Context, h *Host, notified bool) ([]Change, e
 	case needed && masked && s.Masked == nil:
 		return nil, fmt.Errorf(`%s is masked; say "masked: false" to unmask it`, u.name)
 	}
+	if isTrue(s.Enabled) && u.text("UnitFileState") == "static" {
+		h.warn("%s has no [Install] section, so it cannot be enabled", u.name)
+	}
 	changes := s.diffUnitFile(u, masked)
+	if notified && !strings.HasSuffix(u.name, ".service") {
+		// What has changed may be the unit that this timer or socket starts.
+		changes = append(changes, Change{Summary: "reload systemd", Apply: u.ReloadContext})
+	}
 	active := !slices.Contains([]string{"inactive", "failed", "deactivating"}, u.text("ActiveState")) && u.text("SubState") != "auto-restart"
 	switch {
 	case s.State == "stopped" && (active || u.text("SubState") == "auto-restart"):
@@ -174,12 +181,12 @@ func (u unit) job(verb string, enqueue func(context.Context, string, string, cha
 		if outcome == "done" && (verb == "stop" || u.staysUp(ctx)) {
 			return nil
 		}
-		return fmt.Errorf(`cannot %s %s: systemd says %q; see "journalctl -u %[2]s"`, verb, u.name, strings.Replace(outcome, "done", "it failed at once", 1))
+		return fmt.Errorf(`cannot %s %s: systemd says %q; see "journalctl -u %[2]s"`, verb, u.name, strings.Replace(outcome, "done", "it ended at once", 1))
 	}}
 }
 
 func (u unit) staysUp(ctx context.Context) bool {
 	time.Sleep(settleTime)
 	now, err := readUnit(ctx, u.Conn, u.name)
-	return err == nil && now.text("ActiveState") != "failed" && now.text("SubState") != "auto-restart"
+	return err == nil && !slices.Contains([]string{"failed", "inactive"}, now.text("ActiveState")) && now.text("SubState") != "auto-restart"
 }

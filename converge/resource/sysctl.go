@@ -31,7 +31,7 @@ func (s *Sysctl) path() string {
 	return "/etc/sysctl.d/99-zz-lull-" + strings.ReplaceAll(s.Key, "/", "+") + ".conf"
 }
 
-func (s *Sysctl) Footprints() []Footprint { return []Footprint{{s.path(), OwnsFile, s.isAbsent()}} }
+func (s *Sysctl) Footprints() []Footprint { return []Footprint{s.footprint(s.path(), OwnsFile)} }
 
 func (s *Sysctl) Diff(_ context.Context, h *Host) ([]Change, error) {
 	if s.isAbsent() {
@@ -45,7 +45,7 @@ func (s *Sysctl) Diff(_ context.Context, h *Host) ([]Change, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	changes, _, err := h.diffDirectory("/etc/sysctl.d", rights{-1, -1, -1})
+	changes, _, err := h.diffDirectory("/etc/sysctl.d", asTheyAre())
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,12 +43,16 @@ func (h *Host) Together(ctx context.Context, packages []*Package) (Change, error
 	if err == nil && t.orders != nil {
 		err = t.rehearse(ctx)
 	}
-	if _, missing := errors.AsType[missingError](err); missing && h.DryRun {
-		// A dry run has added no source and updated no list.
-		h.warn("%v", err)
-		err = nil
+	return Change{Replaces: t.replaced, Apply: t.apply}, t.excuse(err)
+}
+
+// excuse makes a warning of what may come only of a dry run's having updated no list.
+func (t *transaction) excuse(err error) error {
+	if _, missing := errors.AsType[missingError](err); missing && t.host.DryRun {
+		t.host.warn("%v", err)
+		return nil
 	}
-	return Change{Replaces: t.replaced, Apply: t.apply}, err
+	return err
 }
 
 func (t *transaction) keys(chosen func(packageWork) bool) (keys []string) {
@@ -77,8 +82,10 @@ func (t *transaction) order(ctx context.Context) error {
 	for _, w := range t.work {
 		if w.install && err == nil {
 			var order string
-			order, err = w.order(known[w.key], t.host.lists.failureOf())
-			t.orders = append(t.orders, order)
+			if order, err = w.order(known[w.key], t.host.lists.failureOf()); err == nil {
+				t.orders = append(t.orders, order)
+			}
+			err = t.excuse(err)
 		}
 	}
 	return err
@@ -134,7 +141,17 @@ func (t *transaction) rehearse(ctx context.Context) error {
 	if err != nil {
 		return missingError{fmt.Errorf("apt cannot do it: %w", err)}
 	}
-	for _, step := range rehearsed.FindAllStringSubmatch(output, -1) {
+	steps, ordered := rehearsed.FindAllStringSubmatch(output, -1), len(t.orders)
+	for _, step := range steps {
+		// apt would bring it in as a recommendation.
+		if p := t.host.declared[step[2]]; step[1] == "Inst" && p != nil && p.State == absent && !slices.Contains(t.orders, step[2]+"-") {
+			t.orders = append(t.orders, step[2]+"-")
+		}
+	}
+	if len(t.orders) > ordered {
+		return t.rehearse(ctx)
+	}
+	for _, step := range steps {
 		if step[1] == "Inst" {
 			t.arrivals = append(t.arrivals, step[2])
 		} else {
@@ -204,12 +221,36 @@ func (t *transaction) apply(ctx context.Context) (err error) {
 		_, err = t.host.changePackages(ctx, t.command()...)
 	}
 	step(func(w packageWork) bool { return w.purge }, "dpkg", "--purge")
-	step(func(w packageWork) bool { return w.hold }, "apt-mark", "hold")
-	step(func(w packageWork) bool { return w.answer && !w.install && w.now.configured() }, "dpkg-reconfigure")
+	// A package that was held stays so, even if it could not be changed.
+	failure := err
+	err = nil
+	step(func(w packageWork) bool { return w.hold && (failure == nil || w.now.held()) }, "apt-mark", "hold")
+	err = cmp.Or(failure, err)
+	step(packageWork.reconfigures, "dpkg-reconfigure")
 	for _, w := range t.work {
+		if w.reconfigures() && err == nil {
+			err = w.checkAnswers(ctx)
+		}
 		if path, hash := w.receipt(t.host); w.answer && err == nil {
 			err = os.WriteFile(path, hash, 0o600)
 		}
 	}
 	return err
+}
+
+func (w packageWork) reconfigures() bool { return w.answer && !w.install && w.now.configured() }
+
+// checkAnswers finds the packages that put their present configuration back into debconf.
+func (w packageWork) checkAnswers(ctx context.Context) error {
+	for _, answer := range w.Debconf {
+		words := strings.Fields(answer)
+		if !slices.Contains([]string{"string", "boolean", "select"}, words[1]) {
+			continue
+		}
+		reply, err := command{argv: []string{"debconf-communicate"}, stdin: strings.NewReader("GET " + words[0] + "\n"), secret: true}.run(ctx)
+		if err == nil && !slices.Equal(strings.Fields(strings.TrimPrefix(reply, "0")), words[2:]) {
+			return fmt.Errorf("once installed, it takes %s from its own configuration and not from debconf; manage that file", words[0])
+		}
+	}
+	return nil
 }

@@ -50,12 +50,12 @@ func (u *User) Diff(ctx context.Context, h *Host) ([]Change, error) {
 		}
 	}
 	for _, name := range u.Groups {
-		group, err := h.lookUp(ctx, "group", name)
-		if err != nil {
+		group, missing := h.mustLookUp(ctx, "group", name)
+		if err := unlessMissing(missing); err != nil {
 			return nil, err
 		}
 		if group == nil || !slices.Contains(strings.Split(group[membersField], ","), u.Name) {
-			changes = append(changes, Change{Summary: "add to group " + name, Apply: running("gpasswd", "--add", u.Name, name)})
+			changes = append(changes, Change{Summary: "add to group " + name, Doubt: missing, Apply: running("gpasswd", "--add", u.Name, name)})
 		}
 	}
 	if u.Password == "" {

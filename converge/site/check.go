@@ -9,23 +9,24 @@ import (
 )
 
 // Check finds the mistakes in the whole directory, with no need of the hosts. It rehearses each
-// entry, together with those that apply to all, on a host that has the given facts; and then each
-// role that no entry uses. Its error is Mistakes.
+// entry, together with those that apply to all, and then each role that no entry uses. The given
+// facts only stand in for a host's: what depends on them is left to Plan. Its error is Mistakes.
 func (s *Site) Check(facts needs.Facts) error { return s.rehearse(facts).asError() }
 
 func (s *Site) rehearse(facts needs.Facts) findings {
 	found, done := maps.Clone(s.found), map[string]bool{}
 	rehearse := func(entries []*entry, unassigned bool) {
-		var signature []any
+		var signature [][]string
 		for _, e := range entries {
 			for _, m := range e.roles {
-				signature = append(signature, m.name)
+				signature = append(signature, []string{m.name})
 			}
-			if e.vars != nil {
-				signature = append(signature, e.vars)
+			// Entries that differ only in values, as one for each host does, are rehearsed once.
+			if len(e.vars) > 0 {
+				signature = append(signature, append(slices.Sorted(maps.Keys(e.vars)), ""))
 			}
 		}
-		if key := fmt.Sprintf("%#v", signature); !done[key] {
+		if key := fmt.Sprint(signature); !done[key] {
 			done[key] = true
 			c := s.begin(facts)
 			c.found, c.rehearsal, c.unassigned = found, true, unassigned

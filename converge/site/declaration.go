@@ -56,7 +56,7 @@ func (s *Site) readDeclaration(where position, node *yaml.Node) *declaration {
 		default:
 			s.found.note(where.at(p.key), "%s has no field %q; %s", d.kind.name, p.key.Value, suggest(p.name, d.kind.form, s.common))
 		}
-		d.varies = d.varies || p.name == "template" || p.name != "content" && holdsText(p.value, "{{")
+		d.varies = d.varies || p.name == "template" || p.name != "content" && holds(p.value, isTemplate)
 	}
 	var err error
 	if d.when, err = needs.ParseCondition(d.written("when")); err != nil {
@@ -90,8 +90,10 @@ func (s *Site) kindOf(where position, pairs []pair) *kind {
 	return nil
 }
 
-func holdsText(node *yaml.Node, text string) bool {
-	return strings.Contains(node.Value, text) || slices.ContainsFunc(node.Content, func(inner *yaml.Node) bool { return holdsText(inner, text) })
+func isTemplate(text string) bool { return strings.Contains(text, "{{") }
+
+func holds(node *yaml.Node, wanted func(text string) bool) bool {
+	return wanted(node.Value) || slices.ContainsFunc(node.Content, func(inner *yaml.Node) bool { return holds(inner, wanted) })
 }
 
 // pair falls back on the title.
@@ -191,6 +193,8 @@ func (b *builder) complete(blank reflect.Value, title string) resource.Resource 
 		err := errors.New(flaw.Text)
 		if undefined, ok := errors.AsType[undefinedError](rendering); ok && flaw.Field == "template" {
 			err = undefinedError{err, undefined.isVariable}
+		} else if _, ok := errors.AsType[assumedError](rendering); ok && flaw.Field == "template" {
+			err = assumedError{err}
 		}
 		b.fail(flaw.Field, err)
 	}
@@ -205,7 +209,10 @@ func (b *builder) fail(name string, err error) {
 	b.failed = append(b.failed, name)
 	value := b.pair(name).value
 	_, isUndefined := errors.AsType[undefinedError](err)
-	assumed := b.rehearsal && name != "template" && (holdsText(value, ".facts") || !b.active && holdsText(value, "{{"))
+	_, assumed := errors.AsType[assumedError](err)
+	assumed = assumed || b.rehearsal && name != "template" && holds(value, func(text string) bool {
+		return isTemplate(text) && (!b.active || b.scope.assumes(text))
+	})
 	if isUndefined && !b.excuses(err) || !isUndefined && !assumed {
 		b.found.note(b.positionOf(name), "%v", err)
 	}

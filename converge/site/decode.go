@@ -94,7 +94,7 @@ func (d decoder) setMap(into *map[string]string, f field, node *yaml.Node) (err 
 	*into = map[string]string{}
 	for _, p := range d.found.pairs(d.where, node, asWritten) {
 		if !variableName.MatchString(p.name) {
-			return fmt.Errorf("%q cannot be a name in %s; use letters, digits and _", p.name, f.name)
+			return fmt.Errorf("the name on line %d is not of letters, digits and _; write %s like {NAME: value}", p.key.Line, f.name)
 		}
 		if (*into)[p.name], err = d.text(f, p.value); err != nil {
 			return err

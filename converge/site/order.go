@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"container/heap"
 	"slices"
 	"strings"
@@ -9,14 +10,27 @@ import (
 // ready yields the step that was written first.
 type ready []*Step
 
-func (r ready) Len() int           { return len(r) }
-func (r ready) Less(i, j int) bool { return r[i].written < r[j].written }
-func (r ready) Swap(i, j int)      { r[i], r[j] = r[j], r[i] }
-func (r *ready) Push(step any)     { *r = append(*r, step.(*Step)) }
+func (r ready) Len() int { return len(r) }
+func (r ready) Less(i, j int) bool {
+	return cmp.Or(cmp.Compare(r[i].rank, r[j].rank), cmp.Compare(r[i].written, r[j].written)) < 0
+}
+func (r ready) Swap(i, j int)  { r[i], r[j] = r[j], r[i] }
+func (r *ready) Push(step any) { *r = append(*r, step.(*Step)) }
 func (r *ready) Pop() any {
 	step := (*r)[len(*r)-1]
 	*r = (*r)[:len(*r)-1]
 	return step
+}
+
+// advance brings a step forward with all that it depends on. A parent comes early in this way,
+// since no one who wrote its child expects that to be held back.
+func (s *Step) advance(rank int) {
+	if rank < s.rank {
+		s.rank = rank
+		for _, earlier := range s.After {
+			earlier.advance(rank)
+		}
+	}
 }
 
 // order keeps the written order, but holds each step back until those that it is after have come.

@@ -45,6 +45,8 @@ type Step struct {
 
 	origin  position
 	written int
+	// rank is its place in the order, where nothing holds it back.
+	rank int
 }
 
 // Group names the plan's set of roles.
@@ -155,6 +157,9 @@ func (c *compilation) compile(entries []*entry) *Plan {
 		c.facts.Roles = append(c.facts.Roles, r.name)
 	}
 	c.scope, c.plan.Labels = newScope(c.facts, vars), c.facts.Labels
+	if c.rehearsal {
+		c.scope.assumed = c.site.varsSetBesides(entries)
+	}
 	for _, r := range roles {
 		planned := Role{Name: r.name}
 		for _, m := range r.includes {
@@ -171,6 +176,18 @@ func (c *compilation) compile(entries []*entry) *Plan {
 	return c.plan
 }
 
+func (s *Site) varsSetBesides(entries []*entry) map[string]bool {
+	names := map[string]bool{}
+	for _, e := range s.entries {
+		if !slices.Contains(entries, e) {
+			for name := range e.vars {
+				names[name] = true
+			}
+		}
+	}
+	return names
+}
+
 // excuses reports whether an error is only for a variable that the site has yet to give.
 func (c *compilation) excuses(err error) bool {
 	undefined, ok := errors.AsType[undefinedError](err)
@@ -179,8 +196,11 @@ func (c *compilation) excuses(err error) bool {
 
 func (c *compilation) declare(d *declaration) (steps []*Step) {
 	active, err := c.scope.holds(d.when)
-	if err != nil && !c.excuses(err) {
+	if _, undefined := errors.AsType[undefinedError](err); err != nil && !c.excuses(err) && (undefined || !c.scope.assumes(d.written("when"))) {
 		c.found.note(d.positionOf("when"), "%v", err)
+	}
+	if c.rehearsal && d.when != nil && (d.when.ReadsFacts || c.scope.assumes(d.written("when"))) {
+		active = false
 	}
 	if c.found.full() || !active && !c.rehearsal {
 		c.mayReferTo(d)
@@ -212,7 +232,7 @@ func (c *compilation) mayReferTo(d *declaration) {
 func (c *compilation) addStep(d *declaration, id string, r resource.Resource, options common) *Step {
 	step := c.steps[id]
 	if step == nil {
-		step = &Step{ID: id, Resource: r, origin: d.position, written: len(c.steps)}
+		step = &Step{ID: id, Resource: r, origin: d.position, written: len(c.steps), rank: len(c.steps)}
 		c.steps[id], c.plan.Steps = step, append(c.plan.Steps, step)
 	} else if !reflect.DeepEqual(step.Resource, r) {
 		c.found.note(d.position, "%s is declared with another %s at %s; make them agree, or keep one and use vars or when",

@@ -139,7 +139,7 @@ func (c *compilation) share(claims []claim) {
 	first := claims[0]
 	for _, next := range claims[1:] {
 		switch {
-		case first.Use == resource.EditsPart:
+		case first.Use == resource.EditsPart, first.Absent && next.Absent:
 			continue
 		case first.Use == resource.MountsOn:
 		case first.Use == resource.OwnsAccess && next.Use == resource.EditsPart:
@@ -164,6 +164,7 @@ func (c *compilation) putBeneath(claims []claim, parent claim) {
 			parent.step.After = append(parent.step.After, child.step)
 		default:
 			child.step.After = append(child.step.After, parent.step)
+			parent.step.advance(child.step.rank)
 		}
 	}
 }

@@ -19,7 +19,8 @@ import (
 const maxRendered = 64 << 20
 
 var (
-	wholeVariable = regexp.MustCompile(`^\{\{\s*\.vars\.(\w+)\s*\}\}$`)
+	wholeVariable = regexp.MustCompile(`^\{\{\s*\.vars\.([\w.]+)\s*\}\}$`)
+	variableUse   = regexp.MustCompile(`vars\.(\w+)`)
 	templateError = regexp.MustCompile(`(?s)^template: :(\d+)(?::\d+)?: (?:executing "" at <(.*?)>: )?(.*)`)
 	missingKey    = regexp.MustCompile(`^map has no entry for key "(.*)"$`)
 )
@@ -30,6 +31,8 @@ type scope struct {
 	vars, plainVars map[string]any
 	data            map[string]any
 	rendered        int
+	// assumed is nil unless the host is. Then it has the variables that another entry may set.
+	assumed map[string]bool
 }
 
 func newScope(facts needs.Facts, vars map[string]any) *scope {
@@ -42,13 +45,27 @@ type undefinedError struct {
 	isVariable bool
 }
 
+// assumes reports whether text reads something that a real host may have otherwise.
+func (s *scope) assumes(text string) bool {
+	return s.assumed != nil && (strings.Contains(text, ".facts") ||
+		slices.ContainsFunc(variableUse.FindAllStringSubmatch(text, -1), func(use []string) bool { return s.assumed[use[1]] }))
+}
+
+// An assumedError is one that a real host may not have.
+type assumedError struct{ error }
+
 // list gives the items of a list, if text is nothing but its variable.
 func (s *scope) list(text string) ([]string, bool) {
 	if s == nil || !strings.HasPrefix(text, "{{") {
 		return nil, false
 	}
 	if name := wholeVariable.FindStringSubmatch(text); name != nil {
-		items, isList := s.vars[name[1]].(list)
+		var value any = s.vars
+		for member := range strings.SplitSeq(name[1], ".") {
+			group, _ := value.(map[string]any)
+			value = group[member]
+		}
+		items, isList := value.(list)
 		return items.texts(), isList
 	}
 	return nil, false
@@ -63,14 +80,38 @@ func (s *scope) render(text string, secret bool) (string, error) {
 		"join":  func(separator string, items any) string { return strings.Join(textsOf(items), separator) },
 		"has":   func(item string, items any) bool { return slices.Contains(textsOf(items), item) },
 		"quote": func(value any) string { return resource.Quote(fmt.Sprint(value)) },
+		"index": index,
 	}).Parse(text)
 	if err == nil {
 		err = parsed.Execute(&output, s.data)
 	}
-	if err != nil {
-		return "", s.explain(err, strings.Contains(strings.TrimSpace(text), "\n"), secret)
+	if err == nil {
+		return output.text.String(), nil
 	}
-	return output.text.String(), nil
+	err = s.explain(err, strings.Contains(strings.TrimSpace(text), "\n"), secret)
+	if _, undefined := errors.AsType[undefinedError](err); !undefined && parsed != nil && s.assumes(text) {
+		err = assumedError{err}
+	}
+	return "", err
+}
+
+// index differs from Go's, which gives "<no value>" for a key that is missing.
+func index(value any, keys ...any) (any, error) {
+	for _, key := range keys {
+		number, isNumber := key.(int)
+		var member reflect.Value
+		switch group := reflect.ValueOf(value); {
+		case group.Kind() == reflect.Map:
+			member = group.MapIndex(reflect.ValueOf(fmt.Sprint(key)))
+		case group.Kind() == reflect.Slice && isNumber && number >= 0 && number < group.Len():
+			member = group.Index(number)
+		}
+		if !member.IsValid() {
+			return nil, fmt.Errorf(`there is no entry %q; add one, or test with "has"`, fmt.Sprint(key))
+		}
+		value = member.Interface()
+	}
+	return value, nil
 }
 
 func textsOf(items any) []string {
@@ -79,6 +120,10 @@ func textsOf(items any) []string {
 		return v
 	case list:
 		return v.texts()
+	case map[string]any:
+		return slices.Sorted(maps.Keys(v))
+	case map[string]string:
+		return slices.Sorted(maps.Keys(v))
 	}
 	return []string{fmt.Sprint(items)}
 }
@@ -113,6 +158,8 @@ func (s *scope) explain(err error, hasLines, secret bool) error {
 	}
 	if secret {
 		cause = "the template is malformed"
+	} else if _, missing, found := strings.Cut(cause, "error calling index: "); found {
+		return errors.New(line + chain + ": " + missing)
 	}
 	return errors.New(line + cause + `; write a value like {{ .vars.NAME }}, and {{"{{"}} for the braces themselves`)
 }

@@ -117,7 +117,10 @@ func (s *Site) readFile(name, file string) {
 		s.found.note(position{file: file}, "it is over the limit of %s; split the role, and keep large content in files/", model.FormatSize(maxFileBytes))
 		s.incomplete = true
 	case !s.overweight():
-		top = s.parse(file, text)
+		known := len(s.found)
+		if top = s.parse(file, text); top == nil && name == "site" && len(s.found) == known {
+			s.found.note(position{file: file}, `it is empty; write entries such as "- roles: [base]", or [] to give no host a role`)
+		}
 	}
 	if name == "site" {
 		s.readEntries(position{file: file}, top)

@@ -166,54 +166,68 @@ func mistakesIn(dir fs.FS) []string {
 
 func TestAMistakeHasItsLineAndItsRemedy(t *testing.T) {
 	for written, want := range map[string]string{
-		"- file: /a\n  mod: 0644":                                    `a.yaml:3: file has no field "mod"; did you mean "mode"?`,
-		"- package: vim\n  ensure: latest":                           `a.yaml:3: package has no field "ensure"; did you mean "state"?`,
-		"- fiel: /a\n  group: lp":                                    `a.yaml:2: there is no kind of resource "fiel"; did you mean "file"?`,
-		"- package: vim\n  service: ssh":                             `a.yaml:3: package has no field "service"; to begin another`,
-		"- package: vim\n- require: exec:a":                          `a.yaml:3: this item has no kind`,
-		"- vim":                                                      `a.yaml:2: a resource begins with its kind`,
-		"- package: vim-":                                            `a.yaml:2: "vim-" is not a package name`,
-		"- package: -oFoo":                                           `is not a package name`,
-		"- package: libc6:i368":                                      `did you mean "i386"?`,
-		"- package: vim\n  state: presnt":                            `a.yaml:3: state cannot be "presnt"; did you mean "present"?`,
-		"- file: /a\n  mode: 0644\n  Mode: 0600":                     `a.yaml:4: "Mode" is given twice, here and on line 3`,
-		"- file: /a\n\tmode: 0644":                                   `a.yaml:3: this line is indented with a tab`,
-		"- file: /a\n  mode: 0688":                                   `a.yaml:3: "0688" is not an octal mode`,
-		"- file: etc/a":                                              `a.yaml:2: "etc/a" is not a full path`,
-		"- directory: /srv/../etc":                                   `is not a full path`,
-		"- file: {{ .vars.a }}":                                      `put quotes round it`,
-		"- file: /a\n  content: #!/bin/sh":                           `a.yaml:3: content has no value`,
-		"- exec: a\n  unless: ! test -e /a":                          `a.yaml:3: YAML would drop the !`,
-		"- exec: a\n  unless: ''":                                    `a.yaml:3: unless is empty`,
-		"- exec: a\n  refreshonly: maybe":                            `a.yaml:3: "maybe" is neither true nor false`,
-		"- file: /a\n  source: mtod":                                 `a.yaml:3: there is no files/mtod; did you mean "motd"?`,
-		"- file: /a\n  source: ../a.yaml":                            `is outside files/`,
-		"- file: /a\n  source: motd\n  content: a":                   `only one of content, source and template`,
-		"- file: /a\n  template: motd":                               `a.yaml:3: files/motd: line 2 of the template: there is no .facts.nmae; did you mean "name"?`,
-		"- file: '/{{ .vars.dri }}'\nvars: {dir: a}":                 `a.yaml:2: there is no .vars.dri; did you mean "dir"?`,
-		"- exec: 'docker ps --format {{.Names}}'":                    `for the braces themselves`,
-		"- exec: a\n  when: core > 2":                                `a.yaml:3: there is no fact "core"; did you mean "cores"?`,
-		"- exec: a\n  when: vars.gpu":                                `a.yaml:3: there is no vars.gpu`,
-		"- file: /a\n  when: cores > 99\n  mode: rw":                 `a.yaml:4: "rw" is not an octal mode`,
-		"- package: chrony\n- exec: a\n  require: chrony":            `a.yaml:4: there is no resource "chrony"; did you mean "package:chrony"?`,
-		"- file: /a\n- exec: a\n  notify: file:/a":                   `a.yaml:4: file:/a cannot be notified`,
-		"- exec: a\n  require: exec:b\n- exec: b\n  require: exec:a": `a.yaml:2: there is a cycle: exec:a (a.yaml:2) comes after exec:b (a.yaml:4) comes after exec:a`,
-		"- {file: /a, content: a}\n- {line: b, path: /a, text: b}":   `a.yaml:3: line:b and file:/a, at a.yaml:2, would undo each other`,
-		"- {directory: /a/}\n- {link: /a, target: b}":                `would undo each other`,
-		"- {directory: /a, state: absent}\n- {file: /a/b}":           `a.yaml:3: file:/a/b lies beneath directory:/a, which a.yaml:2 removes`,
-		"- {directory: /etc, purge: true}":                           `would wreck the machine`,
-		"- {file: /a, content: s, sensitive: true, mode: 644}":       `would let any user at sensitive content`,
-		"- {cron: a.b, schedule: '@daily', command: a}":              `cron would ignore`,
-		"- {cron: a, schedule: '61 * * * *', command: a}":            `is not a schedule`,
-		"- {ssh_key: a, user: root, key: ssh-ed25519 AAAA}":          `not a whole public key`,
-		"- {ssh_key: a, key: ssh-rsa AAAAB3NzaC1yc2E=}":              `ssh_key needs the field user`,
-		"- {user: a, password: hunter2}":                             `password must be a hash`,
-		"- exec: a\ninclude: bse":                                    `a.yaml:3: there is no role "bse"`,
-		"- exec: a\ninclude: a":                                      `a.yaml:3: the includes form a cycle: a → a`,
+		"- file: /a\n  mod: 0644":                                                    `a.yaml:3: file has no field "mod"; did you mean "mode"?`,
+		"- package: vim\n  ensure: latest":                                           `a.yaml:3: package has no field "ensure"; did you mean "state"?`,
+		"- fiel: /a\n  group: lp":                                                    `a.yaml:2: there is no kind of resource "fiel"; did you mean "file"?`,
+		"- package: vim\n  service: ssh":                                             `a.yaml:3: package has no field "service"; to begin another`,
+		"- package: vim\n- require: exec:a":                                          `a.yaml:3: this item has no kind`,
+		"- vim":                                                                      `a.yaml:2: a resource begins with its kind`,
+		"- package: vim-":                                                            `a.yaml:2: "vim-" is not a package name`,
+		"- package: -oFoo":                                                           `is not a package name`,
+		"- package: libc6:i368":                                                      `did you mean "i386"?`,
+		"- package: vim\n  state: presnt":                                            `a.yaml:3: state cannot be "presnt"; did you mean "present"?`,
+		"- file: /a\n  mode: 0644\n  Mode: 0600":                                     `a.yaml:4: "Mode" is given twice, here and on line 3`,
+		"- file: /a\n\tmode: 0644":                                                   `a.yaml:3: this line is indented with a tab`,
+		"- file: /a\n  mode: 0688":                                                   `a.yaml:3: "0688" is not an octal mode`,
+		"- file: etc/a":                                                              `a.yaml:2: "etc/a" is not a full path`,
+		"- directory: /srv/../etc":                                                   `is not a full path`,
+		"- file: {{ .vars.a }}":                                                      `put quotes round it`,
+		"- file: /a\n  content: #!/bin/sh":                                           `a.yaml:3: content has no value`,
+		"- exec: a\n  unless: ! test -e /a":                                          `a.yaml:3: YAML would drop the !`,
+		"- exec: a\n  unless: ''":                                                    `a.yaml:3: unless is empty`,
+		"- exec: a\n  refreshonly: maybe":                                            `a.yaml:3: "maybe" is neither true nor false`,
+		"- file: /a\n  source: mtod":                                                 `a.yaml:3: there is no files/mtod; did you mean "motd"?`,
+		"- file: /a\n  source: ../a.yaml":                                            `is outside files/`,
+		"- file: /a\n  source: motd\n  content: a":                                   `only one of content, source and template`,
+		"- file: /a\n  template: motd":                                               `a.yaml:3: files/motd: line 2 of the template: there is no .facts.nmae; did you mean "name"?`,
+		"- file: '/{{ .vars.dri }}'\nvars: {dir: a}":                                 `a.yaml:2: there is no .vars.dri; did you mean "dir"?`,
+		"- exec: 'docker ps --format {{.Names}}'":                                    `for the braces themselves`,
+		"- exec: a\n  when: core > 2":                                                `a.yaml:3: there is no fact "core"; did you mean "cores"?`,
+		"- exec: a\n  when: vars.gpu":                                                `a.yaml:3: there is no vars.gpu`,
+		"- file: /a\n  when: cores > 99\n  mode: rw":                                 `a.yaml:4: "rw" is not an octal mode`,
+		"- package: chrony\n- exec: a\n  require: chrony":                            `a.yaml:4: there is no resource "chrony"; did you mean "package:chrony"?`,
+		"- file: /a\n- exec: a\n  notify: file:/a":                                   `a.yaml:4: file:/a cannot be notified`,
+		"- exec: a\n  require: exec:b\n- exec: b\n  require: exec:a":                 `a.yaml:2: there is a cycle: exec:a (a.yaml:2) comes after exec:b (a.yaml:4) comes after exec:a`,
+		"- {file: /a, content: a}\n- {line: b, path: /a, text: b}":                   `a.yaml:3: line:b and file:/a, at a.yaml:2, would undo each other`,
+		"- {directory: /a/}\n- {link: /a, target: b}":                                `would undo each other`,
+		"- {directory: /a, state: absent}\n- {file: /a/b}":                           `a.yaml:3: file:/a/b lies beneath directory:/a, which a.yaml:2 removes`,
+		"- {directory: /etc, purge: true}":                                           `would wreck the machine`,
+		"- {file: /a, content: s, sensitive: true, mode: 644}":                       `would let any user at sensitive content`,
+		"- {cron: a.b, schedule: '@daily', command: a}":                              `cron would ignore`,
+		"- {cron: a, schedule: '61 * * * *', command: a}":                            `is not a schedule`,
+		"- {ssh_key: a, user: root, key: ssh-ed25519 AAAA}":                          `not a whole public key`,
+		"- {ssh_key: a, key: ssh-rsa AAAAB3NzaC1yc2E=}":                              `ssh_key needs the field user`,
+		"- {user: a, password: hunter2}":                                             `password must be a hash`,
+		"- {file: /a, template: '{{ index .vars.ip .facts.name }}'}\nvars: {ip: {}}": `a.yaml:2: index .vars.ip .facts.name: there is no entry "desk1"`,
+		"- {exec: a, when: os.version == vars.v}\nvars: {v: 12}":                     `a.yaml:2: vars.v is the int 12`,
+		"- exec: a\nvars: {country: NO}":                                             `a.yaml:3: NO may be a boolean or text`,
+		"- {file: /etc/fstab, content: a}\n- {mount: /m, device: d, type: t}":        `would undo each other in /etc/fstab`,
+		"- exec: a\ninclude: bse":                                                    `a.yaml:3: there is no role "bse"`,
+		"- exec: a\ninclude: a":                                                      `a.yaml:3: the includes form a cycle: a → a`,
 	} {
 		got := mistakesIn(directory("a.yaml", "resources:\n"+written+"\n", "files/motd", "hello\n{{ .facts.nmae }}\n"))
 		if len(got) != 1 || !strings.Contains(got[0], want) {
 			t.Errorf("%s\n got %q\nwant %q", written, got, want)
+		}
+	}
+}
+
+func TestWhatPastingAndAFailedSaveLeave(t *testing.T) {
+	for written, want := range map[string]string{
+		"": "site.yaml: it is empty", "```yaml\n- roles: []\n```": "site.yaml:1: this is a Markdown fence", "- hosts:\u00a0true\n  roles: []": "site.yaml:1: this line has a no-break space",
+	} {
+		if got := mistakesIn(directory("site.yaml", written)); len(got) != 1 || !strings.HasPrefix(got[0], want) {
+			t.Errorf("%q: got %q", written, got)
 		}
 	}
 }
@@ -245,6 +259,29 @@ func TestWhatDependsOnTheHostIsNoMistakeElsewhere(t *testing.T) {
 	if _, err := Read(dir).Plan(desk("desk3", 8)); err == nil || !strings.Contains(err.Error(), "c.yaml:2: there is no files/desk3.conf") {
 		t.Errorf("on desk3: got %v", err)
 	}
+}
+
+func TestARehearsalAssumesNothingOfTheRealHosts(t *testing.T) {
+	dir := directory("site.yaml", `
+- {roles: [a], vars: {ip: {head: {lan: 10.0.0.1}}}}
+- {hosts: name == "head", roles: [server], vars: {conf: head}, labels: {gpu: big}}
+- {hosts: name != "head", vars: {conf: desk}}`,
+		"a.yaml", `
+vars: {conf: ""}
+resources:
+- {file: /mode, content: client, when: name != "head"}
+- {file: /gpu, content: a, when: labels.gpu == "big"}
+- {file: /gpu, content: b, when: labels.gpu != "big"}
+- {file: /conf, source: "{{ .vars.conf }}"}`,
+		"server.yaml", "resources:\n- {file: /mode, content: server}\n- {file: /ip, template: '{{ (index .vars.ip .facts.name).lan }}'}",
+		"files/head", "", "files/desk", "")
+	expect(t, "on desk1", mistakesIn(dir), "[]")
+	expect(t, "on head", ids(mustPlan(t, dir, desk("head", 8))), "[file:/gpu file:/conf file:/mode file:/ip]")
+}
+
+func TestAParentComesForwardSoThatItsChildKeepsItsPlace(t *testing.T) {
+	plan := planOf(t, "- file: /a/conf\n- exec: read\n- user: owner\n- {directory: /a, require: 'user:owner'}\n")
+	expect(t, "order", ids(plan), "[user:owner directory:/a file:/a/conf exec:read]")
 }
 
 func TestASecretStaysOutOfMistakes(t *testing.T) {

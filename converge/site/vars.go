@@ -73,9 +73,13 @@ func (f findings) value(where position, node *yaml.Node) any {
 	if node.Style != 0 {
 		return node.Value
 	}
-	if truth, err := model.ParseYesNo(node.Value); err == nil && strings.EqualFold(node.Value, strconv.FormatBool(truth)) {
+	switch truth, err := model.ParseYesNo(node.Value); {
+	case err != nil:
+	case node.Value == strconv.FormatBool(truth):
 		return truth
-	} else if err == nil {
+	case node.Value != yesNo(truth).String():
+		f.note(where.at(node), "%s may be a boolean or text; write it in lower case, or put quotes round it", node.Value)
+	default:
 		return yesNo(truth)
 	}
 	if number, err := strconv.Atoi(node.Value); err == nil && strconv.Itoa(number) == node.Value {

@@ -76,7 +76,12 @@ func (d document) explain(err error) {
 	// The parser often names the line on which the enclosing value began.
 	near := d.lines[min(d.line-1, len(d.lines)):]
 	tab := slices.IndexFunc(near, tabIndent.MatchString)
+	pasted := slices.IndexFunc(d.lines, func(line string) bool { return strings.Contains(line, ":\u00a0") || strings.HasPrefix(line, "\u00a0") })
 	switch cause := parts[2]; {
+	case strings.HasPrefix(d.lines[0], "```"):
+		d.found.note(position{d.file, 1}, "this is a Markdown fence; remove the lines that begin with ```")
+	case pasted >= 0:
+		d.found.note(position{d.file, pasted + 1}, "this line has a no-break space, as text from a web page does; type a plain one")
 	case tab >= 0 && (tab < 3 || strings.Contains(cause, "tab")):
 		d.found.note(position{d.file, d.line + tab}, "this line is indented with a tab, which YAML forbids; use spaces")
 	case strings.Contains(cause, "depth"):

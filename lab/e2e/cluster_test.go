@@ -39,7 +39,8 @@ func TestADeskLeavesAndJoinsAgain(t *testing.T) {
 	s.run("lull", "move", serial.id)
 	s.awaitNoTrace(desk)
 
-	s.root(desk, "lull leave; test ! -e /var/lib/lull-consul/bin/consul")
+	s.root(lab.Head, "lull each -- true")
+	s.root(desk, "test -e /var/lib/lull/each; lull leave; test ! -e /var/lib/lull-consul/bin/consul -a ! -e /var/lib/lull/each")
 	s.refused(lab.Modeller, desk, "lull hosts", 1, "lull join")
 	if hosts := s.run("lull", "hosts"); strings.Contains(hosts, desk) {
 		t.Errorf("%s is still among the hosts:\n%s", desk, hosts)

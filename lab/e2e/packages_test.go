@@ -53,7 +53,7 @@ func TestVersionsHoldsConfigurationAndAnswers(t *testing.T) {
 		repository.add("lt-a", version, "", "etc/lt-a.conf", version, "DEBIAN/conffiles", "/etc/lt-a.conf\n")
 	}
 	repository.add("lt-asks", "1", "", "DEBIAN/templates", "Template: lt-asks/colour\nType: string\nDescription: Colour\n",
-		"DEBIAN/postinst", "#!/bin/sh\n. /usr/share/debconf/confmodule\ndb_get lt-asks/colour\necho \"$RET\" >/run/colour\n")
+		"DEBIAN/postinst", "#!/bin/sh\n. /usr/share/debconf/confmodule\ndb_get lt-asks/colour\necho \"$RET\" >/run/colour\n[ ! -e /run/stubborn ] || db_set lt-asks/colour grey\n")
 	is := func(want string) {
 		s.Helper()
 		s.equal("lt-a", s.installed(s.desk, "lt-a"), want)
@@ -69,6 +69,10 @@ func TestVersionsHoldsConfigurationAndAnswers(t *testing.T) {
 	is("lt-a:hi 1.10-1")
 	s.converge("- {package: lt-a, version: 1.1, hold: true}")
 	is("lt-a:hi 1.1-1")
+	repository.shell("mv lt-a_1.11-1_all.deb away")
+	s.fails("- {package: lt-a, version: 1.11, hold: true}", "lt-a_1.11-1_all.deb")
+	is("lt-a:hi 1.1-1")
+	repository.shell("mv away lt-a_1.11-1_all.deb")
 	s.converge("- {package: lt-a, state: latest, hold: false}")
 	is("lt-a:ii 1.11-1")
 	s.equal("the admin's own configuration", s.sh("cat /etc/lt-a.conf"), "edited")
@@ -83,17 +87,20 @@ func TestVersionsHoldsConfigurationAndAnswers(t *testing.T) {
 		run := s.converge("- {package: lt-asks, debconf: lt-asks/colour string " + colour + "}")
 		s.equal("the answer, and whether it shows", []any{s.sh("cat /run/colour"), strings.Contains(fmt.Sprint(run), colour)}, []any{colour, false})
 	}
+	s.sh("touch /run/stubborn")
+	s.fails("- {package: lt-asks, debconf: lt-asks/colour string red}", "from its own configuration")
 }
 
 func TestARemovalTakesNothingWithIt(t *testing.T) {
 	s, repository := beginPackages(t)
 	repository.add("lt-library", "1", "")
-	repository.add("lt-desktop", "1", "Depends: lt-library")
+	repository.add("lt-desktop", "1", "Depends: lt-library\nRecommends: lt-nag")
 	repository.add("lt-enemy", "1", "Conflicts: lt-library")
 	for _, name := range []string{"lt-clock", "lt-better-clock"} {
 		repository.add(name, "1", "Provides: lt-time\nConflicts: lt-time")
 	}
-	s.converge(repository.publish() + "- package: [lt-desktop, lt-clock]")
+	repository.add("lt-nag", "1", "")
+	s.converge(repository.publish() + "- package: [lt-desktop, lt-clock]\n- {package: lt-nag, state: absent}")
 	s.fails("- {package: lt-library, state: absent}", "would also remove lt-desktop")
 	s.contains(s.try("- {package: lt-library, state: absent}", "--dry-run").Resources[0].Reason, "would also remove lt-desktop")
 	s.fails("- package: lt-enemy", "would also remove lt-desktop")

@@ -148,6 +148,14 @@ func TestAccountsKeysMountsCronAndSysctls(t *testing.T) {
 		stat -c '%U %G %a' '/mnt/my scratch' ~tester/.ssh/authorized_keys; findmnt -no OPTIONS '/mnt/my scratch'; sysctl net.ipv4.tcp_fin_timeout`),
 		"tester:x:4301:4301:A tester:/home/tester:/bin/sh", "tester:$6$salt$hash:", "tester users testers", `tmpfs /mnt/my\040scratch tmpfs nodev,size=2M 0 0`,
 		`30 2 * * mon tester date +\%F`, "tester testers 2770", "tester tester 600", "size=2048k", "tcp_fin_timeout = 42\ntester", "\nnet.ipv4.tcp_fin_timeout = 42")
+	s.sh("chmod 600 /etc/fstab")
+	s.undo(s.desk, "chmod 644 /etc/fstab")
+	s.fails("- {mount: /mnt/my scratch, device: /dev/no-such, type: ext4}", "/dev/no-such")
+	s.fails("- {mount: /run/lock, device: /etc, type: none, options: bind}", "of type tmpfs is mounted at /run/lock instead")
+	for _, options := range []string{"ro", "nodev"} {
+		s.equal("the diff of a private fstab", s.converge("- {mount: /mnt/my scratch, device: tmpfs, type: tmpfs, options: " + options + "}").Resources[0].Diff, "")
+	}
+	s.equal("the mount", s.sh("touch '/mnt/my scratch/writable'; stat -c %a /etc/fstab; grep -c no-such /etc/fstab || :"), "600\n0")
 	s.fails("- {sysctl: net.ipv4.tcp_fin_timeout, value: soon}", "the kernel refuses")
 
 	// The link is the user's, and its target is root's.

@@ -21,7 +21,7 @@ func beginRollout(t *testing.T) *story {
 		for _, desk := range s.lab.Desks() {
 			s.logout(desk)
 		}
-		s.write("none/site.yaml", "")
+		s.write("none/site.yaml", "[]")
 		s.root(lab.Head, "lull roles push "+s.Path()+"/none")
 		s.awaitCurrent(s.lab.Hosts()...)
 	})
@@ -313,7 +313,7 @@ func TestTheShippedRoles(t *testing.T) {
 	// All else converges, and what needs the kernel's NFS fails by name.
 	s.run("sh", "-ec", `echo '- {hosts: name == "`+client+`", roles: [work-client, nfs-homes]}
 - {hosts: name == "`+server+`", roles: [work-server]}' >>roles/site.yaml`)
-	for host, want := range map[string]string{server: "[service:nfs-server]", client: "[mount:/srv/work]"} {
+	for host, want := range map[string]string{server: "[service:nfs-server]", client: "[mount:/srv/work mount:/home]"} {
 		var failed []string
 		for line := range strings.Lines(s.root(host, "lull converge --roles "+s.Path()+"/roles || :")) {
 			if id, isFailure := strings.CutPrefix(line, "failed "); isFailure {
@@ -323,5 +323,5 @@ func TestTheShippedRoles(t *testing.T) {
 		s.equal("failures on "+host, failed, want)
 	}
 	s.contains(s.root(server, "cat /etc/exports.d/*; stat -c %a /srv/work"), "/srv/work 10.77.0.0/24(rw,sync,root_squash", "1777")
-	s.contains(s.root(client, "cat /etc/fstab /etc/lull/conf.d/60-work.yaml"), "127.0.0.1:/srv/work /srv/work nfs hard,bg", "127.0.0.1:/home /home nfs", "[/home, /srv/work]")
+	s.contains(s.root(client, "cmp /etc/fstab /etc/fstab.before; cat /etc/lull/conf.d/60-work.yaml"), "[/home, /srv/work]")
 }

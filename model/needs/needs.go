@@ -25,7 +25,7 @@ const (
 	MaxBytes = 2048
 	// maxPatterns bounds its regular expressions, with their repeats written out. The planner
 	// evaluates every user's expressions for every host.
-	maxPatterns = 2048
+	maxPatterns = 1000
 )
 
 // sizeOrString also matches strings and names, so that no size is seen inside one.
@@ -38,6 +38,9 @@ type Expr struct {
 	Vars []string
 	// Assignable is set if it reads roles or labels, which an admin can give to any host.
 	Assignable bool
+	ReadsFacts bool
+	// textVars are the variables that it compares with text.
+	textVars []string
 }
 
 type environment struct {
@@ -100,6 +103,7 @@ type reading struct {
 func (r *reading) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.IdentifierNode:
+		r.ReadsFacts = r.ReadsFacts || n.Value != "vars"
 		r.Assignable = r.Assignable || n.Value == "roles" || n.Value == "labels"
 		if _, known := (Facts{}).Tree()[n.Value]; !known && n.Value != "vars" {
 			r.unknown(n.Value)
@@ -111,6 +115,9 @@ func (r *reading) Visit(node *ast.Node) {
 			r.err = errors.New("an expression has no ranges; compare with >= and <=")
 		} else if n.Operator == "matches" {
 			r.pattern(n.Right)
+		} else if n.Operator == "==" || n.Operator == "!=" {
+			r.comparison(n.Left, n.Right)
+			r.comparison(n.Right, n.Left)
 		}
 	case *ast.UnaryNode, *ast.ArrayNode, *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
 	default:
@@ -127,6 +134,14 @@ func (r *reading) member(n *ast.MemberNode) {
 		r.Vars = append(r.Vars, member.Value)
 	case !slices.Contains(Names(), group.Value+"."+member.Value):
 		r.unknown(group.Value + "." + member.Value)
+	}
+}
+
+func (r *reading) comparison(one, other ast.Node) {
+	_, isText := other.(*ast.StringNode)
+	isTextFact := slices.Contains(Names(), other.String()) && other.String() != "cores" && other.String() != "mem"
+	if name, isVar := strings.CutPrefix(one.String(), "vars."); isVar && (isText || isTextFact || strings.HasPrefix(other.String(), "labels.")) {
+		r.textVars = append(r.textVars, name)
 	}
 }
 
@@ -159,6 +174,12 @@ func (r *reading) unknown(name string) {
 func (e *Expr) Holds(facts Facts, vars map[string]any) (bool, error) {
 	if e == nil {
 		return true, nil
+	}
+	for _, name := range e.textVars {
+		switch value := vars[name].(type) {
+		case int, bool:
+			return false, fmt.Errorf("vars.%s is the %T %[2]v, which equals no text; put quotes round its value", name, value)
+		}
 	}
 	result, err := expr.Run(e.program, environment{facts, vars})
 	if err != nil {
