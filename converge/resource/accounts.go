@@ -86,6 +86,8 @@ func (h *Host) idOf(ctx context.Context, database, name string) (int, error) {
 		return int(id), nil
 	case name == "":
 		return -1, nil
+	case name == "root":
+		return 0, nil // most roles name no other, and so start no getent
 	}
 	entry, err := h.mustLookUp(ctx, database, name)
 	if err != nil {
