@@ -4,12 +4,7 @@ package converge
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"lull/converge/resource"
@@ -91,52 +86,6 @@ type run struct {
 	stopped string
 }
 
-func (r *run) record(step *site.Step, state model.ResourceState, reason string, changes []resource.Change) {
-	result := model.ResourceResult{ID: step.ID, State: state, Reason: reason}
-	var diff strings.Builder
-	for _, change := range changes {
-		result.Changes = append(result.Changes, change.Summary)
-		diff.WriteString(change.Diff)
-	}
-	result.Diff, r.hasChanged = diff.String(), r.hasChanged || state == model.ResourceChanged
-	r.results[step] = result
-}
-
-func (r *run) fail(step *site.Step, err error, changes []resource.Change) {
-	if errors.Is(err, resource.ErrYielded) {
-		r.stopped = resource.ErrYielded.Error()
-		r.record(step, model.ResourceWaiting, r.stopped, changes)
-	} else {
-		r.record(step, model.ResourceFailed, err.Error(), changes)
-	}
-}
-
-// diff gives a step's changes. If it has none to make now, its result is recorded.
-func (r *run) diff(ctx context.Context, step *site.Step) []resource.Change {
-	if r.isHeldBack(ctx, step) {
-		return nil
-	}
-	compare := step.Resource.Diff
-	if refresher, can := step.Resource.(resource.Refresher); can && r.notifications.owed[step.ID] {
-		compare = refresher.Refresh
-	}
-	changes, err := compare(ctx, r.host)
-	if err == nil && changes == nil {
-		err = r.notifications.settle(step.ID)
-	}
-	switch {
-	case err != nil:
-		r.fail(step, err, nil)
-	case changes == nil:
-		r.record(step, model.ResourceUnchanged, "", nil)
-	case !r.mayBegin():
-		r.record(step, model.ResourceWaiting, r.stopped, changes)
-	default:
-		return changes
-	}
-	return nil
-}
-
 func (r *run) isStopped(ctx context.Context) bool {
 	select {
 	case <-r.Yield:
@@ -146,22 +95,6 @@ func (r *run) isStopped(ctx context.Context) bool {
 	}
 	if r.stopped == "" {
 		r.stopped = resource.ErrYielded.Error()
-	}
-	return true
-}
-
-func (r *run) isHeldBack(ctx context.Context, step *site.Step) bool {
-	after := func(states ...model.ResourceState) int {
-		return slices.IndexFunc(step.After, func(earlier *site.Step) bool { return slices.Contains(states, r.results[earlier].State) })
-	}
-	if i := after(model.ResourceFailed, model.ResourceSkipped); i >= 0 {
-		r.record(step, model.ResourceSkipped, "it depends on "+step.After[i].ID, nil)
-	} else if r.isStopped(ctx) {
-		r.record(step, model.ResourceWaiting, r.stopped, nil)
-	} else if i := after(model.ResourceWaiting); i >= 0 {
-		r.record(step, model.ResourceWaiting, "it depends on "+step.After[i].ID, nil)
-	} else {
-		return false
 	}
 	return true
 }
@@ -180,119 +113,4 @@ func (r *run) clear(disruptive bool, replaces []string) string {
 	wait := r.Gate.Clear(disruptive, replaces)
 	r.host.Forget() // it may have taken long
 	return wait
-}
-
-func (r *run) step(ctx context.Context, step *site.Step) {
-	changes := r.diff(ctx, step)
-	disruptive := step.Disruptive || slices.ContainsFunc(changes, func(c resource.Change) bool { return c.Disruptive })
-	if changes != nil && r.Gate != nil && (disruptive || step == r.repair) {
-		if wait := r.clear(disruptive, nil); wait != "" {
-			r.record(step, model.ResourceWaiting, wait, changes)
-			return
-		}
-		changes = r.diff(ctx, step)
-	}
-	if changes == nil {
-		return
-	}
-	if err := r.doubt(step, changes); err != nil {
-		r.fail(step, err, changes)
-		return
-	}
-	err := r.apply(ctx, []*site.Step{step}, changes)
-	if err == nil {
-		err = r.notifications.settle(step.ID)
-	}
-	if err != nil {
-		r.fail(step, err, changes)
-	} else {
-		r.record(step, model.ResourceChanged, "", changes)
-	}
-}
-
-// doubt fails a dry run's step that could only succeed after some change, if there has been none.
-func (r *run) doubt(step *site.Step, changes []resource.Change) error {
-	i := slices.IndexFunc(changes, func(c resource.Change) bool { return c.Doubt != nil })
-	switch {
-	case !r.DryRun || i < 0:
-		return nil
-	case !r.hasChanged:
-		return changes[i].Doubt
-	}
-	r.host.Warnings = append(r.host.Warnings, fmt.Sprintf("%s fails unless an earlier change sees to this: %v", step.ID, changes[i].Doubt))
-	return nil
-}
-
-// recheck warns of paths that are not as declared once the run is over, which happens when two
-// resources undo each other.
-func (r *run) recheck(ctx context.Context, plan *site.Plan) {
-	for _, step := range plan.Steps {
-		state := r.results[step].State
-		if !resource.IsPassive(step.Resource) || state != model.ResourceChanged && state != model.ResourceUnchanged {
-			continue
-		}
-		if changes, _ := step.Resource.Diff(ctx, r.host); changes != nil { // the next run reports any error
-			r.host.Warnings = append(r.host.Warnings,
-				fmt.Sprintf("%s is due to change again (%s); see whether another resource or a program undoes it", step.ID, changes[0].Summary))
-		}
-	}
-}
-
-// apply makes the steps' changes, once what follows from them is on disk.
-func (r *run) apply(ctx context.Context, steps []*site.Step, changes []resource.Change) error {
-	var notified []string
-	for _, step := range steps {
-		for _, other := range step.Notifies {
-			notified = append(notified, other.ID)
-		}
-	}
-	added, err := r.notifications.add(notified)
-	if err != nil || r.DryRun {
-		return err
-	}
-	_, unflagged := os.Stat(resource.RebootFlag)
-	flagging := unflagged != nil && slices.ContainsFunc(steps, func(step *site.Step) bool { return step.Reboot })
-	if flagging {
-		if err := os.WriteFile(resource.RebootFlag, nil, 0o644); err != nil {
-			return err
-		}
-	}
-	defer r.host.Forget()
-	for i, change := range changes {
-		if err := change.Apply(ctx); err != nil {
-			if _, untouched := errors.AsType[resource.Untouched](err); untouched && i == 0 {
-				err = errors.Join(err, r.notifications.settle(added...))
-				if flagging {
-					err = errors.Join(err, os.Remove(resource.RebootFlag))
-				}
-			}
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *run) account(plan *site.Plan) model.Convergence {
-	account := model.Convergence{
-		Resources: make([]model.ResourceResult, 0, len(plan.Steps)+1), Warnings: r.host.Warnings, Stopped: r.stopped,
-		Roles: map[string]model.ResourceState{}, Labels: plan.Labels,
-	}
-	if repair, tried := r.results[r.repair]; tried && (repair.Changes != nil || repair.State == model.ResourceFailed) {
-		account.Add(repair)
-	}
-	for _, step := range plan.Steps {
-		account.Add(r.results[step])
-	}
-	worsening := []model.ResourceState{model.ResourceUnchanged, model.ResourceChanged, model.ResourceWaiting, model.ResourceSkipped, model.ResourceFailed}
-	for _, role := range plan.Roles {
-		worst := 0
-		for _, step := range role.Steps {
-			worst = max(worst, slices.Index(worsening, r.results[step].State))
-		}
-		for _, included := range role.Includes {
-			worst = max(worst, slices.Index(worsening, account.Roles[included]))
-		}
-		account.Roles[role.Name] = worsening[worst]
-	}
-	return account
 }
