@@ -111,11 +111,12 @@ func (r *reading) Visit(node *ast.Node) {
 	case *ast.MemberNode:
 		r.member(n)
 	case *ast.BinaryNode:
-		if n.Operator == ".." {
+		switch n.Operator {
+		case "..":
 			r.err = errors.New("an expression has no ranges; compare with >= and <=")
-		} else if n.Operator == "matches" {
+		case "matches":
 			r.pattern(n.Right)
-		} else if n.Operator == "==" || n.Operator == "!=" {
+		case "==", "!=":
 			r.comparison(n.Left, n.Right)
 			r.comparison(n.Right, n.Left)
 		}
