@@ -17,7 +17,7 @@ func agentCommands() []string {
 	return []string{
 		"submit -- true", "run -- true", "jobs", "show 1", "why 1", "logs 1", "logs -f 1", "wait 1",
 		"cancel 1 2", "move 1", "park 1", "resume 1", "hosts", "drain desk1", "undrain desk1",
-		"roles status", "roles history", "roles rollback", "each --list",
+		"roles status", "roles history", "roles rollback", "each --show 1",
 	}
 }
 
