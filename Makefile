@@ -42,7 +42,6 @@ export GOMODCACHE := $(GOPATH)/pkg/mod
 export GOCACHE := $(HOME)/.cache/go-build
 export XDG_CACHE_HOME := $(HOME)/.cache
 export XDG_CONFIG_HOME := $(HOME)/.config
-export GOLANGCI_LINT_CACHE := $(XDG_CACHE_HOME)/golangci-lint
 endif
 
 # Git refuses to describe a checkout that belongs to someone else, as under sudo.
@@ -65,6 +64,8 @@ ARCH = $(shell HOME='$(HOME)' XDG_CONFIG_HOME='$(XDG_CONFIG_HOME)' $(GO) env GOA
 DEB = dist/lull_$(VERSION)_$(ARCH).deb
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lull
 GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+# Its cache names files by their paths, so one checkout's gives false findings once that is gone.
+export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache$(CURDIR)
 NFPM := $(TOOLS)/nfpm-$(NFPM_VERSION)/nfpm
 # What the tests need of this machine. The lab installs its own needs.
 TEST_PACKAGES := shellcheck dbus-daemon gpg gpg-agent
