@@ -36,12 +36,11 @@ func (c *Catalog) Errand(ctx context.Context, id int) (model.Errand, error) {
 }
 
 func (c *Catalog) errand(ctx context.Context, id int) (errand model.Errand, index uint64, err error) {
-	pair, err := c.get(ctx, errandKey(id))
-	if pair == nil {
-		return errand, 0, cmp.Or(err, noErrand(id))
+	errand, index, err = read[model.Errand](ctx, c, errandKey(id))
+	if err == nil && index == 0 {
+		err = noErrand(id)
 	}
-	err = decode(pair, &errand)
-	return errand, pair.ModifyIndex, err
+	return errand, index, err
 }
 
 // CreateErrand stores an errand under the first free id from its own on.
@@ -79,9 +78,8 @@ func (c *Catalog) UpdateErrandResult(ctx context.Context, id int, change func(mo
 			return model.ErrandResult{}, err
 		}
 		key := resultsOf(id) + c.node
-		pair, err := c.get(ctx, key)
-		result, decodeErr := recordOf[model.ErrandResult](pair)
-		if err = cmp.Or(err, decodeErr); err != nil {
+		result, _, err := read[model.ErrandResult](ctx, c, key)
+		if err != nil {
 			return result, err
 		}
 		result.State = cmp.Or(result.State, model.ErrandWaiting)

@@ -57,12 +57,7 @@ func (c *Catalog) createNext(ctx context.Context, build func(model.JobID) model.
 
 // lastJob returns the latest id, and the index at which it was stored.
 func (c *Catalog) lastJob(ctx context.Context) (id model.JobID, index uint64, err error) {
-	pair, err := c.get(ctx, lastJobKey)
-	if err != nil || pair == nil {
-		return 0, 0, err
-	}
-	err = decode(pair, &id)
-	return id, pair.ModifyIndex, err
+	return read[model.JobID](ctx, c, lastJobKey)
 }
 
 // UpdateJob applies change to the stored job, afresh each time that another writer gets in first.

@@ -1,10 +1,7 @@
 package catalog
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"log/slog"
 
 	"github.com/hashicorp/consul/api"
@@ -14,11 +11,8 @@ import (
 
 // Rollout returns the revisions of the roles. There are none before the first push.
 func (c *Catalog) Rollout(ctx context.Context) (model.Rollout, error) {
-	pair, err := c.get(ctx, rolloutKey)
-	if err != nil {
-		return model.Rollout{}, err
-	}
-	return recordOf[model.Rollout](pair)
+	rollout, _, err := read[model.Rollout](ctx, c, rolloutKey)
+	return rollout, err
 }
 
 // WatchRollout watches what Rollout returns.
@@ -54,65 +48,4 @@ func (c *Catalog) SetStanding(ctx context.Context, standing model.Standing) erro
 // Standings lists the records of the hosts that have seen a revision.
 func (c *Catalog) Standings(ctx context.Context) ([]model.Standing, error) {
 	return records[model.Standing](ctx, c, standingsPrefix)
-}
-
-func (c *Catalog) set(ctx context.Context, key string, record any, checks ...*api.KVTxnOp) error {
-	write, err := put(api.KVSet, key, record)
-	if err == nil {
-		_, err = c.transact(ctx, append(checks, write)...)
-	}
-	return err
-}
-
-// recordOf gives the zero record for a missing key.
-func recordOf[R any](pair *api.KVPair) (record R, err error) {
-	if pair != nil {
-		err = decode(pair, &record)
-	}
-	return record, err
-}
-
-func records[R any](ctx context.Context, c *Catalog, prefix string) ([]R, error) {
-	pairs, err := c.list(ctx, prefix)
-	return recordsOf[R](pairs), err
-}
-
-func recordsOf[R any](pairs api.KVPairs) []R {
-	all := make([]R, 0, len(pairs))
-	for _, pair := range pairs {
-		if record, err := recordOf[R](pair); err != nil {
-			slog.Warn("leaving out a record", "error", err)
-		} else {
-			all = append(all, record)
-		}
-	}
-	return all
-}
-
-// update writes nothing if change leaves the record as it was, and returns change's error as it is.
-func update[R any](ctx context.Context, c *Catalog, key string, change func(*R) error) (record R, err error) {
-	for {
-		pair, err := c.get(ctx, key)
-		if err == nil {
-			record, err = recordOf[R](pair)
-		}
-		if err != nil {
-			return record, err
-		}
-		before, _ := json.Marshal(record) // it has just been decoded
-		if err := change(&record); err != nil {
-			return record, err
-		}
-		if after, err := json.Marshal(record); err != nil || bytes.Equal(before, after) {
-			return record, err
-		}
-		var index uint64
-		if pair != nil {
-			index = pair.ModifyIndex
-		}
-		if err := c.set(ctx, key, record, unchanged(key, index)); !errors.Is(err, ErrConflict) {
-			return record, err
-		}
-		pause(ctx, racePause)
-	}
 }

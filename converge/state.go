@@ -14,6 +14,8 @@ import (
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
+
+	"lull/model"
 )
 
 const (
@@ -80,13 +82,11 @@ func loadNotifications(dir string, dryRun bool) (*notifications, error) {
 	var file notificationsFile
 	text, err := os.ReadFile(n.path)
 	if err == nil {
-		err = json.Unmarshal(text, &file)
+		err = model.DecodeStored(n.path, text, stateFormat, &file, "removing it forgets the restarts that are due")
 	}
 	switch {
-	case file.Format > stateFormat:
-		return nil, fmt.Errorf("cannot read %s: it has format %d, and this release reads up to %d; install the newer Lull again", n.path, file.Format, stateFormat)
 	case err != nil && !errors.Is(err, fs.ErrNotExist) && (!dryRun || !errors.Is(err, fs.ErrPermission)):
-		return nil, fmt.Errorf("cannot read %s: %w; removing it forgets the restarts that are due", n.path, err)
+		return nil, err
 	case dryRun:
 		n.path = ""
 	}

@@ -76,12 +76,12 @@ func (g *gate) begin(group string) (wait string) {
 func (g *gate) clear(disruptive bool, replaces []string) (wait string) {
 	wait = g.spareUsers(disruptive, replaces)
 	if wait == "" && !g.Vacated && g.Host.Offer.Cores > 0 {
-		if g.spareJobs() == "" {
+		if wait = g.spareJobs(); wait == "" {
 			g.takeTurn()
 			g.vacate()
+			// That may have found a part stuck, or outlasted the night window.
+			wait = cmp.Or(g.spareJobs(), g.spareUsers(disruptive, replaces))
 		}
-		// That may have outlasted the night window.
-		wait = cmp.Or(g.spareJobs(), g.spareUsers(disruptive, replaces))
 	}
 	if g.ctx.Err() != nil {
 		return context.Cause(g.ctx).Error()

@@ -3,7 +3,6 @@ package rollout
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -41,15 +40,9 @@ func loadMemory() (m memory, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return m, nil
 	} else if err == nil {
-		err = json.Unmarshal(text, &m)
+		err = model.DecodeStored(memoryPath, text, stateFormat, &m, "remove it, and the host converges anew")
 	}
-	switch {
-	case m.Format > stateFormat:
-		return m, fmt.Errorf("cannot read %s: it has format %d, and this release reads up to %d; install the newer Lull again", memoryPath, m.Format, stateFormat)
-	case err != nil:
-		return m, fmt.Errorf("cannot read %s: %w; remove it, and the host converges anew", memoryPath, err)
-	}
-	return m, nil
+	return m, err
 }
 
 func (m memory) store() error {

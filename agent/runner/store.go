@@ -3,7 +3,6 @@ package runner
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -51,12 +50,8 @@ func loadStates() (map[model.JobID][]lifecycle.State, error) {
 			return nil, err
 		}
 		var file stateFile
-		err = json.Unmarshal(text, &file)
-		if file.Format > stateFormat {
-			return nil, fmt.Errorf("cannot read %s: it has format %d, and this release reads up to %d; install the newer Lull again", path, file.Format, stateFormat)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w; removing it gives that part up", path, err)
+		if err := model.DecodeStored(path, text, stateFormat, &file, "removing it gives that part up"); err != nil {
+			return nil, err
 		}
 		states[file.State.Job.ID] = append(states[file.State.Job.ID], file.State)
 	}

@@ -74,7 +74,7 @@ func (s *server) vet(ctx context.Context, job *model.Job, workDir string, hosts 
 	if job.WorkDir, shared, err = s.Locate(ctx, job.Owner, workDir, others); err != nil {
 		return nil, err
 	}
-	if outputDir := filepath.Dir(job.Output); shared && job.Output != "" && job.Output != os.DevNull && !model.Beneath(job.Output, workDir) {
+	if outputDir := filepath.Dir(job.Output); shared && liesElsewhere(job.Output, workDir) {
 		// A job that can move sees a host's own disk read-only.
 		if _, outputShared, err := s.Locate(ctx, job.Owner, outputDir, others); err == nil && !outputShared {
 			return nil, fmt.Errorf("%s is not shared with any other host that is up, so the job could not write --output after a move; name a file under %s", outputDir, workDir)
@@ -113,10 +113,15 @@ func (s *server) vetUnshared(request model.Request, workDir string, hosts []mode
 	return []string{fmt.Sprintf("%s, so the job can run only on %s, and pauses while someone uses it; to let it move, %s", finding, s.Host, remedy)}, nil
 }
 
+// liesElsewhere reports whether the output is a file outside the working directory.
+func liesElsewhere(output, workDir string) bool {
+	return output != "" && output != os.DevNull && !model.Beneath(output, workDir)
+}
+
 // checkOutput refuses a file that a pod would not see. Whether the owner may write it is for
 // the pod to find, which opens it with the owner's rights.
 func (s *server) checkOutput(output, workDir, home string) error {
-	if output == "" || output == os.DevNull || model.Beneath(output, workDir) {
+	if !liesElsewhere(output, workDir) {
 		return nil
 	}
 	holds := func(dir string) bool { return model.Beneath(output, filepath.Clean(dir)) }

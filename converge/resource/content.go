@@ -118,8 +118,7 @@ func (h *Host) replace(ctx context.Context, want wantedFile) error {
 }
 
 func (want wantedFile) stage(p place) error {
-	_ = os.Remove(p.sibling(p.staging())) // if one stays, the next line says so
-	file, err := os.OpenFile(p.sibling(p.staging()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(p.restage().via(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}

@@ -185,8 +185,7 @@ func makeDirectory(path string, want rights) error {
 		}
 	}
 	return at(path, func(p place) error {
-		staged := place{dir: p.dir, path: p.staging()}
-		_ = os.Remove(staged.via()) // if one stays, the next line says so
+		staged := p.restage()
 		if err := os.Mkdir(staged.via(), 0o700); err != nil {
 			return err
 		}

@@ -56,8 +56,7 @@ func (l *Link) point(h *Host) error {
 		return Untouched{err}
 	}
 	return at(l.Path, func(p place) error {
-		_ = os.Remove(p.sibling(p.staging())) // if one stays, the next line says so
-		if err := os.Symlink(l.Target, p.sibling(p.staging())); err != nil {
+		if err := os.Symlink(l.Target, p.restage().via()); err != nil {
 			return err
 		}
 		return p.install()

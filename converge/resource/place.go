@@ -112,6 +112,13 @@ func (p place) staging() string {
 	return ".lull-new." + name[max(len(name)-longest, 0):]
 }
 
+// restage clears the way for a replacement, and gives the place at which to make it.
+func (p place) restage() place {
+	staged := place{dir: p.dir, path: filepath.Join(filepath.Dir(p.path), p.staging())}
+	_ = os.Remove(staged.via()) // if one stays, making the replacement says so
+	return staged
+}
+
 // install gives the staged replacement the place's name, lastingly.
 func (p place) install() error {
 	if err := os.Rename(p.sibling(p.staging()), p.via()); err != nil {

@@ -75,7 +75,7 @@ func ParseCondition(text string) (*Expr, error) {
 	if err != nil {
 		return nil, explain(err)
 	}
-	var reading reading
+	reading := reading{groups: Facts{}.Tree(), names: Names()}
 	if ast.Walk(&parsed.Node, &reading); reading.err != nil {
 		return nil, reading.err
 	}
@@ -96,6 +96,9 @@ func explain(err error) error {
 // A reading admits only what needs no loop, and notes the names that are used.
 type reading struct {
 	Expr
+	// groups and names are the facts that there are.
+	groups   map[string]any
+	names    []string
 	patterns int
 	err      error
 }
@@ -105,7 +108,7 @@ func (r *reading) Visit(node *ast.Node) {
 	case *ast.IdentifierNode:
 		r.ReadsFacts = r.ReadsFacts || n.Value != "vars"
 		r.Assignable = r.Assignable || n.Value == "roles" || n.Value == "labels"
-		if _, known := (Facts{}).Tree()[n.Value]; !known && n.Value != "vars" {
+		if _, known := r.groups[n.Value]; !known && n.Value != "vars" {
 			r.unknown(n.Value)
 		}
 	case *ast.MemberNode:
@@ -133,14 +136,14 @@ func (r *reading) member(n *ast.MemberNode) {
 	case !isName || !isText || group.Value == "labels":
 	case group.Value == "vars":
 		r.Vars = append(r.Vars, member.Value)
-	case !slices.Contains(Names(), group.Value+"."+member.Value):
+	case !slices.Contains(r.names, group.Value+"."+member.Value):
 		r.unknown(group.Value + "." + member.Value)
 	}
 }
 
 func (r *reading) comparison(one, other ast.Node) {
 	_, isText := other.(*ast.StringNode)
-	isTextFact := slices.Contains(Names(), other.String()) && other.String() != "cores" && other.String() != "mem"
+	isTextFact := slices.Contains(r.names, other.String()) && other.String() != "cores" && other.String() != "mem"
 	if name, isVar := strings.CutPrefix(one.String(), "vars."); isVar && (isText || isTextFact || strings.HasPrefix(other.String(), "labels.")) {
 		r.textVars = append(r.textVars, name)
 	}
@@ -167,7 +170,7 @@ func expandedSize(pattern *syntax.Regexp) int {
 
 func (r *reading) unknown(name string) {
 	if r.err == nil {
-		r.err = fmt.Errorf("there is no fact %q; %s (text goes in quotes)", name, model.Suggest(name, Names()))
+		r.err = fmt.Errorf("there is no fact %q; %s (text goes in quotes)", name, model.Suggest(name, r.names))
 	}
 }
 
