@@ -4,10 +4,8 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -30,8 +28,6 @@ import (
 	"lull/model"
 	"lull/schedule"
 )
-
-const peerHeaderTimeout = 10 * time.Second
 
 type agent struct {
 	config  Config
@@ -59,7 +55,7 @@ func Run(ctx context.Context, version string) error {
 	}
 	tasks, ctx := errgroup.WithContext(ctx)
 	if a.member != nil {
-		local.Locate, local.Roles = a.runner.Locate, a.rollout
+		a.offerLocally(&local)
 		if err := a.joinIn(ctx, tasks); err != nil {
 			return err
 		}
@@ -96,39 +92,17 @@ func assemble(version string) (*agent, error) {
 	}
 	a.machine.Place, a.machine.Peers = model.Place{Name: a.member.Name, Address: a.member.Address}, a.member.Client()
 	a.runner = runner.New(a.catalog, a.machine, a.status.touch)
-	host := a.status.base
-	host.Name, host.Address = a.member.Name, a.member.Address
-	a.rollout, err = rollout.New(rollout.Config{
-		Catalog: a.catalog, Host: host, Server: a.member.Server(), Peers: a.member.Client(),
-		Every: config.ConvergeEvery, Night: config.NightWindow, Working: a.runner.Working,
-		Changed: func(effect rollout.Effect) { a.status.change(func(s *conditions) { s.roles = effect }) },
-	})
-	return a, err
+	return a, a.assembleRollout()
 }
 
 // joinIn starts all that a member does.
 func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
-	listener, err := net.Listen("tcp", fmt.Sprintf(":%d", model.AgentPort))
-	if err != nil {
-		return fmt.Errorf("cannot listen for other members: %w", err)
+	if err := a.serveMembers(ctx, tasks); err != nil {
+		return err
 	}
 	start := func(task func()) {
 		tasks.Go(func() error { task(); return nil })
 	}
-	routes := http.NewServeMux()
-	routes.Handle("/", a.runner.Handler())
-	routes.Handle(rollout.Route, a.rollout.Handler())
-	peers := &http.Server{
-		Handler: a.member.Handler(a.catalog, routes), TLSConfig: a.member.ServerTLS(), ReadHeaderTimeout: peerHeaderTimeout,
-	}
-	context.AfterFunc(ctx, func() { peers.Close() })
-	tasks.Go(func() error {
-		if err := peers.ServeTLS(listener, "", ""); ctx.Err() == nil {
-			return err
-		}
-		return nil
-	})
-
 	a.status.onTaken = a.runner.SetTaken
 	deskKnown, deskIsKnown := context.WithCancel(ctx)
 	start(func() {
