@@ -49,7 +49,7 @@ func Read() (model.Facts, error) {
 		Cores:    cores,
 		MemBytes: int64(memory.Totalram) * int64(memory.Unit),
 		CPUModel: name,
-		CPU:      cpuSignature(),
+		CPU:      cpuDescription(),
 		Kernel:   unix.ByteSliceToString(system.Release[:]),
 	}, nil
 }
