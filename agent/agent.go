@@ -40,7 +40,7 @@ type agent struct {
 	rollout *rollout.Rollout
 }
 
-// Run is the agent, until ctx ends. It leaves every part frozen.
+// Run is the agent, until ctx ends. It leaves every part frozen, or at a shutdown saved.
 func Run(ctx context.Context, version string) error {
 	a, err := assemble(version)
 	if err != nil {
@@ -53,7 +53,19 @@ func Run(ctx context.Context, version string) error {
 	local := server.Config{
 		Host: a.machine.Place.Name, Version: version, Catalog: a.catalog, SharedDirs: a.config.SharedDirs, Doctor: a.doctor,
 	}
+	stopAsked := ctx.Done()
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
 	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error {
+		defer stop()
+		select {
+		case <-stopAsked:
+			a.beforeStopping(ctx)
+		case <-ctx.Done():
+		}
+		return nil
+	})
 	if a.member != nil {
 		a.offerLocally(&local)
 		if err := a.joinIn(ctx, tasks); err != nil {
@@ -91,7 +103,7 @@ func assemble(version string) (*agent, error) {
 		return nil, err
 	}
 	a.machine.Place, a.machine.Peers = model.Place{Name: a.member.Name, Address: a.member.Address}, a.member.Client()
-	a.runner = runner.New(a.catalog, a.machine, a.status.touch)
+	a.runner = runner.New(a.catalog, a.machine, runner.Memory{ForJobs: a.status.base.Offer.MemBytes, ForDesk: config.MemoryReserve}, a.status.touch)
 	return a, a.assembleRollout()
 }
 
@@ -125,12 +137,19 @@ func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
 		<-deskKnown.Done()
 		a.rollout.Run(ctx)
 	})
+	start(func() {
+		a.catalog.WatchStrikes(ctx, func(strikes model.Strikes) { a.status.change(func(s *conditions) { s.strikes = strikes }) })
+	})
+	start(func() {
+		a.runner.Testify(ctx, func(era int64) { a.status.change(func(s *conditions) { s.era = era }) })
+	})
+	start(func() { a.mindSleep(ctx) })
 	start(func() { a.keepTested(ctx) })
 	records := make(chan model.Host)
 	start(func() { a.status.publish(ctx, a.machine.Place, a.runner.Working, records) })
 	start(func() { a.catalog.Announce(ctx, records) })
 	start(func() {
-		planner.Run(ctx, a.catalog, schedule.Snapshot{ParkAfter: a.config.ParkAfter, ShortStay: a.config.ShortStay})
+		planner.Run(ctx, a.catalog, schedule.Snapshot{ParkAfter: a.config.ParkAfter, ShortStay: a.config.ShortStay, Lease: a.config.Lease})
 	})
 	return nil
 }

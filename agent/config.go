@@ -36,6 +36,7 @@ type Config struct {
 	IdleAfterLogout time.Duration
 	ParkAfter       time.Duration
 	ShortStay       time.Duration
+	Lease           time.Duration
 	SharedDirs      []string
 	ConvergeEvery   time.Duration
 	NightWindow     rollout.Window
@@ -46,6 +47,7 @@ func LoadConfig(dir string) (Config, error) {
 	config := Config{
 		TakeJobs: true, MemoryReserve: 1 << 30, SharedDirs: []string{"/home"}, ConvergeEvery: 30 * time.Minute,
 		IdleAfter: 15 * time.Minute, IdleAfterLogout: time.Minute, ParkAfter: 30 * time.Second, ShortStay: 2 * time.Minute,
+		Lease: 2 * time.Minute,
 	}
 	paths := []string{filepath.Join(dir, "lull.yaml")}
 	overrides, _ := os.ReadDir(filepath.Join(dir, "conf.d")) // it is optional
@@ -131,6 +133,7 @@ func (c *Config) setters() map[string]func(*yaml.Node) error {
 		"idle_after_logout": setter(&c.IdleAfterLogout, model.ParseTime),
 		"park_after":        setter(&c.ParkAfter, model.ParseTime),
 		"short_stay":        setter(&c.ShortStay, model.ParseTime),
+		"lease":             setter(&c.Lease, parseLease),
 		"converge_every":    setter(&c.ConvergeEvery, parseInterval),
 		"night_window":      setter(&c.NightWindow, rollout.ParseWindow),
 		"shared_dirs":       c.setSharedDirs,
@@ -159,6 +162,14 @@ func parseIdleTime(text string) (time.Duration, error) {
 	length, err := model.ParseTime(text)
 	if err == nil && length == 0 {
 		err = fmt.Errorf("%q would let jobs run beside a person who is typing; give a time such as 15m", text)
+	}
+	return length, err
+}
+
+func parseLease(text string) (time.Duration, error) {
+	length, err := model.ParseTime(text)
+	if err == nil && length < 5*time.Second {
+		err = fmt.Errorf("%q would run out before a host could renew it; give 5s or more, such as 2m", text)
 	}
 	return length, err
 }

@@ -18,6 +18,7 @@ func defaultsWith(change func(*Config)) Config {
 	config := Config{
 		TakeJobs: true, MemoryReserve: 1 << 30, SharedDirs: []string{"/home"}, ConvergeEvery: 30 * time.Minute,
 		IdleAfter: 15 * time.Minute, IdleAfterLogout: time.Minute, ParkAfter: 30 * time.Second, ShortStay: 2 * time.Minute,
+		Lease: 2 * time.Minute,
 	}
 	change(&config)
 	return config
@@ -78,6 +79,7 @@ idle_after: "01:00:00"
 idle_after_logout: &soon 5s
 park_after: *soon
 short_stay: 0
+lease: 30s
 converge_every: 2h
 shared_dirs:
   - /srv/data/
@@ -89,7 +91,7 @@ func TestEverySettingIsReadHoweverTheFileWasSaved(t *testing.T) {
 	for _, text := range []string{everySetting, crlf, "\ufeff" + crlf, strings.TrimSpace(everySetting), "---\n" + everySetting + "---\n"} {
 		expectConfig(t, map[string]string{"lull.yaml": text}, func(c *Config) {
 			*c = Config{
-				ConvergeEvery: 2 * time.Hour, Cores: 10, MemoryReserve: 3 << 29, SharedDirs: []string{"/srv/data", "/srv/my files"},
+				Lease: 30 * time.Second, ConvergeEvery: 2 * time.Hour, Cores: 10, MemoryReserve: 3 << 29, SharedDirs: []string{"/srv/data", "/srv/my files"},
 				IdleAfter: time.Hour, IdleAfterLogout: 5 * time.Second, ParkAfter: 5 * time.Second,
 			}
 		})

@@ -67,7 +67,7 @@ func (a *agent) doctor(ctx context.Context) []model.Check {
 	if a.member != nil {
 		membership = a.member.Checks(ctx, a.catalog)
 	}
-	return slices.Concat(membership, presence.Checks(ctx), []model.Check{a.checkMigration(ctx), checkControllers(), a.checkDisk()})
+	return slices.Concat(membership, presence.Checks(ctx), []model.Check{a.checkMigration(ctx), checkControllers(), checkMemoryController(), a.checkDisk()})
 }
 
 func (a *agent) checkMigration(ctx context.Context) model.Check {
@@ -89,11 +89,24 @@ func (a *agent) failureOnAWorker() model.CheckResult {
 	return model.CheckWarning
 }
 
-func checkControllers() model.Check {
+func hasController(name string) bool {
 	available, _ := os.ReadFile("/sys/fs/cgroup/cgroup.controllers") // without it, all are missing
-	missing := slices.DeleteFunc([]string{"cpu", "io"}, func(name string) bool {
-		return slices.Contains(strings.Fields(string(available)), name)
-	})
+	return slices.Contains(strings.Fields(string(available)), name)
+}
+
+func checkMemoryController() model.Check {
+	if hasController("memory") {
+		return model.Check{Name: "memory limits", Result: model.CheckPassed, Detail: "the kernel holds each job to its --mem"}
+	}
+	return model.Check{
+		Name: "memory limits", Result: model.CheckWarning,
+		Detail: "cgroup v2 has no memory controller, so a job is held to its --mem only by being measured four times a second",
+		Remedy: "boot with cgroup v2 alone, which is Debian's default",
+	}
+}
+
+func checkControllers() model.Check {
+	missing := slices.DeleteFunc([]string{"cpu", "io"}, hasController)
 	if len(missing) == 0 {
 		return model.Check{Name: "idle weight", Result: model.CheckPassed, Detail: "jobs get only the CPU and disk time that is left over"}
 	}
@@ -105,7 +118,7 @@ func checkControllers() model.Check {
 }
 
 func (a *agent) checkDisk() model.Check {
-	room := imageRoom()
+	room := migrate.RoomToPromise()
 	check := model.Check{Name: "room for images", Result: model.CheckPassed, Detail: model.FormatSize(room) + " in " + migrate.ImagesDir}
 	if room < a.status.base.Offer.MemBytes {
 		check.Result, check.Remedy = model.CheckWarning, "free some space: a part as large as this host's memory could not be saved"

@@ -8,16 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"lull/agent/rollout"
 	"lull/host/presence"
 	"lull/migrate"
 	"lull/model"
 )
-
-// diskReserve is the space that placement leaves to the desktop.
-const diskReserve = 1 << 30
 
 // conditions are what a host's state follows from. A nil one is not known yet.
 type conditions struct {
@@ -25,6 +20,10 @@ type conditions struct {
 	drain *string
 	test  *testResult
 	roles rollout.Effect
+	// leaving says that the machine is shutting down or going to sleep.
+	leaving string
+	strikes model.Strikes
+	era     int64
 }
 
 // A status gathers the conditions, and passes on what follows from them.
@@ -33,7 +32,8 @@ type status struct {
 	base   model.Host
 	// onTaken is told at once why the host is not for jobs, or nothing if it is.
 	onTaken func(reason string)
-	touched chan struct{}
+	// touched is for the host's record, and stirred for its sleep.
+	touched, stirred chan struct{}
 
 	mu sync.Mutex
 	conditions
@@ -43,7 +43,7 @@ func newStatus(config Config, base model.Host) *status {
 	if config.TakeJobs {
 		base.Offer = model.Room{Cores: cmp.Or(config.Cores, base.Facts.Cores), MemBytes: max(base.Facts.MemBytes-config.MemoryReserve, 0)}
 	}
-	return &status{config: config, base: base, onTaken: func(string) {}, touched: make(chan struct{}, 1)}
+	return &status{config: config, base: base, onTaken: func(string) {}, touched: make(chan struct{}, 1), stirred: make(chan struct{}, 1)}
 }
 
 func (s *status) change(update func(*conditions)) {
@@ -65,15 +65,25 @@ func (s *status) lastTest() *testResult {
 
 // touch has the host's record worked out again. It never blocks.
 func (s *status) touch() {
-	select {
-	case s.touched <- struct{}{}:
-	default:
+	for _, news := range []chan struct{}{s.touched, s.stirred} {
+		select {
+		case news <- struct{}{}:
+		default:
+		}
 	}
+}
+
+func (s *status) inUse() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.desk != nil && s.desk.InUse
 }
 
 // taken gives the state and reason of a host that parts must leave.
 func (s *status) taken() (model.HostState, string) {
 	switch {
+	case s.leaving != "":
+		return model.HostDrained, s.leaving
 	case s.drain != nil && *s.drain != "":
 		return model.HostDrained, *s.drain
 	case !s.config.TakeJobs:
@@ -94,13 +104,15 @@ func (s *status) record(working []model.JobID) (model.Host, bool) {
 	if s.desk == nil || s.drain == nil {
 		return host, false
 	}
-	if host.Roles, host.Labels = s.roles.Roles, s.roles.Labels; s.test != nil {
+	if host.Roles, host.Labels, host.Era = s.roles.Roles, s.roles.Labels, s.era; s.test != nil {
 		host.CRIU = s.test.criu
 	}
 	switch host.State, host.Reason = s.taken(); {
 	case host.State != "":
 	case s.roles.Converging != "":
 		host.State, host.Reason = model.HostConverging, s.roles.Converging
+	case s.strikes.AsideAt(time.Now()) != "":
+		host.State, host.Reason = model.HostDrained, s.strikes.Aside
 	case s.test == nil:
 		host.State, host.Reason = model.HostDrained, "it is testing that it can save and restore a job"
 	case s.test.err != nil:
@@ -119,7 +131,7 @@ func (s *status) publish(ctx context.Context, place model.Place, working func() 
 	var last model.Host
 	for {
 		host, known := s.record(working())
-		host.Name, host.Address, host.Since, host.ImageRoomBytes = place.Name, place.Address, last.Since, imageRoom()
+		host.Name, host.Address, host.Since, host.ImageRoomBytes = place.Name, place.Address, last.Since, migrate.RoomToPromise()
 		if host.State != last.State {
 			host.Since = time.Now()
 		}
@@ -137,12 +149,4 @@ func (s *status) publish(ctx context.Context, place model.Place, working func() 
 			return
 		}
 	}
-}
-
-func imageRoom() int64 {
-	var fs unix.Statfs_t
-	if unix.Statfs(migrate.ImagesDir, &fs) != nil {
-		return 0
-	}
-	return max(int64(fs.Bavail)*fs.Bsize-diskReserve, 0) >> 30 << 30
 }

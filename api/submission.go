@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"lull/model"
+	"lull/model/cpu"
 	"lull/model/needs"
 )
 
@@ -26,28 +27,43 @@ const MaxTimeLimit = 3650 * 24 * time.Hour
 
 // A Request is the room that a job asks for. Each 0 means what it does in model.Request.
 type Request struct {
-	Ranks            int     `json:"ranks"`
-	Threads          int     `json:"threads"`
-	Hosts            int     `json:"hosts"`
-	MemPerRank       int64   `json:"mem_per_rank_bytes"`
-	TimeLimitSeconds float64 `json:"time_limit_s"`
-	Needs            string  `json:"needs,omitempty"`
+	Ranks             int     `json:"ranks"`
+	Threads           int     `json:"threads"`
+	Hosts             int     `json:"hosts"`
+	MemPerRank        int64   `json:"mem_per_rank_bytes"`
+	TimeLimitSeconds  float64 `json:"time_limit_s"`
+	Needs             string  `json:"needs,omitempty"`
+	CPULevel          string  `json:"cpu_level,omitempty"`
+	Rerun             bool    `json:"rerun"`
+	CheckpointSeconds float64 `json:"checkpoint_every_s"`
 }
 
 // NewRequest converts from the stored form.
 func NewRequest(r model.Request) Request {
-	return Request{Ranks: r.Ranks, Threads: r.Threads, Hosts: r.Hosts, MemPerRank: r.MemPerRank, TimeLimitSeconds: r.TimeLimit.Seconds(), Needs: r.Needs}
+	return Request{
+		Ranks: r.Ranks, Threads: r.Threads, Hosts: r.Hosts, MemPerRank: r.MemPerRank, TimeLimitSeconds: r.TimeLimit.Seconds(), Needs: r.Needs,
+		CPULevel: r.CPULevel, Rerun: r.Rerun, CheckpointSeconds: r.CheckpointEvery.Seconds(),
+	}
 }
 
 // Model converts to the stored form.
 func (r Request) Model() model.Request {
-	return model.Request{Ranks: r.Ranks, Threads: r.Threads, Hosts: r.Hosts, MemPerRank: r.MemPerRank, TimeLimit: seconds(r.TimeLimitSeconds), Needs: r.Needs}
+	return model.Request{
+		Ranks: r.Ranks, Threads: r.Threads, Hosts: r.Hosts, MemPerRank: r.MemPerRank, TimeLimit: seconds(r.TimeLimitSeconds), Needs: r.Needs,
+		CPULevel: r.CPULevel, Rerun: r.Rerun, CheckpointEvery: seconds(r.CheckpointSeconds),
+	}
 }
 
 // Validate reports the first thing that is wrong with the request on any cluster.
 func (r Request) Validate() error {
 	if r.TimeLimitSeconds > MaxTimeLimit.Seconds() {
 		return errors.New("--time is over ten years; leave it out for a job with no limit")
+	}
+	if r.CheckpointSeconds > MaxTimeLimit.Seconds() {
+		return errors.New("--checkpoint-every is over ten years; give a time such as 2h")
+	}
+	if level, err := cpu.ParseLevel(r.CPULevel); r.CPULevel != "" && (err != nil || level != r.CPULevel) {
+		return fmt.Errorf("--cpu-level is %q; give x86-64-v2 or x86-64-v3", r.CPULevel)
 	}
 	if _, err := needs.Parse(r.Needs); err != nil {
 		return fmt.Errorf("cannot use --needs: %w", err)

@@ -44,11 +44,15 @@ type Job struct {
 	State    model.JobState `json:"state"`
 	Reason   string         `json:"reason"`
 	// ExitCode is null until the job ends, and if it ends without its script having exited.
-	ExitCode *int    `json:"exit_code"`
-	Moves    int     `json:"moves"`
-	Request  Request `json:"request"`
-	WorkDir  string  `json:"work_dir"`
-	Output   string  `json:"output"`
+	ExitCode *int `json:"exit_code"`
+	Moves    int  `json:"moves"`
+	// Restarts counts the times that the job started again, or went back to a checkpoint.
+	Restarts int `json:"restarts"`
+	// Checkpoint is when the latest one that is kept was taken.
+	Checkpoint time.Time `json:"checkpoint,omitzero"`
+	Request    Request   `json:"request"`
+	WorkDir    string    `json:"work_dir"`
+	Output     string    `json:"output"`
 	// OnlyHost is the one host that has the working directory, if that is not shared.
 	OnlyHost string `json:"only_host,omitempty"`
 	// KeptParked is set while the job is to stay parked until someone resumes it.
@@ -64,7 +68,7 @@ type Job struct {
 	History   []model.Event `json:"history"`
 }
 
-// Over reports whether the job has reached its last state.
+// Over reports whether the job has ended. One that failed but is KeptParked can still be resumed.
 func (j Job) Over() bool { return !j.Ended.IsZero() }
 
 // RunTime is RunSeconds as a duration.
@@ -78,6 +82,10 @@ type Part struct {
 	Ranks int             `json:"ranks"`
 	// MoveAsked is set until a user's wish for another host is met or turned down.
 	MoveAsked bool `json:"move_asked"`
+	// ImageOn lists the hosts that have the part's image, or if it is live that of its latest checkpoint.
+	ImageOn []string `json:"image_on"`
+	// CanMoveTo lists the other hosts that would suit the part if they were free. Only Client.Job fills it.
+	CanMoveTo []string `json:"can_move_to"`
 }
 
 // A Move asks for a job's part on the host From, or for every part, to go to the host To, or to any.

@@ -91,6 +91,17 @@ func (s Store) Commit(scratch string) (hash string, size int64, err error) {
 	return hash, size, errors.Join(syncPath(filepath.Join(s.Path(hash), manifestName)), syncPath(s.Path(hash)), s.Sync())
 }
 
+// Persist makes a blob that was received survive a power cut.
+func (s Store) Persist(hash string) error {
+	files, err := os.ReadDir(s.Path(hash))
+	var syncs errgroup.Group
+	syncs.SetLimit(parallelSyncs)
+	for _, file := range files {
+		syncs.Go(func() error { return syncPath(filepath.Join(s.Path(hash), file.Name())) })
+	}
+	return errors.Join(err, syncs.Wait(), syncPath(s.Path(hash)), s.Sync())
+}
+
 // Sync makes the names in the store, and its own, survive a power cut.
 func (s Store) Sync() error {
 	return errors.Join(syncPath(string(s)), syncPath(filepath.Dir(string(s))))

@@ -78,16 +78,18 @@ func (c *Catalog) stampVanished(ctx context.Context) {
 	})
 }
 
-// SetDrain asks a host to take no jobs, for the given reason. An empty reason undrains it.
+// SetDrain asks a host to take no jobs, for the given reason. An empty reason undrains it, and
+// forgives its strikes.
 func (c *Catalog) SetDrain(ctx context.Context, host, reason string) error {
-	order := remove(drainsPrefix + host)
+	ops := []*api.KVTxnOp{{Verb: api.KVGet, Key: hostsPrefix + host}, remove(drainsPrefix + host), remove(strikesPrefix + host)}
 	if reason != "" {
-		var err error
-		if order, err = put(api.KVSet, drainsPrefix+host, reason); err != nil {
+		order, err := put(api.KVSet, drainsPrefix+host, reason)
+		if err != nil {
 			return err
 		}
+		ops = append(ops[:1], order)
 	}
-	_, err := c.transact(ctx, &api.KVTxnOp{Verb: api.KVGet, Key: hostsPrefix + host}, order)
+	_, err := c.transact(ctx, ops...)
 	if errors.Is(err, ErrConflict) {
 		return notFoundError(fmt.Sprintf(`there is no host %q; "lull hosts" lists them`, host))
 	}
@@ -106,4 +108,18 @@ func (c *Catalog) WatchDrain(ctx context.Context, changed func(reason string)) {
 		changed(reason)
 		return true
 	})
+}
+
+// UpdateStrikes applies change to a host's record of failures.
+func (c *Catalog) UpdateStrikes(ctx context.Context, host string, change func(*model.Strikes)) error {
+	_, err := update(ctx, c, strikesPrefix+host, func(strikes *model.Strikes) error {
+		change(strikes)
+		return nil
+	})
+	return err
+}
+
+// WatchStrikes watches this host's record of failures.
+func (c *Catalog) WatchStrikes(ctx context.Context, changed func(model.Strikes)) {
+	watchRecord(ctx, c, strikesPrefix+c.node, changed)
 }

@@ -25,7 +25,7 @@ func (c *Catalog) Job(ctx context.Context, id model.JobID) (model.Job, error) {
 			return jobOf(pair)
 		}
 	}
-	return model.Job{}, notFoundError(fmt.Sprintf(`there is no job %d; "lull jobs" lists them`, id))
+	return model.Job{}, c.missingJob(ctx, id)
 }
 
 // Launch returns what a job runs. It is gone once the job has ended.
@@ -36,7 +36,7 @@ func (c *Catalog) Launch(ctx context.Context, id model.JobID) (model.Launch, err
 		return launch, err
 	}
 	if pair == nil {
-		return launch, notFoundError(fmt.Sprintf("job %d has ended or never was, so its command is not kept", id))
+		return launch, notFoundError(fmt.Sprintf("the command of job %d is not kept: the job has ended, or is newer than a backup that was restored", id))
 	}
 	err = decode(pair, &launch)
 	return launch, err
@@ -91,7 +91,8 @@ var errJobOver = errors.New("the job is over")
 func (c *Catalog) awaitJob(ctx context.Context, id model.JobID) (model.Job, error) {
 	for {
 		job, err := c.Job(ctx, id)
-		if !errors.Is(err, ErrUnavailable) || ctx.Err() != nil {
+		passing := errors.Is(err, ErrUnavailable) || errors.Is(err, ErrDenied) || errors.Is(err, errUnrecovered)
+		if !passing || ctx.Err() != nil {
 			return job, err
 		}
 		pause(ctx, retryPause)

@@ -26,6 +26,8 @@ const (
 	standingsPrefix     = rootPrefix + "standings/"
 	errandsPrefix       = rootPrefix + "errands/"
 	errandResultsPrefix = rootPrefix + "errand-results/"
+	strikesPrefix       = rootPrefix + "strikes/"
+	restorationKey      = rootPrefix + "restoration"
 	plannerKey          = rootPrefix + "planner"
 )
 

@@ -2,9 +2,6 @@ package catalog
 
 import (
 	"context"
-	"log/slog"
-
-	"github.com/hashicorp/consul/api"
 
 	"lull/model"
 )
@@ -17,14 +14,7 @@ func (c *Catalog) Rollout(ctx context.Context) (model.Rollout, error) {
 
 // WatchRollout watches what Rollout returns.
 func (c *Catalog) WatchRollout(ctx context.Context, changed func(model.Rollout)) {
-	c.watchKey(ctx, rolloutKey, func(pair *api.KVPair) bool {
-		if rollout, err := recordOf[model.Rollout](pair); err != nil {
-			slog.Error("cannot follow the roles", "error", err)
-		} else {
-			changed(rollout)
-		}
-		return true
-	})
+	watchRecord(ctx, c, rolloutKey, changed)
 }
 
 // UpdateRollout applies change to the stored record, afresh each time that another writer gets in first.

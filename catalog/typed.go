@@ -73,3 +73,15 @@ func update[R any](ctx context.Context, c *Catalog, key string, change func(*R) 
 		pause(ctx, racePause)
 	}
 }
+
+// watchRecord watches what read returns. It logs and passes over a version that it cannot read.
+func watchRecord[R any](ctx context.Context, c *Catalog, key string, changed func(R)) {
+	c.watchKey(ctx, key, func(pair *api.KVPair) bool {
+		if record, err := recordOf[R](pair); err != nil {
+			slog.Error("cannot follow a record", "error", err)
+		} else {
+			changed(record)
+		}
+		return true
+	})
+}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"lull/blob"
 	"lull/migrate/pod"
@@ -22,6 +23,7 @@ import (
 type carried struct {
 	Blob  string            `json:"blob"`
 	Files []pod.CarriedFile `json:"files"`
+	Bytes int64             `json:"bytes"`
 }
 
 func copyPath(dir string, index int) string { return filepath.Join(dir, strconv.Itoa(index)) }
@@ -59,7 +61,7 @@ func storeCopies(store blob.Store, luggage pod.Luggage) (c carried, err error) {
 	if err := os.WriteFile(filepath.Join(scratch, "unique"), []byte(rand.Text()), 0o600); err != nil {
 		return c, err
 	}
-	if c.Blob, _, err = store.Commit(scratch); err != nil {
+	if c.Blob, c.Bytes, err = store.Commit(scratch); err != nil {
 		return c, fmt.Errorf("cannot store the job's programs and libraries: %w", err)
 	}
 	return c, nil
@@ -76,11 +78,11 @@ func copyTo(path string, packed pod.PackedFile) (pod.CarriedFile, error) {
 }
 
 // obtainStandIns gets the copies of the files that this host lacks, if there are any.
-func (m *Machine) obtainStandIns(ctx context.Context, p pod.Pod, holder model.Place, c carried, lacking []int) ([]pod.StandIn, error) {
+func (m *Machine) obtainStandIns(ctx context.Context, p pod.Pod, image model.Image, c carried, lacking []int) ([]pod.StandIn, error) {
 	if len(lacking) == 0 {
 		return nil, nil
 	}
-	if err := m.obtain(ctx, p, holder, c.Blob); err != nil {
+	if err := m.obtain(ctx, p, image, c.Blob); err != nil {
 		return nil, fmt.Errorf("its %s is not the job's: %w", c.Files[lacking[0]].Path, err)
 	}
 	standIns := make([]pod.StandIn, len(lacking))
@@ -113,4 +115,15 @@ func withCopies(store blob.Store, images []string) (blobs []string, err error) {
 		blobs = append(blobs, hash, saved.Carried.Blob)
 	}
 	return blobs, nil
+}
+
+func sizeOf(luggage pod.Luggage) (bytes int64) {
+	for _, file := range luggage {
+		// A file server may refuse root, and the size need only be near.
+		var stat unix.Statx_t
+		if unix.Statx(int(file.Content.Fd()), "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_SIZE, &stat) == nil {
+			bytes += int64(stat.Size)
+		}
+	}
+	return bytes
 }

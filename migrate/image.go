@@ -22,11 +22,12 @@ const (
 )
 
 type description struct {
-	Format  int        `json:"format"`
-	Spec    pod.Spec   `json:"spec"`
-	Clocks  pod.Clocks `json:"clocks"`
-	Deleted []string   `json:"deleted,omitempty"`
-	Carried carried    `json:"carried"`
+	Format  int            `json:"format"`
+	Spec    pod.Spec       `json:"spec"`
+	Clocks  pod.Clocks     `json:"clocks"`
+	Deleted []string       `json:"deleted,omitempty"`
+	Carried carried        `json:"carried"`
+	Data    []pod.DataFile `json:"data,omitempty"`
 }
 
 // describe adds Lull's files to the pod's image in dir.
@@ -34,8 +35,9 @@ func describe(dir string, p pod.Pod, pid int, spec pod.Spec, files carried) erro
 	clocks, clocksErr := pod.ClocksOf(pid)
 	deleted, deletedErr := p.DeletedFiles(spec)
 	program, programErr := pod.InitProgram(pid)
-	text, err := json.Marshal(description{Format: imageFormat, Spec: spec, Clocks: clocks, Deleted: deleted, Carried: files})
-	if err := errors.Join(clocksErr, deletedErr, programErr, err); err != nil {
+	data, dataErr := p.DataFiles(spec, files.Files)
+	text, err := json.Marshal(description{Format: imageFormat, Spec: spec, Clocks: clocks, Deleted: deleted, Carried: files, Data: data})
+	if err := errors.Join(clocksErr, deletedErr, programErr, dataErr, err); err != nil {
 		return err
 	}
 	return errors.Join(

@@ -87,13 +87,18 @@ func (m *Machine) Restore(ctx context.Context, job model.Job, part int) error {
 	if err := checkFit(ctx, job); err != nil {
 		return err
 	}
+	if job.Rewinding {
+		if err := m.putFilesBack(ctx, job); err != nil {
+			return err
+		}
+	}
 	return m.restore(ctx, pod.Of(job.ID, part), job.Owner, job.Parts[part])
 }
 
 func (m *Machine) restore(ctx context.Context, p pod.Pod, owner model.Owner, part model.Part) error {
 	ctx, cancel := context.WithTimeout(ctx, checkpoint.Timeout(2*part.Image.Bytes))
 	defer cancel()
-	if err := m.obtain(ctx, p, part.Host, part.Image.Hash); err != nil {
+	if err := m.obtainImage(ctx, p, *part.Image); err != nil {
 		return err
 	}
 	dir := storeOf(p).Path(part.Image.Hash)
@@ -104,11 +109,16 @@ func (m *Machine) restore(ctx context.Context, p pod.Pod, owner model.Owner, par
 	if saved.Spec.Owner.UID != owner.UID {
 		return fmt.Errorf("the image belongs to %s, not to %s", saved.Spec.Owner.Name, owner.Name)
 	}
+	if part.WasParked {
+		if err := pod.CheckUnedited(ctx, owner, saved.Data); err != nil {
+			return err
+		}
+	}
 	comparison, err := pod.Compare(ctx, saved.Spec, saved.Carried.Files)
 	if err != nil {
 		return err
 	}
-	standIns, err := m.obtainStandIns(ctx, p, part.Host, saved.Carried, comparison.Lacking())
+	standIns, err := m.obtainStandIns(ctx, p, *part.Image, saved.Carried, comparison.Lacking())
 	if err != nil {
 		return err
 	}
@@ -189,15 +199,6 @@ func (m *Machine) Remove(ctx context.Context, p pod.Pod) error {
 		return err
 	}
 	return m.setRoutes(p, nil)
-}
-
-// KeepImages deletes all of a pod's images but the given ones.
-func (m *Machine) KeepImages(p pod.Pod, hashes []string) error {
-	blobs, err := withCopies(storeOf(p), hashes)
-	if err != nil {
-		return err
-	}
-	return storeOf(p).KeepOnly(blobs)
 }
 
 // Evacuate ends every pod on this host, and reports those that would not end.

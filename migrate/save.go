@@ -125,6 +125,9 @@ func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) erro
 		return err
 	}
 	defer os.RemoveAll(scratch)
+	if err := checkRoom(scratch, size+sizeOf(luggage)); err != nil {
+		return err
+	}
 	// Copies that are stuck must fail the dump before it is cut short, which would cost the job.
 	awaitCopies := startCopies(ctx, checkpoint.Timeout(size)/2, store, luggage)
 	defer func() {
@@ -141,7 +144,7 @@ func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) erro
 		if err := describe(scratch, t.Pod, pid, t.Spec, files); err != nil {
 			return err
 		}
-		image := model.Image{CPU: t.CPU, CRIU: version}
+		image := model.Image{CPU: t.CPU, CRIU: version, Extra: files.Bytes}
 		if image.Hash, image.Bytes, err = store.Commit(scratch); err != nil {
 			return fmt.Errorf("cannot store the image: %w", err)
 		}

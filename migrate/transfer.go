@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -20,20 +21,42 @@ const (
 	ImageRoute = "GET /v1/images/{pod}/{hash}"
 	// More transfers at once would share one link, and all end later.
 	parallelSends = 2
-	// stallTimeout ends a transfer to a host that has stopped reading.
+	// stallTimeout ends a transfer whose other end has stopped.
 	stallTimeout = 30 * time.Second
 	// restartTime rides out a restart of the agent that holds an image.
 	restartTime = 10 * time.Second
 )
 
-// obtain leaves a sound copy of the image in the pod's store.
-func (m *Machine) obtain(ctx context.Context, p pod.Pod, holder model.Place, hash string) error {
-	if holder.Name == m.Place.Name {
-		if err := storeOf(p).Verify(hash); err != nil {
-			return fmt.Errorf("cannot use the image: %w", err)
-		}
+// obtain leaves a sound copy of one of an image's blobs in the pod's store. If there is none there
+// yet, it asks each holder in turn.
+func (m *Machine) obtain(ctx context.Context, p pod.Pod, image model.Image, hash string) error {
+	err := storeOf(p).Verify(hash)
+	if err == nil {
 		return nil
 	}
+	failure := fmt.Errorf("cannot use the image: %w", err)
+	// The most telling failure is that of a host that has the image and answers.
+	_, telling := image.Holder(m.Place.Name)
+	telling = telling && !errors.Is(err, os.ErrNotExist)
+	for _, source := range image.Sources() {
+		if source.Name == m.Place.Name {
+			continue
+		}
+		err := m.fetch(ctx, p, source, hash)
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		slog.Warn("cannot fetch an image", "pod", p, "host", source.Name, "error", err)
+		if _, unanswered := errors.AsType[Unfit](err); !unanswered || !telling {
+			failure, telling = err, !unanswered
+		}
+	}
+	return failure
+}
+
+func (m *Machine) fetch(ctx context.Context, p pod.Pod, holder model.Place, hash string) error {
+	ctx, hangUp := context.WithCancelCause(ctx)
+	defer hangUp(nil)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, holder.URL("/v1/images/"+string(p)+"/"+hash), nil)
 	if err != nil {
 		return err
@@ -48,16 +71,30 @@ func (m *Machine) obtain(ctx context.Context, p pod.Pod, holder model.Place, has
 		return Unfit{fmt.Errorf("%s, which has the image, does not answer it on port %d", holder.Name, model.AgentPort)}
 	}
 	defer response.Body.Close()
+	body := watchedReader{response.Body, time.AfterFunc(stallTimeout, func() { hangUp(errors.New("it stopped sending")) })}
+	defer body.stalled.Stop()
 	if response.StatusCode == http.StatusOK {
-		err = storeOf(p).Receive(response.Body, hash)
+		err = storeOf(p).Receive(body, hash)
 	} else {
-		text, _ := io.ReadAll(io.LimitReader(response.Body, 1<<10))
+		text, _ := io.ReadAll(io.LimitReader(body, 1<<10))
 		err = errors.New(strings.TrimSpace(string(text)))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot fetch the image from %s: %w", holder.Name, err)
 	}
 	return nil
+}
+
+// A watchedReader lets a timer run during each read.
+type watchedReader struct {
+	from    io.Reader
+	stalled *time.Timer
+}
+
+func (r watchedReader) Read(data []byte) (int, error) {
+	r.stalled.Reset(stallTimeout)
+	defer r.stalled.Stop()
+	return r.from.Read(data)
 }
 
 // ImageHandler serves this host's images. Only members may reach it.

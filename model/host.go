@@ -45,6 +45,8 @@ type Host struct {
 	// CRIU is the version that passed the self-test, as in 40201 for 4.2.1, or 0.
 	CRIU    int    `json:"criu,omitempty"`
 	Version string `json:"version"`
+	// Era is that of the last restored backup to which the host has added what it knows.
+	Era int64 `json:"era,omitempty"`
 	// Roles are those that the host has converged. Labels come from site.yaml.
 	Roles  []string          `json:"roles,omitempty"`
 	Labels map[string]string `json:"labels,omitempty"`
@@ -56,7 +58,7 @@ type Facts struct {
 	Cores    int    `json:"cores"`
 	MemBytes int64  `json:"mem_bytes"`
 	CPUModel string `json:"cpu_model"`
-	// CPU is equal on two hosts only if a running program can pass between them.
+	// CPU says, to package cpu, which hosts a running program can pass between.
 	CPU      string   `json:"cpu"`
 	CPUFlags []string `json:"cpu_flags,omitempty"`
 	Kernel   string   `json:"kernel"`

@@ -45,11 +45,16 @@ const (
 type Job struct {
 	ID JobID `json:"id"`
 	// Revision grows with every stored change. The catalog sets it.
-	Revision uint64    `json:"revision"`
-	Name     string    `json:"name"`
-	Owner    Owner     `json:"owner"`
-	Request  Request   `json:"request"`
-	WorkDir  Directory `json:"work_dir"`
+	Revision uint64 `json:"revision"`
+	// Era grows when a backup is restored, after which revisions may begin again lower down.
+	Era int64 `json:"era,omitempty"`
+	// Recovery is set from then until the record is known to be the latest. Hosts ignore such a record.
+	Recovery *Recovery `json:"recovery,omitempty"`
+
+	Name    string    `json:"name"`
+	Owner   Owner     `json:"owner"`
+	Request Request   `json:"request"`
+	WorkDir Directory `json:"work_dir"`
 	// Output is the absolute path that takes both output streams.
 	Output string `json:"output"`
 	// OnlyHost is the submitting host, if no other host shares the working directory.
@@ -73,12 +78,30 @@ type Job struct {
 	// RecentStays holds the lengths of the last few stretches, if an eviction ended each.
 	RecentStays []time.Duration `json:"recent_stays,omitempty"`
 
+	// Lease is how long a host may run a restartable job without reading this record.
+	Lease time.Duration `json:"lease,omitempty"`
+	// Restarting says what was lost, while the parts that are left are being ended.
+	Restarting string `json:"restarting,omitempty"`
+	// Restarts counts the times that the job has gone back, and Setbacks those since its last checkpoint.
+	Restarts int `json:"restarts,omitempty"`
+	Setbacks int `json:"setbacks,omitempty"`
+	// Checkpoints has the latest last. An older one stays only until that has been copied.
+	Checkpoints []Checkpoint `json:"checkpoints,omitempty"`
+	// Checkpointing is set from when part 0 stops for a checkpoint until the files are saved too.
+	Checkpointing bool `json:"checkpointing,omitempty"`
+	// CheckpointTried is how long part 0 had run at the last checkpoint, whether or not it worked.
+	CheckpointTried time.Duration `json:"checkpoint_tried,omitempty"`
+	// Rewinding is set until part 0's next host has put a checkpoint's files back.
+	Rewinding bool `json:"rewinding,omitempty"`
+
 	// Parking is set while the planner wants every part saved, to free the job's hosts.
 	Parking bool `json:"parking,omitempty"`
-	// Silent is set while the host of a live part is down.
+	// Silent is set while the host of a live part is down. No lease is renewed meanwhile.
 	Silent bool `json:"silent,omitempty"`
 	// KeptParked says why the job stays parked until someone resumes it, if it does.
 	KeptParked string `json:"kept_parked,omitempty"`
+	// Stranded is when the job was kept parked for an image that will not restore. It shows as failed.
+	Stranded time.Time `json:"stranded,omitzero"`
 	// Waiting is the planner's account of what the job waits for, and what would end the wait.
 	Waiting string  `json:"waiting,omitempty"`
 	History []Event `json:"history,omitempty"`
@@ -144,8 +167,14 @@ func (j Job) Clone() Job {
 		j.Parts[i].Refusals = slices.Clone(j.Parts[i].Refusals)
 	}
 	j.History = slices.Clone(j.History)
+	j.Checkpoints = slices.Clone(j.Checkpoints)
 	j.RecentStays = slices.Clone(j.RecentStays)
 	return j
+}
+
+// NewerThan reports whether this version of the record came after the other.
+func (j Job) NewerThan(other Job) bool {
+	return cmp.Or(cmp.Compare(j.Era, other.Era), cmp.Compare(j.Revision, other.Revision)) > 0
 }
 
 // Over reports whether the job has reached its last state.
@@ -167,9 +196,16 @@ func (j Job) RunTime(now time.Time) time.Duration {
 // Hosts lists the hosts that hold, or are offered, a part or an image of the job.
 func (j Job) Hosts() []string {
 	var hosts []string
-	for _, p := range j.Parts {
-		if p.Live() || p.Image != nil {
+	for i, p := range j.Parts {
+		if p.Live() {
 			hosts = append(hosts, p.Host.Name)
+		}
+		for _, image := range j.Images(i) {
+			for _, holder := range image.Holders {
+				if !holder.Failed {
+					hosts = append(hosts, holder.Name)
+				}
+			}
 		}
 		if p.Target.Name != "" {
 			hosts = append(hosts, p.Target.Name)
@@ -184,11 +220,15 @@ func (j Job) State() JobState {
 	switch {
 	case j.Over():
 		return j.Outcome.State
-	case j.Started.IsZero():
+	case !j.Stranded.IsZero():
+		return JobFailed
+	case j.Started.IsZero() || !slices.ContainsFunc(j.Parts, func(p Part) bool { return p.Host.Name != "" }):
 		return JobQueued
-	case j.Outcome != nil || j.AllRunning() && !j.Silent:
+	case j.Recovery != nil:
+		return JobSuspended
+	case j.Outcome != nil || j.AllRunning() && !j.Silent && j.Restarting == "":
 		return JobRunning
-	case j.Silent || slices.ContainsFunc(j.Parts, func(p Part) bool { return p.State == PartSuspended }):
+	case j.Silent || j.Restarting != "" || slices.ContainsFunc(j.Parts, func(p Part) bool { return p.State == PartSuspended }):
 		return JobSuspended
 	case (j.Parking || j.KeptParked != "") && !slices.ContainsFunc(j.Parts, Part.Placed):
 		return JobParked
@@ -203,6 +243,10 @@ func (j Job) Reason() string {
 		return j.Outcome.Reason
 	case j.Outcome != nil:
 		return cmp.Or(j.Waiting, "ending; its parts are being stopped")
+	case j.Recovery != nil:
+		return cmp.Or(j.Waiting, "a backup was restored, and the hosts have yet to say what became of the job")
+	case !j.Stranded.IsZero():
+		return fmt.Sprintf(`%s; its image is kept: put that right and run "lull resume %d", or give it up with "lull cancel %[2]d"`, j.KeptParked, j.ID)
 	case j.KeptParked != "":
 		return fmt.Sprintf("%s; \"lull resume %d\" lets it go on", j.KeptParked, j.ID)
 	case j.Waiting != "":

@@ -26,13 +26,13 @@ const (
 type Part struct {
 	Ranks int       `json:"ranks"`
 	State PartState `json:"state"`
-	// Host has the part's processes or its image. Only Host may run the part, under Epoch.
+	// Host has the part's processes, or had them last. Only Host may run the part, under Epoch.
 	Host  Place `json:"host,omitzero"`
 	Epoch int   `json:"epoch,omitempty"`
 	// Target is offered a waiting part. By claiming it, Target makes Offer the part's epoch.
 	Target Place `json:"target,omitzero"`
 	Offer  int   `json:"offer,omitempty"`
-	// Image is the part's checkpoint. A claim spends it.
+	// Image is what the part goes on from. A claim spends it.
 	Image *Image `json:"image,omitempty"`
 	// Departures counts the times that Host has begun to save the part under this epoch.
 	Departures int `json:"departures,omitempty"`
@@ -43,21 +43,16 @@ type Part struct {
 	// Refusals lists the hosts that could not take the part since it last ran.
 	Refusals  []Refusal `json:"refusals,omitempty"`
 	PeakBytes int64     `json:"peak_bytes,omitempty"`
+	// Ran is the running time that the part's hosts have counted, on clocks that cannot jump.
+	Ran time.Duration `json:"ran,omitempty"`
+	// WasParked has the next restore make sure that no one has edited a file that the part has open.
+	WasParked bool `json:"was_parked,omitempty"`
 }
 
 // A Place is a host and where to reach it.
 type Place struct {
 	Name    string     `json:"name"`
 	Address netip.Addr `json:"address"`
-}
-
-// An Image is a part's checkpoint, and what a host needs in order to restore it.
-type Image struct {
-	Hash  string `json:"hash"`
-	Bytes int64  `json:"bytes"`
-	// CPU and CRIU are the facts of those names on the host that saved it.
-	CPU  string `json:"cpu"`
-	CRIU int    `json:"criu"`
 }
 
 // A Move asks for a part to go to the host To, or to any other if To is empty.
@@ -69,9 +64,10 @@ type Move struct {
 
 // A Refusal is a host's reason for not taking a part.
 type Refusal struct {
-	Host   string    `json:"host"`
-	Reason string    `json:"reason"`
-	At     time.Time `json:"at"`
+	Host   string `json:"host"`
+	Reason string `json:"reason"`
+	// At is when the planner saw it, since the host's clock may be hours out.
+	At time.Time `json:"at,omitzero"`
 	// Unfit means that the host lacks something, rather than that a start or restore failed.
 	Unfit bool `json:"unfit,omitempty"`
 }

@@ -29,7 +29,16 @@ type Request struct {
 	TimeLimit time.Duration `json:"time_limit,omitempty"`
 	// Needs is an expression that each of the job's hosts must meet, or empty.
 	Needs string `json:"needs,omitempty"`
+	// CPULevel masks the CPU's features down to a level, such as x86-64-v2, or is empty.
+	CPULevel string `json:"cpu_level,omitempty"`
+	// Rerun lets the job start again if a part is lost.
+	Rerun bool `json:"rerun,omitempty"`
+	// CheckpointEvery is in running time. 0 means never.
+	CheckpointEvery time.Duration `json:"checkpoint_every,omitempty"`
 }
+
+// Restartable reports whether the job may outlive the loss of a part.
+func (r Request) Restartable() bool { return r.Rerun || r.CheckpointEvery > 0 }
 
 // Validate reports the first thing that is wrong with the request on any cluster.
 func (r Request) Validate() error {
@@ -46,6 +55,8 @@ func (r Request) Validate() error {
 		return fmt.Errorf("--mem is out of range; give the size for one rank, up to %s", FormatSize(maxMemPerRank))
 	case r.TimeLimit < 0:
 		return fmt.Errorf("--time is %s; give a positive time, or leave it out", r.TimeLimit)
+	case r.CheckpointEvery != 0 && r.CheckpointEvery < time.Second:
+		return fmt.Errorf("--checkpoint-every is %s; give a time such as 2h, or leave it out", r.CheckpointEvery)
 	}
 	return nil
 }

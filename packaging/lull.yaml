@@ -24,6 +24,10 @@
 # A job that is evicted again and again, each time sooner than this, waits before its next try.
 #short_stay: 2m
 
+# How long a host that is cut off may go on with a job under --rerun or --checkpoint-every. Such a
+# job begins again without that host 25 seconds later.
+#lease: 2m
+
 # How often a free machine checks its roles again, and undoes any drift.
 #converge_every: 30m
 

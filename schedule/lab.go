@@ -3,7 +3,6 @@ package schedule
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"lull/model"
 )
@@ -23,25 +22,35 @@ type desk struct {
 // A lab is every host, in order of name.
 type lab []*desk
 
-func survey(s Snapshot) lab {
+func labOf(hosts []model.Host) lab {
 	var l lab
-	for _, host := range s.Hosts {
+	for _, host := range hosts {
 		l = append(l, &desk{Host: host, free: host.Offer, freeDisk: host.ImageRoomBytes})
 	}
 	slices.SortFunc(l, func(a, b *desk) int { return cmp.Compare(a.Name, b.Name) })
-	for _, job := range s.Jobs {
-		for _, part := range job.Parts {
-			if d := l.find(part.Location().Name); d != nil && part.Placed() {
+	return l
+}
+
+// book takes the room that a job has, or has been promised.
+func (l lab) book(job model.Job) {
+	for i, part := range job.Parts {
+		// A job that stops for a checkpoint keeps its hosts.
+		if d := l.find(part.Location().Name); d != nil && (part.Placed() || job.Checkpointing) {
+			d.take(job.Request, part)
+		}
+		if part.Live() && part.Move != nil && part.Move.Granted {
+			if d := l.find(part.Move.To); d != nil {
 				d.take(job.Request, part)
 			}
-			if part.Live() && part.Move != nil && part.Move.Granted {
-				if d := l.find(part.Move.To); d != nil {
-					d.take(job.Request, part)
+		}
+		for _, image := range job.Images(i) {
+			for _, holder := range image.Holders {
+				if d := l.find(holder.Name); d != nil && !holder.Ready && !holder.Failed {
+					d.freeDisk -= image.DiskBytes()
 				}
 			}
 		}
 	}
-	return l
 }
 
 func (l lab) find(name string) *desk {
@@ -57,12 +66,9 @@ func (l lab) isDown(name string) bool {
 	return d == nil || d.State == model.HostDown
 }
 
-// downFor is 0 for a host that has only just vanished, whose record has no time on it yet.
-func (l lab) downFor(name string, now time.Time) time.Duration {
-	if d := l.find(name); d != nil && !d.Since.IsZero() {
-		return now.Sub(d.Since)
-	}
-	return 0
+func (l lab) takesJobs(name string) bool {
+	d := l.find(name)
+	return d != nil && d.TakesJobs()
 }
 
 func (d *desk) take(r model.Request, part model.Part) {
@@ -82,7 +88,13 @@ func (d *desk) memoryFor(r model.Request, part model.Part) int64 {
 	return d.Offer.MemBytes / int64(d.Offer.Cores) * int64(part.Ranks*r.Threads)
 }
 
-func diskFor(r model.Request, part model.Part) int64 { return max(knownSize(r, part), leastImageBytes) }
+func diskFor(r model.Request, part model.Part) int64 {
+	size := knownSize(r, part)
+	if part.Image != nil {
+		size += part.Image.Extra
+	}
+	return max(size, leastImageBytes)
+}
 
 func knownSize(r model.Request, part model.Part) int64 {
 	used := part.PeakBytes
@@ -95,8 +107,8 @@ func knownSize(r model.Request, part model.Part) int64 {
 // lacks names what the desk has too little of for a part, if anything.
 func (d *desk) lacks(r model.Request, part model.Part) string {
 	disk := d.freeDisk
-	if part.Image != nil && part.Host.Name == d.Name {
-		disk += part.Image.Bytes // it is deleted before the next one is written
+	if part.Image != nil && part.Host.Name == d.Name && r.CheckpointEvery == 0 {
+		disk += part.Image.DiskBytes() // it is deleted before the next one is written
 	}
 	switch {
 	case d.free.Cores < part.Ranks*r.Threads:

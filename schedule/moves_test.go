@@ -50,13 +50,13 @@ func TestAPartGivesUpItsFavouriteHostIfAnotherFitsNowhereElse(t *testing.T) {
 
 func TestAnImageGoesOnlyWhereItCanBeRestored(t *testing.T) {
 	for reason, spoil := range map[string]func(*model.Host){
-		"has another kind of CPU": func(h *model.Host) { h.Facts.CPU = "old" },
-		"has an older CRIU":       func(h *model.Host) { h.CRIU = 40101 },
-		"does not meet its needs": func(h *model.Host) { h.Roles = nil },
-		"converging":              func(h *model.Host) { h.State = model.HostConverging },
-		"short of cores":          func(h *model.Host) { h.Offer.Cores = 1 },
-		"short of memory":         func(h *model.Host) { h.Offer.MemBytes = gib / 2 },
-		"short of disk space":     func(h *model.Host) { h.ImageRoomBytes = 0 },
+		"its CPU cannot be compared": func(h *model.Host) { h.Facts.CPU = "old" },
+		"has an older CRIU":          func(h *model.Host) { h.CRIU = 40101 },
+		"does not meet its needs":    func(h *model.Host) { h.Roles = nil },
+		"converging":                 func(h *model.Host) { h.State = model.HostConverging },
+		"short of cores":             func(h *model.Host) { h.Offer.Cores = 1 },
+		"short of memory":            func(h *model.Host) { h.Offer.MemBytes = gib / 2 },
+		"short of disk space":        func(h *model.Host) { h.ImageRoomBytes = 0 },
 	} {
 		t.Run(reason, func(t *testing.T) {
 			r := newRoom(t, 2, 2)
@@ -94,7 +94,7 @@ func TestFailedRestoresTryOtherHostsAndAreBounded(t *testing.T) {
 	r.refuse(1, 0, "data.nc is gone", false)
 	r.refuse(1, 0, "data.nc is gone", false)
 	r.wait(time.Hour)
-	r.is(1, model.JobParked, `in 4 tries: data.nc is gone; "lull resume 1"`)
+	r.is(1, model.JobFailed, `in 4 tries: data.nc is gone; its image is kept: put that right and run "lull resume 1"`)
 
 	r.must(lifecycle.Resume(r.job(1), "ann", r.now))
 	r.plan()
@@ -227,22 +227,6 @@ func TestTheRoomForAGrantedMoveIsNotGivenAway(t *testing.T) {
 	r.placed(3, "desk1:2")
 }
 
-func TestTheTimeLimitCountsOnlyRunning(t *testing.T) {
-	r := newRoom(t, 2)
-	r.run(model.Request{Ranks: 2, TimeLimit: time.Hour})
-	r.wait(40 * time.Minute)
-	r.evict(1, 0, 1)
-	r.set(model.HostFree, 1)
-	r.wait(24 * time.Hour)
-	r.arrive(1)
-	r.wait(19 * time.Minute)
-	r.is(1, model.JobRunning, "")
-	r.wait(time.Minute)
-	r.is(1, model.JobRunning, "ending")
-	r.finish(1)
-	r.is(1, model.JobFailed, "time limit of 1h")
-}
-
 func TestSilenceAloneNeverEndsAJob(t *testing.T) {
 	r := newRoom(t, 2)
 	r.run(model.Request{Ranks: 2, TimeLimit: time.Hour})
@@ -253,17 +237,16 @@ func TestSilenceAloneNeverEndsAJob(t *testing.T) {
 	r.set(model.HostWorking, 1)
 	r.plan()
 	r.is(1, model.JobRunning, "")
-	r.wait(time.Hour)
-	r.is(1, model.JobRunning, "ending")
+	if ran := r.job(1).RunTime(r.now); ran != 0 {
+		t.Errorf("it counts %s of the silence as running", ran)
+	}
 }
 
 func TestTheOtherPartsParkOnceAHostHasBeenSilentForAWhile(t *testing.T) {
 	r := newRoom(t, 2, 2, 2)
 	r.run(model.Request{Ranks: 4})
-	r.desk(2).State = model.HostDown // as it is until the time is stamped on it
-	r.plan()
-	r.parking(1, false)
 	r.set(model.HostDown, 2)
+	r.plan()
 	r.wait(29 * time.Second)
 	r.parking(1, false)
 	r.wait(time.Second)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"lull/model"
+	"lull/model/cpu"
 	"lull/model/needs"
 )
 
@@ -39,6 +40,9 @@ func (p *planning) start(job *model.Job) string {
 		for i, ranks := range shares {
 			job.Parts = append(job.Parts, model.Part{Ranks: ranks, State: model.PartWaiting})
 			offer(job, i, hosts[i])
+		}
+		if job.Request.Restartable() {
+			job.Lease = p.Lease
 		}
 		return ""
 	}
@@ -83,8 +87,12 @@ func (p *planning) replace(job *model.Job) string {
 		if part.Placed() {
 			continue
 		}
-		if part.Image != nil && p.lab.isDown(part.Host.Name) {
-			return fmt.Sprintf("the image of part %d is on %s, which is down; the job goes on when that host is back", i, part.Host.Name)
+		if part.Image != nil && !p.lab.reaches(*part.Image) {
+			var holders []string
+			for _, source := range part.Image.Sources() {
+				holders = append(holders, source.Name)
+			}
+			return fmt.Sprintf("the image of part %d is on %s, which is down; the job goes on when that host is back", i, strings.Join(holders, " and on "))
 		}
 		var found obstacles
 		choices[i], found = p.candidates(job, part, anyDesk)
@@ -95,7 +103,9 @@ func (p *planning) replace(job *model.Job) string {
 	}
 	chosen := match(choices)
 	for d, i := range chosen {
-		offer(job, i, d)
+		if offer(job, i, d); job.Parts[i].Image != nil {
+			p.orderHolders(job, i)
+		}
 	}
 	if chosen != nil {
 		return ""
@@ -178,6 +188,20 @@ func (p *planning) meets(d *desk, expression string) bool {
 	return p.meeting[expression][d.Name]
 }
 
+// A cpuChange is all that decides whether a part can pass from one CPU to another.
+type cpuChange struct{ from, to, level string }
+
+// cpuObstacle compares each pair of CPUs once in a plan.
+func (p *planning) cpuObstacle(from string, d *desk, job *model.Job) string {
+	change := cpuChange{from, d.Facts.CPU, job.Request.CPULevel}
+	obstacle, known := p.cpuObstacles[change]
+	if !known {
+		obstacle = cpu.Obstacle(change.from, change.to, change.level)
+		p.cpuObstacles[change] = obstacle
+	}
+	return obstacle
+}
+
 // candidates lists the hosts that can take a part, best first, and what is in the way on the others.
 func (p *planning) candidates(job *model.Job, part model.Part, consider func(*desk) bool) ([]*desk, obstacles) {
 	var hosts []*desk
@@ -212,11 +236,11 @@ func (p *planning) candidates(job *model.Job, part model.Part, consider func(*de
 // obstacle says why a desk cannot take a part now, in words that follow its name and a colon.
 func (p *planning) obstacle(job *model.Job, part model.Part, d *desk) string {
 	// A part that has yet to leave will need what its host has.
-	cpu, criu := "", 0
+	from, criu := "", 0
 	if source := p.lab.find(part.Host.Name); part.Image != nil {
-		cpu, criu = part.Image.CPU, part.Image.CRIU
-	} else if source != nil {
-		cpu, criu = source.Facts.CPU, source.CRIU
+		from, criu = part.Image.CPU, part.Image.CRIU
+	} else if source != nil && part.Live() {
+		from, criu = source.Facts.CPU, source.CRIU
 	}
 	switch {
 	case !mayUse(job, d):
@@ -225,8 +249,8 @@ func (p *planning) obstacle(job *model.Job, part model.Part, d *desk) string {
 		return "does not meet its needs"
 	case slices.ContainsFunc(job.Parts, func(other model.Part) bool { return other.Placed() && other.Location().Name == d.Name }):
 		return "has a part of this job"
-	case cpu != "" && cpu != d.Facts.CPU:
-		return "has another kind of CPU"
+	case p.cpuObstacle(from, d, job) != "":
+		return p.cpuObstacle(from, d, job)
 	case !d.TakesJobs():
 		return strings.ReplaceAll(string(d.State), "-", " ")
 	case d.CRIU < criu:
@@ -235,7 +259,7 @@ func (p *planning) obstacle(job *model.Job, part model.Part, d *desk) string {
 		return "kept for an earlier job"
 	}
 	for _, refusal := range slices.Backward(part.Refusals) {
-		if age := p.now.Sub(refusal.At); refusal.Host == d.Name && (age < failurePause || refusal.Unfit && age < unfitPause) {
+		if age := p.since(refusal.At); refusal.Host == d.Name && (age < failurePause || refusal.Unfit && age < unfitPause) {
 			return refusal.Reason
 		}
 	}

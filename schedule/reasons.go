@@ -33,13 +33,16 @@ func (o obstacles) String() string {
 	}
 	groups := make([]string, len(o))
 	for i, g := range o {
-		names := strings.Join(g.hosts, ", ")
-		if len(g.hosts) > hostsNamed {
-			names = fmt.Sprintf("%d hosts", len(g.hosts))
-		}
-		groups[i] = names + ": " + g.obstacle
+		groups[i] = nameSome(g.hosts) + ": " + g.obstacle
 	}
 	return strings.Join(groups, "; ")
+}
+
+func nameSome(hosts []string) string {
+	if len(hosts) > hostsNamed {
+		return fmt.Sprintf("%d hosts", len(hosts))
+	}
+	return strings.Join(hosts, ", ")
 }
 
 // describe says what so many of a request's ranks need.

@@ -38,11 +38,12 @@ func queued(id int, request model.Request) model.Job {
 type room struct {
 	*testing.T
 	schedule.Snapshot
-	now time.Time
+	now       time.Time
+	stopwatch schedule.Stopwatch
 }
 
 func newRoom(t *testing.T, cores ...int) *room {
-	r := &room{T: t, Snapshot: schedule.Snapshot{ParkAfter: parkAfter, ShortStay: shortStay}, now: noon}
+	r := &room{T: t, Snapshot: schedule.Snapshot{ParkAfter: parkAfter, ShortStay: shortStay, Lease: lease}, now: noon}
 	for i, n := range cores {
 		r.Hosts = append(r.Hosts, desk(i+1, n))
 	}
@@ -83,6 +84,7 @@ func (r *room) plan() int {
 				s.Jobs = append(s.Jobs, job.Clone())
 			}
 		}
+		s.SilentFor = r.stopwatch.Read(s.Jobs, r.now.Sub(noon))
 		return s
 	}
 	given := live()

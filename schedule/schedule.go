@@ -22,35 +22,39 @@ type Snapshot struct {
 	ParkAfter time.Duration
 	// ShortStay is the time under which a stay, ended by an eviction, counts towards a rest.
 	ShortStay time.Duration
+	// Lease is given to each restartable job as it starts.
+	Lease time.Duration
+	// SilentFor is how long this planner has seen each job to be Silent: see Stopwatch.
+	SilentFor map[model.JobID]time.Duration
 }
 
 // A Change is a job's record, and what the plan makes of it.
 type Change struct{ Before, After model.Job }
 
-const (
-	// maxFailures bounds the starts and restores of one part that fail in a row.
-	maxFailures = 4
-	// silenceGrace rides out the restart of an agent.
-	silenceGrace = 30 * time.Second
-)
-
 // Plan decides what starts, moves, parks and ends next, and why each other job waits.
 // The changes are in order of precedence, and later ones count on the room that earlier ones leave.
 func Plan(s Snapshot, now time.Time) []Change {
-	p := planning{Snapshot: s, now: now, lab: survey(s), passedOver: map[need]bool{}, meeting: map[string]map[string]bool{}}
-	jobs := slices.Clone(s.Jobs)
+	p := planning{
+		Snapshot: s, now: now, lab: labOf(s.Hosts),
+		passedOver: map[need]bool{}, meeting: map[string]map[string]bool{}, cpuObstacles: map[cpuChange]string{},
+	}
+	changes := make([]Change, len(s.Jobs))
+	for i, job := range s.Jobs {
+		changes[i] = Change{job, job.Clone()}
+		p.mend(&changes[i].After)
+		p.lab.book(changes[i].After)
+	}
 	// Work that is under way comes before work that is not.
 	rank := func(job model.Job) int { return 1 - min(len(job.Parts), 1) }
-	slices.SortFunc(jobs, func(a, b model.Job) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.ID, b.ID)) })
-	var changes []Change
-	for _, before := range jobs {
-		after := before.Clone()
-		after.Waiting = p.plan(&after)
-		if !reflect.DeepEqual(before, after) {
-			changes = append(changes, Change{before, after})
-		}
+	slices.SortFunc(changes, func(a, b Change) int {
+		return cmp.Or(cmp.Compare(rank(a.Before), rank(b.Before)), cmp.Compare(a.Before.ID, b.Before.ID))
+	})
+	for i := range changes {
+		job := &changes[i].After
+		job.Waiting = p.plan(job)
+		p.arrangeCopies(job)
 	}
-	return changes
+	return slices.DeleteFunc(changes, func(c Change) bool { return reflect.DeepEqual(c.Before, c.After) })
 }
 
 type planning struct {
@@ -60,30 +64,27 @@ type planning struct {
 	// passedOver holds the needs of the queued jobs that this plan could not start.
 	passedOver map[need]bool
 	// meeting says, by expression and name, which hosts meet a job's needs.
-	meeting map[string]map[string]bool
+	meeting      map[string]map[string]bool
+	cpuObstacles map[cpuChange]string
 }
 
 // plan changes one job's record, and gives the reason why it waits, if it does.
 func (p *planning) plan(job *model.Job) string {
-	p.failIfLost(job)
-	p.enforceLimits(job)
-	p.withdrawFromSilentHosts(job)
-	silent := slices.IndexFunc(job.Parts, func(part model.Part) bool { return part.Live() && p.lab.isDown(part.Host.Name) })
-	job.Silent = silent >= 0
-	lifecycle.Settle(job, p.now)
 	switch {
-	case job.Outcome != nil && job.Silent:
-		return fmt.Sprintf("its script exited with 0, but %s is down; the job is done if that host comes back with part %d, and fails if without", job.Parts[silent].Host.Name, silent)
+	case job.Recovery != nil:
+		return fmt.Sprintf(`a backup was restored, and the job waits to hear from %s; "lull remove" gives up on a host`, nameSome(p.unheard(job)))
+	case job.Silent && (job.Outcome != nil || job.KeptParked == ""):
+		return p.awaitSilent(job)
 	case job.Outcome != nil, job.KeptParked != "":
 		return ""
 	case len(job.Parts) == 0:
 		return p.start(job)
-	case job.Silent:
-		host := job.Parts[silent].Host.Name
-		if p.lab.downFor(host, p.now) >= max(p.ParkAfter, silenceGrace) && len(job.Parts) > 1 {
-			p.park(job)
-		}
-		return fmt.Sprintf("%s, which has part %d, is down; the job goes on if it comes back with the part, and fails if without", host, silent)
+	case job.Restarting != "" && lifecycle.AnyLive(job):
+		return job.Restarting + "; the job begins again when its other parts have stopped"
+	case job.Restarting != "":
+		return job.Restarting + "; the job goes back to its checkpoint when a host that has that is up"
+	case job.Checkpointing:
+		return "a checkpoint is being taken"
 	case hasPart(job, model.PartSuspended):
 		p.parkAfterGrace(job)
 		return ""
@@ -98,58 +99,11 @@ func (p *planning) plan(job *model.Job) string {
 	return ""
 }
 
+// since gives the age of a time stamp. If a clock is wrong or has jumped, a wait ends early, and not days late.
+func (p *planning) since(stamp time.Time) time.Duration { return p.now.Sub(stamp).Abs() }
+
 func hasPart(job *model.Job, state model.PartState) bool {
 	return slices.ContainsFunc(job.Parts, func(part model.Part) bool { return part.State == state })
-}
-
-// failIfLost ends a job that would wait for a host that is no longer a member.
-func (p *planning) failIfLost(job *model.Job) {
-	for i, part := range job.Parts {
-		if (part.Live() || part.Image != nil && !part.Placed()) && p.lab.find(part.Host.Name) == nil {
-			reason := fmt.Sprintf("part %d was lost: %s has left the cluster", i, part.Host.Name)
-			lifecycle.End(job, model.Outcome{State: model.JobFailed, Reason: reason}, p.now)
-			return
-		}
-	}
-}
-
-// withdrawFromSilentHosts takes back offers that a host is not there to answer, and lets a job
-// fail without such a host. To succeed, it needs the host's word that its part lived to the end.
-func (p *planning) withdrawFromSilentHosts(job *model.Job) {
-	for i := range job.Parts {
-		part := &job.Parts[i]
-		switch {
-		case !part.Placed() || !p.lab.isDown(part.Location().Name):
-		case !part.Live():
-			part.Target = model.Place{}
-		case job.Outcome != nil && job.Outcome.State != model.JobDone:
-			part.State = model.PartEnded
-		}
-	}
-}
-
-func (p *planning) enforceLimits(job *model.Job) {
-	if job.Outcome != nil {
-		return
-	}
-	if limit := job.Request.TimeLimit; limit > 0 && job.RunTime(p.now) >= limit {
-		lifecycle.End(job, model.Outcome{State: model.JobFailed, Reason: fmt.Sprintf("it reached its time limit of %s", limit)}, p.now)
-		return
-	}
-	for i, part := range job.Parts {
-		failures := slices.DeleteFunc(slices.Clone(part.Refusals), func(r model.Refusal) bool { return r.Unfit })
-		if len(failures) < maxFailures || job.KeptParked != "" {
-			continue
-		}
-		cause := failures[len(failures)-1].Reason
-		if job.Started.IsZero() {
-			lifecycle.End(job, model.Outcome{State: model.JobFailed, Reason: fmt.Sprintf("part %d could not start: %s", i, cause)}, p.now)
-			return
-		}
-		// The image is kept: what is wrong may be a file that the owner can put back.
-		job.KeptParked = fmt.Sprintf("part %d could not be restored in %d tries: %s", i, len(failures), cause)
-		job.Note(p.now, "%s", job.KeptParked)
-	}
 }
 
 // goOn finds hosts for all the parts that lack one, or for none.
@@ -179,7 +133,7 @@ func (p *planning) rest(job *model.Job) string {
 		return ""
 	}
 	pause := p.ShortStay / 4 << min(short-2, 5)
-	if p.now.Sub(job.PausedSince) >= pause {
+	if p.since(job.PausedSince) >= pause {
 		return ""
 	}
 	return fmt.Sprintf("it was evicted %d times in quick succession, and rests for %s before it takes another host", short, pause)
@@ -187,7 +141,7 @@ func (p *planning) rest(job *model.Job) string {
 
 func (p *planning) parkAfterGrace(job *model.Job) {
 	since := cmp.Or(job.PausedSince, job.Submitted)
-	if p.now.Sub(since) >= p.ParkAfter && slices.ContainsFunc(job.Parts, func(part model.Part) bool { return part.Epoch > 0 }) {
+	if p.since(since) >= p.ParkAfter && slices.ContainsFunc(job.Parts, func(part model.Part) bool { return part.Epoch > 0 }) {
 		p.park(job)
 	}
 }
@@ -195,6 +149,7 @@ func (p *planning) parkAfterGrace(job *model.Job) {
 func (p *planning) park(job *model.Job) {
 	if !job.Parking {
 		job.Parking = true
+		lifecycle.MarkParked(job)
 		job.Note(p.now, "parking, since the job cannot go on for now")
 	}
 }

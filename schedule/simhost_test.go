@@ -2,37 +2,39 @@ package schedule_test
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"lull/model"
 	"lull/model/lifecycle"
 )
+
+// watchdog is how long a hung agent's parts may run before systemd freezes them.
+const watchdog = 20 * time.Second
 
 type partID struct {
 	job  model.JobID
 	part int
 }
 
-// A process is the content of a pod or an image.
-type process struct {
-	// thaws tells each copy of a part from an older one.
-	thaws, work int
-	exit        *model.Outcome
-}
-
-type simPod struct {
-	process
-	thawed, connected, watched bool
-}
-
-// A simHost does with the lifecycle's effects what agent/runner and migrate do.
+// A simHost does with the lifecycle's events what agent/runner does.
 type simHost struct {
 	*world
 	name, taken string
-	pods        map[partID]*simPod
-	images      map[partID]map[string]process
+	// skew is how wrong its wall clock is.
+	skew time.Duration
+	// cut is set while it can reach nothing. What it would say to the catalog waits in unsent.
+	cut    bool
+	unsent []func()
+	// hungUntil is when the watchdog ends an agent that has hung.
+	hungUntil time.Duration
+	leaving   bool
+	removed   bool
+	// era is the last for which it has testified.
+	era    int64
+	pods   map[partID]*simPod
+	images map[partID]map[string]process
 	// saved is the image that ended the last pod, which a repeated save gives again.
 	saved  map[partID]model.Image
 	states map[partID]lifecycle.State
@@ -44,18 +46,36 @@ type simHost struct {
 type simAgent struct {
 	records map[model.JobID]model.Job
 	slow    map[partID][]func()
+	// interrupts counts the effects that cut a part's earlier ones short.
+	interrupts map[partID]int
 }
 
+func (h *simHost) wallClock() time.Time { return noon.Add(h.steady + h.skew) }
+
+func (h *simHost) bootClock() time.Time { return time.Unix(0, 0).Add(h.steady) }
+
+func (h *simHost) reachable() bool { return h.agent != nil && !h.cut }
+
 func (h *simHost) stopAgent() {
-	h.agent = nil
+	h.agent, h.hungUntil = nil, 0
 	for _, pod := range h.pods {
 		pod.thawed, pod.watched = false, false
 	}
 	h.publish()
 }
 
+func (h *simHost) hang() {
+	if h.agent != nil {
+		h.agent, h.hungUntil = nil, h.steady+watchdog
+		h.publish()
+	}
+}
+
 func (h *simHost) startAgent() {
-	h.agent = &simAgent{map[model.JobID]model.Job{}, map[partID][]func(){}}
+	if h.agent != nil || h.hungUntil > 0 {
+		return
+	}
+	h.agent = &simAgent{map[model.JobID]model.Job{}, map[partID][]func(){}, map[partID]int{}}
 	for _, id := range h.parts() {
 		var state lifecycle.State
 		text, err := json.Marshal(h.states[id])
@@ -64,28 +84,49 @@ func (h *simHost) startAgent() {
 		h.step(id, lifecycle.Restarted{PodExists: h.pods[id] != nil, Taken: h.taken})
 	}
 	for _, job := range h.jobs {
-		h.soon(func() { h.see(job) })
+		h.notify(job)
 	}
+	h.testify()
 	h.publish()
 }
 
+// powerOff loses the pods. A job that may not go back is then excused from finishing.
+func (h *simHost) powerOff(orderly bool) {
+	for id := range h.pods {
+		h.require(!orderly || h.states[id].Phase == lifecycle.Stuck, "%s shut down with %v", h.name, id)
+		h.harmed[id.job] = true
+	}
+	clear(h.pods)
+	h.leaving, h.taken = false, ""
+	h.stopAgent()
+}
+
 func (h *simHost) setTaken(reason string) {
-	h.taken = reason
-	h.tell(0, lifecycle.DeskChanged{Taken: reason})
+	if !h.leaving {
+		h.taken = reason
+		h.tell(0, lifecycle.DeskChanged{Taken: reason})
+		h.publish()
+	}
+}
+
+func (h *simHost) setCut(cut bool) {
+	if h.cut = cut || h.removed; !h.cut {
+		h.pending, h.unsent = append(h.pending, h.unsent...), nil
+	}
 	h.publish()
 }
 
 // publish brings the host's record up to date, some time later.
 func (h *simHost) publish() {
 	h.later(func() {
-		state := model.HostFree
-		if h.agent == nil {
-			state = model.HostDown
-		} else if h.taken != "" {
-			state = model.HostInUse
-		}
-		if record := &h.records[slices.Index(h.hosts, h)]; record.State != state {
-			record.State, record.Since = state, h.now
+		record := &h.records[slices.Index(h.hosts, h)]
+		switch {
+		case !h.reachable():
+			record.State = model.HostDown
+		case h.taken != "":
+			record.State, record.Era = model.HostInUse, h.era
+		default:
+			record.State, record.Era = model.HostFree, h.era
 		}
 	})
 }
@@ -101,25 +142,34 @@ func (h *simHost) soon(do func()) {
 	}
 }
 
-// slowly queues work behind the part's other slow effects. A restart can fall between any two.
-func (h *simHost) slowly(id partID, works ...func()) {
-	h.agent.slow[id] = append(h.agent.slow[id], works...)
-	for range works {
-		h.soon(func() {
-			work := h.agent.slow[id][0]
-			h.agent.slow[id] = h.agent.slow[id][1:]
-			work()
+// overTheWire runs something later, and not before the host is connected.
+func (h *simHost) overTheWire(do func()) {
+	var try func()
+	try = func() {
+		if h.cut {
+			h.unsent = append(h.unsent, try)
+		} else {
+			do()
+		}
+	}
+	h.later(try)
+}
+
+// ask is overTheWire for the agent that is running now.
+func (h *simHost) ask(do func()) {
+	if agent := h.agent; agent != nil {
+		h.overTheWire(func() {
+			if h.agent == agent {
+				do()
+			}
 		})
 	}
 }
 
-func (h *simHost) answer(id partID, work func() lifecycle.Event) {
-	var event lifecycle.Event
-	h.slowly(id, func() { event = work() }, func() { h.step(id, event) })
-}
-
 func (h *simHost) parts() []partID {
-	return slices.SortedFunc(maps.Keys(h.states), func(a, b partID) int { return int(a.job-b.job)*model.MaxHosts + a.part - b.part })
+	ids := slices.AppendSeq(make([]partID, 0, len(h.states)), maps.Keys(h.states))
+	slices.SortFunc(ids, func(a, b partID) int { return int(a.job-b.job)*model.MaxHosts + a.part - b.part })
+	return ids
 }
 
 // tell gives an event to the parts of one job, or with job 0 to all.
@@ -131,11 +181,28 @@ func (h *simHost) tell(job model.JobID, event lifecycle.Event) {
 	}
 }
 
+// notify is the host's watch on a job that it is assigned to.
+func (h *simHost) notify(job model.Job) {
+	follows := slices.Contains(job.Hosts(), h.name)
+	for id := range h.states {
+		follows = follows || id.job == job.ID
+	}
+	if !h.missing[job.ID] && (follows || h.assigned[assignment{h.name, job.ID}]) {
+		h.assigned[assignment{h.name, job.ID}] = true
+		era := h.world.era
+		h.ask(func() {
+			if era == h.world.era {
+				h.see(job)
+			}
+		})
+	}
+}
+
 func (h *simHost) see(job model.Job) {
-	if job.Revision > h.agent.records[job.ID].Revision {
+	if job.Recovery == nil && job.NewerThan(h.agent.records[job.ID]) {
 		h.agent.records[job.ID] = job
-		for i, part := range job.Parts {
-			if _, known := h.states[partID{job.ID, i}]; !known && lifecycle.Concerns(part, h.name) {
+		for i := range job.Parts {
+			if _, known := h.states[partID{job.ID, i}]; !known && lifecycle.Concerns(job, i, h.name) {
 				h.states[partID{job.ID, i}] = lifecycle.State{Host: h.name, Part: i, Job: job, Taken: h.taken}
 			}
 		}
@@ -143,14 +210,44 @@ func (h *simHost) see(job model.Job) {
 	h.tell(job.ID, lifecycle.Recorded{Job: job})
 }
 
+// renew reads a job's record. The answer may be long on its way.
+func (h *simHost) renew(id model.JobID) {
+	sent := h.bootClock()
+	h.ask(func() {
+		if job := h.jobs[id-1]; !h.missing[id] {
+			h.soon(func() { h.see(job); h.tell(id, lifecycle.Renewed{Job: job, Sent: sent}) })
+		}
+	})
+}
+
+// testify adds what the host knows to a restored backup.
+func (h *simHost) testify() {
+	h.ask(func() {
+		if h.era == h.world.era {
+			return
+		}
+		for _, id := range h.parts() {
+			state := h.states[id]
+			h.update(id.job, func(job *model.Job) {
+				if h.missing[id.job] {
+					*job, h.missing[id.job] = state.Job.Recovered(h.world.era), false
+				}
+				job.Witness(h.name, state.Job, state.Resident())
+			})
+		}
+		h.era = h.world.era
+		h.publish()
+	})
+}
+
 func (h *simHost) step(id partID, event lifecycle.Event) {
 	before, known := h.states[id]
 	if !known {
 		return
 	}
-	state, effects := lifecycle.Step(before, event, h.now)
+	state, effects := lifecycle.Step(before, event, h.bootClock())
 	if h.states[id] = state; len(effects) > 0 {
-		h.log("%s %v %T: %q to %q, epoch %d, %d effects", h.name, id, event, before.Phase, state.Phase, state.Epoch, len(effects))
+		h.log("%s %v %T: %q to %q, epoch %d, %T first", h.name, id, event, before.Phase, state.Phase, state.Epoch, effects[0])
 	}
 	for _, effect := range effects {
 		h.carryOut(id, state, effect)
@@ -164,56 +261,22 @@ func (h *simHost) step(id partID, event lifecycle.Event) {
 	}
 }
 
-func (h *simHost) carryOut(id partID, state lifecycle.State, effect lifecycle.Effect) {
-	pod := h.pods[id]
-	if pod == nil {
-		pod = &simPod{}
-	}
-	switch e := effect.(type) {
-	case lifecycle.Report:
-		h.report(id, e, h.agent)
-	case lifecycle.Arrive:
-		h.answer(id, func() lifecycle.Event {
-			return lifecycle.Arrived{Epoch: state.Epoch, Refusal: h.arrive(id, state.Job.Parts[id.part])}
-		})
-	case lifecycle.Connect:
-		pod.connected = true
-	case lifecycle.Watch:
-		pod.watched = true
-	case lifecycle.Freeze:
-		pod.thawed = false
-	case lifecycle.Thaw:
-		h.require(h.pods[id] != nil && pod.connected, "%s thawed %v, which has no connected pod", h.name, id)
-		h.require(pod.thaws == h.thaws[id], "%s ran %v from a spent image, or from the start again", h.name, id)
-		pod.thawed, pod.thaws, h.thaws[id] = true, pod.thaws+1, pod.thaws+1
-	case lifecycle.Save:
-		h.require(!e.MayThaw || state.Job.Parts[id.part].Epoch == state.Epoch, "%s may thaw %v, which it has not claimed", h.name, id)
-		pod.thawed, pod.watched, pod.connected = false, false, false
-		for i, part := range state.Job.Parts {
-			if peer := h.host(part.Location().Name); i != id.part && part.Placed() {
-				peer.soon(func() { peer.tell(id.job, e.Departure) })
-			}
-		}
-		h.answer(id, func() lifecycle.Event { return h.save(id) })
-	case lifecycle.Terminate:
-		if id.part == 0 && h.chance(2) {
-			pod.exit = new(lifecycle.Exit(143))
-		}
-	case lifecycle.Remove:
-		pod.thawed, pod.watched = false, false
-		h.answer(id, func() lifecycle.Event { delete(h.pods, id); return lifecycle.Removed{} })
-	case lifecycle.KeepImages:
-		h.slowly(id, func() {
-			delete(h.saved, id)
-			maps.DeleteFunc(h.images[id], func(hash string, _ process) bool { return !slices.Contains(e.Hashes, hash) })
-		})
-	}
-}
-
 // report is repeated if its answer is lost, and may land after the agent that sent it has stopped.
 func (h *simHost) report(id partID, r lifecycle.Report, sender *simAgent) {
-	h.later(func() {
-		job := h.update(id.job, func(job *model.Job) { lifecycle.Apply(job, r, h.now) })
+	era := h.world.era
+	h.overTheWire(func() {
+		switch {
+		case h.agent != sender && era != h.world.era: // no request outlasts both its sender and its server
+			return
+		case h.missing[id.job] || h.jobs[id.job-1].Recovery != nil:
+			h.nextTick = append(h.nextTick, func() {
+				if h.agent == sender {
+					h.report(id, r, sender)
+				}
+			})
+			return
+		}
+		job := h.update(id.job, func(job *model.Job) { lifecycle.Apply(job, r, h.wallClock()) })
 		h.log("%s reported %v %s, epoch %d: the job is %s", h.name, id, r.State, r.Epoch, job.State())
 		switch {
 		case h.agent != sender:
@@ -225,62 +288,27 @@ func (h *simHost) report(id partID, r lifecycle.Report, sender *simAgent) {
 	})
 }
 
-func (h *simHost) arrive(id partID, part model.Part) *model.Refusal {
-	h.require(h.pods[id] == nil, "%s built a second pod for %v", h.name, id)
-	delete(h.saved, id)
-	pod := &simPod{}
-	if part.Image != nil {
-		holder := h.host(part.Host.Name)
-		content, found := holder.images[id][part.Image.Hash]
-		if !found || holder.agent == nil {
-			return &model.Refusal{Host: h.name, Reason: "no image", Unfit: holder.agent == nil}
-		}
-		pod.process = content
-		h.store(id, part.Image.Hash, content)
-	}
-	if h.pods[id] = pod; h.fault(5) {
-		return &model.Refusal{Host: h.name, Reason: "bad luck", Unfit: h.chance(4)}
-	}
-	return nil
-}
-
-func (h *simHost) save(id partID) lifecycle.Event {
-	if image, done := h.saved[id]; done {
-		return lifecycle.Saved{Image: image}
-	}
-	pod := h.pods[id]
-	if pod == nil {
-		return lifecycle.Lost{}
-	}
-	if id == h.unsavable || h.fault(6) {
-		return lifecycle.NotSaved{Cause: "bad luck"}
-	}
-	h.saved[id] = model.Image{Hash: fmt.Sprint(h.random.Uint64()), Bytes: 1 << 20}
-	h.store(id, h.saved[id].Hash, pod.process)
-	delete(h.pods, id)
-	return lifecycle.Saved{Image: h.saved[id]}
-}
-
-func (h *simHost) store(id partID, hash string, content process) {
-	if h.images[id] == nil {
-		h.images[id] = map[string]process{}
-	}
-	h.images[id][hash] = content
-}
-
 // tick lets the thawed parts work, and the deadlines pass.
 func (h *simHost) tick() {
+	if h.hungUntil > 0 && h.steady >= h.hungUntil {
+		h.stopAgent()
+	}
 	for _, id := range h.parts() {
-		pod, epoch := h.pods[id], h.states[id].Epoch
-		if pod != nil && pod.thawed && id.part == 0 && pod.exit == nil {
-			if pod.work++; pod.work == ticksOfWork {
-				pod.exit = new(lifecycle.Exit(0))
-			}
-		}
-		if pod != nil && pod.watched && pod.exit != nil {
-			pod.watched = false
-			h.soon(func() { h.step(id, lifecycle.Exited{Epoch: epoch, Outcome: pod.exit}) })
+		if pod := h.pods[id]; pod != nil {
+			h.work(id, pod, h.states[id].Epoch)
 		}
 	}
 	h.tell(0, lifecycle.Ticked{})
+	atRisk := h.agent == nil
+	for _, id := range h.parts() {
+		state := h.states[id]
+		atRisk = atRisk || state.AtRisk() && state.Phase != lifecycle.Absent
+		if state.Job.Request.Restartable() && h.reachable() {
+			h.renew(id.job)
+		}
+	}
+	if h.leaving && !atRisk {
+		h.log("%s shuts down", h.name)
+		h.powerOff(true)
+	}
 }

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
-
-	"pgregory.net/rapid"
 
 	"lull/model"
 	"lull/model/lifecycle"
@@ -18,86 +19,225 @@ import (
 )
 
 const (
-	ticksOfWork = 12
-	mostJobs    = 5
+	ticksOfWork = 10
+	mostJobs    = 3
+	lease       = 20 * time.Second
 )
+
+var (
+	histories = flag.Int("histories", 3000, "how many histories the simulation runs")
+	firstSeed = flag.Int("seed", 1, "the seed of the first history")
+)
+
+type assignment struct {
+	host string
+	job  model.JobID
+}
 
 // A world is a lab whose planner and hosts run the real Plan, Step and Apply.
 type world struct {
-	t      *rapid.T
+	t      *testing.T
+	seed   int
 	random *rand.Rand
-	now    time.Time
+	// steady is the true time.
+	steady time.Duration
 	hosts  []*simHost
-	// records and jobs are the catalog.
-	records []model.Host
-	jobs    []model.Job
+
+	// The catalog. The jobs that a restored backup lacks are missing.
+	records  []model.Host
+	jobs     []model.Job
+	assigned map[assignment]bool
+	missing  map[model.JobID]bool
+	index    uint64
+	era      int64
+	backup   []model.Job
+
+	// The planner, which goes by one host's wall clock.
+	planner   *simHost
+	stopwatch schedule.Stopwatch
+
 	// pending is all that is under way. It happens in any order.
-	pending   []func()
-	stormy    bool
-	unsavable partID
-	thaws     map[partID]int
-	cancelled map[model.JobID]bool
-	trace     []string
+	pending, nextTick []func()
+	stormy            bool
+	unsavable         partID
+
+	// What really happened, whatever the records say.
+	thaws map[run]int
+	files map[model.JobID]int
+	// harmed jobs have lost a pod or an image, and givenUp ones have had an outcome other than an exit.
+	harmed, givenUp, cancelled, checkpointed map[model.JobID]bool
+	seen                                     map[string]bool
+	trace                                    []traced
 }
 
-// The flags -rapid.checks and -rapid.seed give a longer or a different search.
+type traced struct {
+	at     time.Duration
+	format string
+	args   []any
+}
+
 func TestEveryJobSurvivesAStormOfFaults(t *testing.T) {
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		if err := flag.Set("rapid.seed", "1"); err != nil {
-			t.Fatal(err)
+	defer debug.SetGCPercent(debug.SetGCPercent(1000))
+	var mu sync.Mutex
+	seen := map[string]int{}
+	t.Run("histories", func(t *testing.T) {
+		for shard := range runtime.NumCPU() {
+			t.Run(fmt.Sprint(shard), func(t *testing.T) {
+				t.Parallel()
+				for i := shard; i < *histories; i += runtime.NumCPU() {
+					w := newWorld(t, *firstSeed+i)
+					w.live()
+					mu.Lock()
+					for what := range w.seen {
+						seen[what]++
+					}
+					mu.Unlock()
+				}
+			})
+		}
+	})
+	t.Logf("of %d histories, so many had each: %v", *histories, seen)
+	// A storm that never reaches these would prove nothing of them.
+	for _, what := range []string{"a move", "a copy", "a fenced host", "a rerun", "a rewind", "a recovered job", "a job that failed"} {
+		if seen[what] < *histories/300 {
+			t.Errorf("only %d histories had %s", seen[what], what)
 		}
 	}
-	rapid.Check(t, func(t *rapid.T) {
-		w := newWorld(t, rapid.Uint64().Draw(t, "seed"), rapid.IntRange(2, 4).Draw(t, "hosts"))
-		for range 100 * rapid.SampledFrom([]int{4, 15, 40, 60}).Draw(t, "hundreds of steps") {
-			w.storm()
-			w.check()
-		}
-		w.calm()
-	})
 }
 
-func newWorld(t *rapid.T, seed uint64, hosts int) *world {
+func newWorld(t *testing.T, seed int) *world {
 	w := &world{
-		t: t, random: rand.New(rand.NewPCG(seed, 0)), now: noon, stormy: true,
-		thaws: map[partID]int{}, cancelled: map[model.JobID]bool{},
+		t: t, seed: seed, random: rand.New(rand.NewPCG(uint64(seed), 0)), stormy: true,
+		assigned: map[assignment]bool{}, missing: map[model.JobID]bool{}, thaws: map[run]int{}, files: map[model.JobID]int{},
+		harmed: map[model.JobID]bool{}, givenUp: map[model.JobID]bool{}, cancelled: map[model.JobID]bool{},
+		checkpointed: map[model.JobID]bool{}, seen: map[string]bool{},
 	}
-	w.unsavable = partID{model.JobID(1 + w.random.IntN(mostJobs)), w.random.IntN(2)}
-	for i := range hosts {
-		w.records = append(w.records, desk(i+1, 2))
-		w.hosts = append(w.hosts, &simHost{
-			world: w, name: w.records[i].Name, pods: map[partID]*simPod{}, images: map[partID]map[string]process{},
-			saved: map[partID]model.Image{}, states: map[partID]lifecycle.State{},
-		})
-		w.hosts[i].startAgent()
+	w.unsavable = partID{model.JobID(1 + w.random.IntN(3*mostJobs)), w.random.IntN(2)}
+	for range 3 + w.random.IntN(2) {
+		w.addHost()
 	}
+	w.planner = w.hosts[0]
 	return w
 }
 
+func (w *world) addHost() {
+	w.records = append(w.records, desk(len(w.hosts)+1, 2))
+	h := &simHost{
+		world: w, name: w.records[len(w.hosts)].Name, pods: map[partID]*simPod{}, images: map[partID]map[string]process{},
+		saved: map[partID]model.Image{}, states: map[partID]lifecycle.State{},
+	}
+	w.hosts = append(w.hosts, h)
+	h.startAgent()
+}
+
+func (w *world) live() {
+	defer func() {
+		if cause := recover(); cause != nil {
+			w.fail("%v\n%s", cause, debug.Stack())
+		}
+	}()
+	w.submit()
+	for range 200 + w.random.IntN(1200) {
+		w.storm()
+		w.check()
+	}
+	w.calm()
+	w.checkEnd()
+}
+
 func (w *world) storm() {
-	h := w.hosts[w.random.IntN(len(w.hosts))]
 	switch roll := w.random.IntN(400); {
-	case roll < 3:
-		w.log("login on %s", h.name)
-		h.setTaken("someone is logged in")
-	case roll < 10:
-		h.setTaken("")
-	case roll < 12:
-		w.log("the agent stops on %s", h.name)
-		h.stopAgent()
-	case roll < 32 && h.agent == nil:
-		h.startAgent()
-	case roll < 32:
-	case roll < 36:
-		w.order(h.name)
-	case roll < 38 && len(w.jobs) < mostJobs:
+	case roll < 16:
+		w.disturb(w.hosts[w.random.IntN(len(w.hosts))])
+	case roll < 18:
+		w.order(w.hosts[w.random.IntN(len(w.hosts))].name)
+	case roll < 19 && len(w.jobs) < mostJobs:
 		w.submit()
-	case roll < 48:
+	case roll < 35:
 		w.tick(time.Duration(w.random.IntN(12)) * time.Second)
-	case roll < 80:
+	case roll < 65:
 		w.plan()
 	default:
 		w.advance()
+	}
+}
+
+func (w *world) disturb(h *simHost) {
+	faults := []struct {
+		name   string
+		weight int
+		strike func()
+	}{
+		{"a login", 12, func() { h.setTaken("someone is logged in") }},
+		{"a logout", 24, func() { h.setTaken("") }},
+		{"a stopped agent", 5, h.stopAgent},
+		{"a hung agent", 3, h.hang},
+		{"a start", 50, h.startAgent},
+		{"a crash", 5, func() { h.powerOff(false) }},
+		{"a shutdown", 3, func() { h.setTaken("it is shutting down"); h.leaving = true }},
+		{"a partition", 8, func() { h.setCut(true) }},
+		{"a healing", 14, func() { h.setCut(false) }},
+		{"a clock's jump", 6, func() { h.skew = time.Duration(w.random.IntN(100)-50) * time.Hour }},
+		{"a new planner", 4, func() { w.planner, w.stopwatch = h, schedule.Stopwatch{} }},
+		{"a removal", 1, func() { w.remove(h) }},
+		{"a backup", 4, func() { w.backup = slices.Clone(w.jobs) }},
+		{"a restoration", 2, w.restore},
+	}
+	total := 0
+	for _, fault := range faults {
+		total += fault.weight
+	}
+	roll := w.random.IntN(total)
+	for _, fault := range faults {
+		if roll -= fault.weight; roll < 0 {
+			w.log("%s: %s", h.name, fault.name)
+			fault.strike()
+			return
+		}
+	}
+}
+
+// remove takes a host out of the cluster, and buys another. The old one may well go on running.
+func (w *world) remove(h *simHost) {
+	if h.removed {
+		return
+	}
+	for _, job := range w.jobs {
+		w.harmed[job.ID] = w.harmed[job.ID] || slices.Contains(job.Hosts(), h.name)
+	}
+	for id := range h.states {
+		w.harmed[id.job] = true
+	}
+	// An admin who gives up on a host during a recovery vouches that it is off.
+	if h.era != w.era {
+		h.powerOff(false)
+	}
+	h.removed, w.seen["a removal"] = true, true
+	h.setCut(true)
+	w.addHost()
+}
+
+// restore brings the backup back, on a server whose revisions begin again.
+func (w *world) restore() {
+	gone := func(h *simHost) bool { return h.removed }
+	if w.backup == nil || w.era > 0 || slices.ContainsFunc(w.hosts, gone) {
+		return
+	}
+	// That takes longer than any answer is on its way.
+	for len(w.pending) > 0 {
+		w.advance()
+	}
+	w.era, w.index, w.stopwatch = 1, 0, schedule.Stopwatch{}
+	for i := range w.jobs {
+		if w.missing[w.jobs[i].ID] = i >= len(w.backup); i < len(w.backup) {
+			w.jobs[i] = w.backup[i].Recovered(w.era)
+		}
+	}
+	for _, h := range w.hosts {
+		h.testify()
+		for _, job := range w.backup {
+			h.notify(w.jobs[job.ID-1])
+		}
 	}
 }
 
@@ -105,131 +245,127 @@ func (w *world) storm() {
 func (w *world) calm() {
 	w.log("calm")
 	w.stormy = false
-	for _, h := range w.hosts {
-		if h.setTaken(""); h.agent == nil {
+	unsettled := func(h *simHost) bool { return !h.removed && (h.leaving || !h.reachable()) }
+	for round := 0; round == 0 || len(w.unended()) > 0 || slices.ContainsFunc(w.hosts, unsettled); round++ {
+		w.require(round < 500, "a job never ends: %+v", lazily(func() any { return w.unended() }))
+		for _, h := range w.hosts {
+			h.setCut(false)
+			h.setTaken("")
 			h.startAgent()
 		}
-	}
-	for round := 0; round == 0 || slices.ContainsFunc(w.jobs, func(job model.Job) bool { return !job.Over() }); round++ {
-		w.require(round < 500, "a job never ends: %+v", w.jobs)
-		w.tick(10 * time.Second)
+		pace := 15 * time.Second
+		if slices.ContainsFunc(w.unended(), model.Job.AllRunning) {
+			pace = 3 * time.Second
+		}
+		w.tick(pace)
 		w.settle()
-		for _, job := range w.jobs {
+		for _, job := range w.unended() {
 			if job.KeptParked != "" {
-				w.update(job.ID, func(job *model.Job) { _ = lifecycle.Resume(job, "ann", w.now) })
+				w.update(job.ID, w.resumeOrCancel)
 			}
 		}
 	}
-	for _, job := range w.jobs {
-		neverStarted := job.Started.IsZero() && strings.Contains(job.Reason(), "could not start")
-		w.require(job.State() == model.JobDone || w.cancelled[job.ID] || neverStarted, "job %d is %s: %s", job.ID, job.State(), job.Reason())
+	w.tick(time.Second)
+	w.settle()
+}
+
+// resumeOrCancel is an owner who heeds the warning that a job may have run since a backup.
+func (w *world) resumeOrCancel(job *model.Job) {
+	if !strings.Contains(job.KeptParked, "backup") {
+		_ = lifecycle.Resume(job, "ann", noon)
+		return
 	}
-	for _, h := range w.hosts {
-		w.require(len(h.states)+len(h.pods) == 0, "%s still has %+v", h.name, h.states)
-		for id, images := range h.images {
-			w.require(len(images) == 0, "%s still has an image of %v", h.name, id)
-		}
-	}
+	w.cancelled[job.ID] = true
+	_ = lifecycle.Cancel(job, "ann", noon)
 }
 
 // settle runs the lab until it needs time to pass.
 func (w *world) settle() {
-	for steps := 0; w.plan() || len(w.pending) > 0; {
-		for len(w.pending) > 0 {
-			steps++
-			w.require(steps < 10_000, "the lab never comes to rest")
+	for steps := 0; w.plan() || len(w.pending) > 0; steps++ {
+		for ; len(w.pending) > 0; steps++ {
 			w.advance()
 			w.check()
+			w.require(steps < 10_000, "the lab never comes to rest")
 		}
-	}
-}
-
-func (w *world) check() {
-	booked := map[string]int{}
-	for _, job := range w.jobs {
-		for i, part := range job.Parts {
-			id := partID{job.ID, i}
-			if part.Placed() {
-				booked[part.Location().Name] += part.Ranks
-			}
-			if part.Image != nil {
-				_, kept := w.host(part.Host.Name).images[id][part.Image.Hash]
-				w.require(kept, "the record's image of %v is gone", id)
-			}
-			copies := 0
-			for _, h := range w.hosts {
-				if pod := h.pods[id]; pod != nil && pod.thawed {
-					copies++
-					w.require(h.taken == "", "%v runs beside a person on %s", id, h.name)
-					w.require(job.Outcome != nil || part.Live() && part.Host.Name == h.name, "%v runs on %s, against the record", id, h.name)
-				}
-			}
-			w.require(copies <= 1, "%v runs twice", id)
-		}
-	}
-	for _, host := range w.records {
-		w.require(booked[host.Name] <= host.Offer.Cores, "%s is over its cores", host.Name)
+		w.require(steps < 10_000, "the planner never comes to rest")
 	}
 }
 
 func (w *world) submit() {
-	job := queued(len(w.jobs)+1, model.Request{Ranks: 1 + w.random.IntN(2*min(len(w.hosts), 3)), Threads: 1})
-	job.Submitted = w.now
-	w.jobs = append(w.jobs, job)
+	request := model.Request{Ranks: 1 + w.random.IntN(5), Threads: 1, Rerun: w.chance(3)}
+	if w.chance(2) {
+		request.CheckpointEvery = time.Duration(5+w.random.IntN(25)) * time.Second
+	}
+	w.jobs = append(w.jobs, queued(len(w.jobs)+1, request))
+	w.update(model.JobID(len(w.jobs)), func(job *model.Job) { job.Submitted = w.planner.wallClock() })
 }
 
 // order gives a user's order, which may well be refused.
 func (w *world) order(host string) {
-	if len(w.jobs) == 0 {
+	jobs := w.unended()
+	if len(jobs) == 0 {
 		return
 	}
-	w.update(w.jobs[w.random.IntN(len(w.jobs))].ID, func(job *model.Job) {
-		roll := w.random.IntN(16)
+	w.update(jobs[w.random.IntN(len(jobs))].ID, func(job *model.Job) {
+		roll, now := w.random.IntN(16), w.planner.wallClock()
 		w.log("order %d for job %d", roll, job.ID)
 		switch {
 		case roll < 1:
 			w.cancelled[job.ID] = true
-			_ = lifecycle.Cancel(job, "ann", w.now)
+			_ = lifecycle.Cancel(job, "ann", now)
 		case roll < 4:
-			_ = lifecycle.Park(job, "ann", w.now)
+			_ = lifecycle.Park(job, "ann", now)
 		case roll < 10:
-			_ = lifecycle.Resume(job, "ann", w.now)
+			w.resumeOrCancel(job)
 		case roll < 13:
-			_ = lifecycle.Move(job, "", "", "ann", w.now)
+			_ = lifecycle.Move(job, "", "", "ann", now)
 		default:
-			_ = lifecycle.Move(job, w.hosts[0].name, host, "ann", w.now)
+			_ = lifecycle.Move(job, w.hosts[0].name, host, "ann", now)
 		}
 	})
 }
 
+func (w *world) unended() []model.Job {
+	return slices.DeleteFunc(slices.Clone(w.jobs), func(job model.Job) bool { return job.Over() || w.missing[job.ID] })
+}
+
 // plan reports whether it changed anything. In a storm the planner may be deposed halfway.
 func (w *world) plan() bool {
-	jobs := slices.DeleteFunc(slices.Clone(w.jobs), model.Job.Over)
-	changes := schedule.Plan(schedule.Snapshot{Hosts: w.records, Jobs: jobs, ParkAfter: parkAfter, ShortStay: shortStay}, w.now)
+	s := schedule.Snapshot{Jobs: w.unended(), ParkAfter: parkAfter, ShortStay: shortStay, Lease: lease}
+	s.Hosts = slices.DeleteFunc(slices.Clone(w.records), func(record model.Host) bool { return w.host(record.Name).removed })
+	s.SilentFor = w.stopwatch.Read(s.Jobs, w.steady)
+	changes := schedule.Plan(s, w.planner.wallClock())
 	for _, change := range changes {
 		if w.fault(10) {
 			break
 		}
-		w.log("planned job %d: %s: %s", change.After.ID, change.After.State(), change.After.Reason())
+		w.log("planned job %d: %s: %s", change.After.ID, change.After.State(), lazily(func() any { return change.After.Reason() }))
 		w.update(change.After.ID, func(job *model.Job) { *job = change.After })
 	}
+	// The real planner plans again on seeing its own commits.
+	w.stopwatch.Read(w.unended(), w.steady)
 	return len(changes) > 0
 }
 
 func (w *world) update(id model.JobID, change func(*model.Job)) model.Job {
-	job := w.jobs[id-1].Clone()
-	if change(&job); !reflect.DeepEqual(job, w.jobs[id-1]) {
-		job.Revision++
+	before := w.jobs[id-1]
+	job := before.Clone()
+	wasMissing := w.missing[id]
+	if change(&job); wasMissing || !reflect.DeepEqual(job, before) {
+		w.index++
+		job.Revision, job.History = w.index, nil // copying the history would double the test's time
 		w.jobs[id-1] = job
+		w.checkChange(before, job)
 		for _, h := range w.hosts {
-			h.soon(func() { h.see(job) })
+			h.notify(job)
 		}
 	}
 	return job
 }
 
 func (w *world) tick(length time.Duration) {
-	w.now = w.now.Add(length)
+	w.steady += length
+	w.pending, w.nextTick = append(w.pending, w.nextTick...), nil
 	for _, h := range w.hosts {
 		h.tick()
 	}
@@ -256,14 +392,3 @@ func (w *world) host(name string) *simHost {
 func (w *world) chance(oneIn int) bool { return w.random.IntN(oneIn) == 0 }
 
 func (w *world) fault(oneIn int) bool { return w.stormy && w.chance(oneIn) }
-
-func (w *world) log(format string, args ...any) {
-	w.trace = append(w.trace, w.now.Format(time.TimeOnly)+" "+fmt.Sprintf(format, args...))
-}
-
-func (w *world) require(holds bool, format string, args ...any) {
-	if !holds {
-		w.t.Log("\n" + strings.Join(w.trace[max(len(w.trace)-80, 0):], "\n"))
-		w.t.Fatalf(format, args...)
-	}
-}

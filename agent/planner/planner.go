@@ -14,22 +14,24 @@ import (
 	"lull/schedule"
 )
 
-// tick is how late a time limit, a rest or a grace may end.
+// tick is how late a lease, a rest or a grace may end.
 const tick = 250 * time.Millisecond
 
 // Run competes for the lock until ctx ends, and plans while it holds it. The snapshot gives the settings.
 func Run(ctx context.Context, cat *catalog.Catalog, settings schedule.Snapshot) {
 	cat.Lead(ctx, func(ctx context.Context, leader *catalog.Leader) {
 		slog.Info("this host is now the planner")
-		p := planner{leader: leader, snapshot: settings, committed: map[model.JobID]model.Job{}}
+		p := planner{leader: leader, snapshot: settings, elected: time.Now(), committed: map[model.JobID]model.Job{}}
 		p.run(ctx, cat)
 	})
 }
 
 type planner struct {
-	leader   *catalog.Leader
-	snapshot schedule.Snapshot
-	watched  []model.Job
+	leader    *catalog.Leader
+	snapshot  schedule.Snapshot
+	watched   []model.Job
+	elected   time.Time
+	stopwatch schedule.Stopwatch
 	// committed holds our own changes until the watch shows them, so that no room is given twice.
 	committed map[model.JobID]model.Job
 }
@@ -74,6 +76,7 @@ func keepLatest[T any](latest chan T) func(T) {
 
 func (p *planner) plan(ctx context.Context) {
 	p.snapshot.Jobs = p.currentJobs()
+	p.snapshot.SilentFor = p.stopwatch.Read(p.snapshot.Jobs, time.Since(p.elected))
 	for _, change := range schedule.Plan(p.snapshot, time.Now()) {
 		job, err := p.leader.Commit(ctx, change.Before, change.After)
 		switch {

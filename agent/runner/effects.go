@@ -18,8 +18,6 @@ import (
 const (
 	retryPause   = 500 * time.Millisecond
 	flushTimeout = 30 * time.Second
-	// A part is measured soon after it starts, and from then on seldom.
-	firstMeasurement, measureEvery = time.Second, 15 * time.Second
 )
 
 func (p *part) carryOut(ctx context.Context, effect lifecycle.Effect) {
@@ -34,6 +32,7 @@ func (p *part) carryOut(ctx context.Context, effect lifecycle.Effect) {
 	case lifecycle.Report:
 		p.job.effects.Go(func() { answer(p.report(ctx, e)) })
 	case lifecycle.Arrive:
+		p.stopStowing()
 		var arriving context.Context
 		arriving, p.stopArriving = context.WithCancel(ctx)
 		p.slowly(func() { answer(lifecycle.Arrived{Epoch: epoch, Refusal: p.arrive(arriving, job, index)}) })
@@ -52,17 +51,25 @@ func (p *part) carryOut(ctx context.Context, effect lifecycle.Effect) {
 		err = p.job.thaw(ctx, p.pod)
 	case lifecycle.Save:
 		p.stopWatch()
+		p.stopStowing()
 		err = p.pod.Freeze()
 		p.slowly(func() { p.save(ctx, job, e, answer) })
 	case lifecycle.Terminate:
 		err = p.pod.Terminate()
 	case lifecycle.Remove:
 		p.stopArriving()
+		p.stopStowing()
 		p.stopWatch()
 		p.slowly(func() {
 			p.retry(ctx, "remove the pod", func() error { return machine.Remove(ctx, p.pod) })
 			answer(lifecycle.Removed{})
 		})
+	case lifecycle.Copy:
+		p.stow(ctx, e.Image.Hash, answer, func(ctx context.Context) (model.Image, error) {
+			return model.Image{}, machine.Copy(ctx, p.pod, e.Image)
+		})
+	case lifecycle.Snapshot:
+		p.stow(ctx, e.Hash, answer, func(ctx context.Context) (model.Image, error) { return machine.Snapshot(ctx, job) })
 	case lifecycle.KeepImages:
 		p.slowly(func() { p.warn("delete spent images", machine.KeepImages(p.pod, e.Hashes)) })
 	}
@@ -91,22 +98,6 @@ func (p *part) retry(ctx context.Context, action string, try func() error) {
 	}
 }
 
-// report waits out any outage. Repeating a report is safe, and is how a lost answer is recovered.
-func (p *part) report(ctx context.Context, r lifecycle.Report) lifecycle.Reported {
-	var job model.Job
-	p.retry(ctx, "report", func() (err error) {
-		job, err = p.job.catalog.UpdateJob(ctx, p.job.id, func(job *model.Job) error {
-			lifecycle.Apply(job, r, time.Now())
-			return nil
-		})
-		if errors.Is(err, catalog.ErrNotFound) {
-			job, err = forgotten(p.job.id), nil
-		}
-		return err
-	})
-	return lifecycle.Reported{Job: job}
-}
-
 func (p *part) arrive(ctx context.Context, job model.Job, index int) *model.Refusal {
 	var err error
 	if job.Parts[index].Image != nil {
@@ -114,12 +105,17 @@ func (p *part) arrive(ctx context.Context, job model.Job, index int) *model.Refu
 	} else {
 		var launch model.Launch
 		p.retry(ctx, "read the job's launch", func() error {
-			launch, err = p.job.catalog.Launch(ctx, job.ID)
+			if launch, err = p.job.catalog.Launch(ctx, job.ID); errors.Is(err, catalog.ErrNotFound) {
+				return nil
+			}
 			return err
 		})
 		if err == nil {
 			err = p.job.machine.Start(ctx, job, index, launch)
 		}
+	}
+	if limit := lifecycle.MemoryLimit(job, index); err == nil && limit > 0 {
+		err = p.pod.Limit(ctx, limit)
 	}
 	if err == nil {
 		return nil
@@ -151,6 +147,25 @@ func (p *part) save(ctx context.Context, job model.Job, save lifecycle.Save, ans
 	}
 }
 
+// stow runs a copy or a snapshot, which gives way to the part's own comings and goings.
+func (p *part) stow(ctx context.Context, hash string, answer func(lifecycle.Event), work func(context.Context) (files model.Image, err error)) {
+	ctx, stop := context.WithCancel(ctx)
+	p.stopStowing = stop
+	p.slowly(func() {
+		defer stop()
+		files, err := work(ctx)
+		switch {
+		case err == nil:
+			answer(lifecycle.Stowed{Hash: hash, Files: files.Hash, Bytes: files.Bytes})
+		case ctx.Err() != nil:
+			answer(lifecycle.Stowed{})
+		default:
+			p.warn("stow a copy or a snapshot", err)
+			answer(lifecycle.Stowed{Hash: hash, Failure: oneLine(err)})
+		}
+	})
+}
+
 // settle brings a frozen part to rest while another one moves.
 func (p *part) settle(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
@@ -161,6 +176,9 @@ func (p *part) settle(ctx context.Context) {
 func (p *part) watch(ctx context.Context, epoch int, answer func(lifecycle.Event)) {
 	p.retry(ctx, "watch the pod", func() error {
 		exit, err := p.pod.AwaitExit(ctx)
+		if ctx.Err() == nil && p.pod.Starved() {
+			answer(lifecycle.Starved{})
+		}
 		if errors.Is(err, pod.ErrGone) {
 			answer(lifecycle.Exited{Epoch: epoch})
 			return nil
@@ -174,21 +192,6 @@ func (p *part) watch(ctx context.Context, epoch int, answer func(lifecycle.Event
 		}
 		return err
 	})
-}
-
-// tend does the chores of a pod that is here: measuring it, and keeping the host's filter up.
-func (p *part) tend(ctx context.Context, answer func(lifecycle.Event)) {
-	for pause := firstMeasurement; ; pause = min(2*pause, measureEvery) {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return
-		}
-		if bytes, err := p.pod.MemoryBytes(); err == nil {
-			answer(lifecycle.Measured{Bytes: bytes})
-		}
-		p.warn("filter the overlay", p.job.machine.Guard())
-	}
 }
 
 // oneLine fits an error into a record, where it is a reason.

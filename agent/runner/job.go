@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"math"
 	"slices"
@@ -24,9 +23,10 @@ const (
 // A jobLoop holds a job's parts on this host: one pod at most, but perhaps other parts' images too.
 type jobLoop struct {
 	*Runner
-	id      model.JobID
-	inbox   *queue[func(context.Context)]
-	effects sync.WaitGroup
+	id          model.JobID
+	inbox       *queue[func(context.Context)]
+	effects     sync.WaitGroup
+	leaseWanted chan struct{}
 
 	// These belong to the loop's goroutine.
 	record   model.Job
@@ -35,7 +35,10 @@ type jobLoop struct {
 }
 
 func newJobLoop(r *Runner, id model.JobID, taken string) *jobLoop {
-	return &jobLoop{Runner: r, id: id, inbox: newQueue[func(context.Context)](), deskNews: taken, parts: map[int]*part{}}
+	return &jobLoop{
+		Runner: r, id: id, inbox: newQueue[func(context.Context)](), leaseWanted: make(chan struct{}, 1),
+		deskNews: taken, parts: map[int]*part{},
+	}
 }
 
 // post hands an event to the loop. It never blocks.
@@ -50,6 +53,7 @@ func (j *jobLoop) run(ctx context.Context, stored []lifecycle.State) {
 	defer cancel()
 	j.adopt(ctx, stored)
 	j.effects.Go(func() { j.watchRecord(ctx) })
+	j.effects.Go(func() { j.keepLease(ctx) })
 	ticker := time.NewTicker(tickEvery)
 	defer ticker.Stop()
 	for !j.release(ctx) {
@@ -76,12 +80,14 @@ func (j *jobLoop) adopt(ctx context.Context, stored []lifecycle.State) {
 	defer cancel()
 	latest, _ := j.catalog.Job(asking, j.id)
 	for _, state := range stored {
-		if latest.Revision > state.Job.Revision {
+		if latest.Recovery == nil && latest.NewerThan(state.Job) {
 			state.Job = latest
 		}
 		_, err := pod.Of(j.id, state.Part).Init()
 		j.step(ctx, j.addPart(ctx, state), lifecycle.Restarted{PodExists: err == nil, Taken: j.deskNews})
+		j.askForLease(state.Job)
 	}
+	j.noteLoad()
 }
 
 func (j *jobLoop) tick(ctx context.Context) {
@@ -96,7 +102,7 @@ func (j *jobLoop) tick(ctx context.Context) {
 
 func (j *jobLoop) watchRecord(ctx context.Context) {
 	err := j.catalog.WatchJob(ctx, j.id, func(job model.Job) { j.post(anyPart, lifecycle.Recorded{Job: job}) })
-	if errors.Is(err, catalog.ErrNotFound) {
+	if catalog.Forgotten(err) {
 		j.post(anyPart, lifecycle.Recorded{Job: forgotten(j.id)})
 	} else if err != nil && ctx.Err() == nil {
 		slog.Error("cannot follow a job", "job", j.id, "error", err)
@@ -105,11 +111,7 @@ func (j *jobLoop) watchRecord(ctx context.Context) {
 
 // forgotten stands for a job that ended so long ago that the catalog has dropped it.
 func forgotten(id model.JobID) model.Job {
-	ended := model.Part{State: model.PartEnded}
-	return model.Job{
-		ID: id, Revision: math.MaxUint64, Ended: time.Now(), Outcome: &model.Outcome{State: model.JobFailed},
-		Parts: slices.Repeat([]model.Part{ended}, model.MaxHosts),
-	}
+	return model.Job{ID: id, Era: math.MaxInt64, Revision: 1, Ended: time.Now(), Outcome: &model.Outcome{State: model.JobFailed}}
 }
 
 // release gives up the host's assignment to the job once nothing here concerns it.
@@ -125,35 +127,44 @@ func (j *jobLoop) deliver(ctx context.Context, index int, event lifecycle.Event)
 	case lifecycle.DeskChanged:
 		j.deskNews = e.Taken
 	case lifecycle.Recorded:
-		if e.Job.Revision > j.record.Revision {
+		if e.Job.Recovery == nil && e.Job.NewerThan(j.record) {
 			j.record = e.Job
 			j.addNewParts(ctx)
+			j.askForLease(e.Job)
 		}
 	case lifecycle.Reported:
 		// Every part here must see the record, or a forgotten one could come back from an older one.
 		defer j.deliver(ctx, anyPart, lifecycle.Recorded(e))
+	case lifecycle.Renewed:
+		j.deliver(ctx, anyPart, lifecycle.Recorded{Job: e.Job})
 	}
-	working := false
 	for i, p := range j.parts {
 		if index == anyPart || index == i {
 			j.step(ctx, p, event)
 		}
-		working = working || p.state.Phase != lifecycle.Absent
 	}
-	j.setWorking(j.id, working)
+	j.noteLoad()
+}
+
+func (j *jobLoop) noteLoad() {
+	var load Load
+	for _, p := range j.parts {
+		load = load.with(Load{Working: p.state.Phase != lifecycle.Absent, Saving: p.state.Phase == lifecycle.Saving, AtRisk: p.state.AtRisk()})
+	}
+	j.setLoad(j.id, load)
 }
 
 func (j *jobLoop) addNewParts(ctx context.Context) {
 	host := j.machine.Place.Name
-	for i, recorded := range j.record.Parts {
-		if j.parts[i] == nil && lifecycle.Concerns(recorded, host) {
+	for i := range j.record.Parts {
+		if j.parts[i] == nil && lifecycle.Concerns(j.record, i, host) {
 			j.addPart(ctx, lifecycle.State{Host: host, Part: i, Job: j.record, Taken: j.deskNews})
 		}
 	}
 }
 
 func (j *jobLoop) step(ctx context.Context, p *part, event lifecycle.Event) {
-	next, effects := lifecycle.Step(p.state, event, time.Now())
+	next, effects := lifecycle.Step(p.state, event, bootClock())
 	if next.Phase != p.state.Phase {
 		slog.Info("part changed phase", "job", j.id, "part", next.Part, "from", p.state.Phase, "to", next.Phase, "epoch", next.Epoch, "reason", next.Reason)
 	}

@@ -18,15 +18,15 @@ type part struct {
 	// faltered is told to the lifecycle at the next tick, which spaces the retries out.
 	faltered bool
 	// slow holds the effects that take time. They run one after another.
-	slow                          *queue[func()]
-	stop, stopArriving, stopWatch context.CancelFunc
+	slow                                       *queue[func()]
+	stop, stopArriving, stopWatch, stopStowing context.CancelFunc
 }
 
 func (j *jobLoop) addPart(ctx context.Context, state lifecycle.State) *part {
 	ctx, stop := context.WithCancel(ctx)
 	p := &part{
 		job: j, pod: pod.Of(j.id, state.Part), state: state, slow: newQueue[func()](),
-		stop: stop, stopArriving: func() {}, stopWatch: func() {},
+		stop: stop, stopArriving: func() {}, stopWatch: func() {}, stopStowing: func() {},
 	}
 	j.parts[state.Part] = p
 	j.effects.Go(func() {

@@ -8,7 +8,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 
@@ -23,22 +22,24 @@ import (
 type Runner struct {
 	catalog *catalog.Catalog
 	machine *migrate.Machine
-	// changed is called whenever the answer of Working may have changed.
+	memory  Memory
+	// changed is called whenever the answer of Load or Working may have changed.
 	changed func()
 
 	mu       sync.Mutex
 	taken    string
 	jobs     map[model.JobID]*jobLoop
 	assigned []model.JobID
-	working  map[model.JobID]bool
+	loads    map[model.JobID]Load
+	sizes    map[pod.Pod]int64
 	loops    sync.WaitGroup
 }
 
 // New makes a runner. Call SetTaken before Run, so that no part is thawed beside a person.
-func New(cat *catalog.Catalog, machine *migrate.Machine, changed func()) *Runner {
+func New(cat *catalog.Catalog, machine *migrate.Machine, memory Memory, changed func()) *Runner {
 	return &Runner{
-		catalog: cat, machine: machine, changed: changed,
-		jobs: map[model.JobID]*jobLoop{}, working: map[model.JobID]bool{},
+		catalog: cat, machine: machine, memory: memory, changed: changed,
+		jobs: map[model.JobID]*jobLoop{}, loads: map[model.JobID]Load{}, sizes: map[pod.Pod]int64{},
 	}
 }
 
@@ -76,25 +77,6 @@ func (r *Runner) thaw(ctx context.Context, p pod.Pod) error {
 	return p.SetFrozen(false)
 }
 
-// Working lists the jobs that have a pod here.
-func (r *Runner) Working() []model.JobID {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Sorted(maps.Keys(r.working))
-}
-
-func (r *Runner) setWorking(id model.JobID, working bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.working[id] == working {
-		return
-	}
-	if r.working[id] = true; !working {
-		delete(r.working, id)
-	}
-	r.changed()
-}
-
 // Run adopts the parts that an earlier agent left, and takes up new ones until ctx ends.
 func (r *Runner) Run(ctx context.Context) error {
 	stored, err := loadStates()
@@ -102,7 +84,7 @@ func (r *Runner) Run(ctx context.Context) error {
 		return err
 	}
 	if err := r.removeStrays(ctx, stored); err != nil {
-		slog.Error("cannot remove a pod that no job owns", "error", err)
+		slog.Error("cannot remove what no job owns", "error", err)
 	}
 	r.mu.Lock()
 	for id, states := range stored {
@@ -123,20 +105,23 @@ func (r *Runner) Run(ctx context.Context) error {
 	return nil
 }
 
-// removeStrays ends pods that have no stored state, which only the loss of that state leaves.
+// removeStrays deletes pods and images that have no stored state, which only the loss of that state leaves.
 func (r *Runner) removeStrays(ctx context.Context, stored map[model.JobID][]lifecycle.State) error {
-	strays := pod.All()
+	var owned []pod.Pod
 	for id, states := range stored {
 		for _, state := range states {
-			strays = slices.DeleteFunc(strays, func(p pod.Pod) bool { return p == pod.Of(id, state.Part) })
+			owned = append(owned, pod.Of(id, state.Part))
 		}
 	}
-	for _, p := range strays {
+	for _, p := range pod.All() {
+		if slices.Contains(owned, p) {
+			continue
+		}
 		if err := r.machine.Remove(ctx, p); err != nil {
 			return fmt.Errorf("%s: %w", p, err)
 		}
 	}
-	return nil
+	return migrate.KeepStores(owned)
 }
 
 // startLoops and startLoop need r.mu held.

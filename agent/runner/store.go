@@ -3,6 +3,7 @@ package runner
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -46,6 +47,9 @@ func loadStates() (map[model.JobID][]lifecycle.State, error) {
 	states := map[model.JobID][]lifecycle.State{}
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
+		if errors.Is(err, os.ErrNotExist) {
+			continue // its part has just been forgotten
+		}
 		if err != nil {
 			return nil, err
 		}

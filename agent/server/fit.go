@@ -7,12 +7,21 @@ import (
 	"slices"
 
 	"lull/model"
+	"lull/model/cpu"
 	"lull/model/needs"
 )
 
 // suit gives the hosts that a job could use. One that needs roles or labels may wait for a host
 // to be given them, and so could use any.
 func suit(request model.Request, hosts []model.Host) (suitable []model.Host, warnings []string, err error) {
+	if request.CPULevel != "" {
+		hosts = slices.DeleteFunc(slices.Clone(hosts), func(host model.Host) bool {
+			return host.Offer.Cores == 0 || cpu.Obstacle("", host.Facts.CPU, request.CPULevel) != ""
+		})
+		if len(hosts) == 0 {
+			return nil, nil, fmt.Errorf("no host that takes jobs has a CPU of level %s; lower --cpu-level", request.CPULevel)
+		}
+	}
 	wanted, err := needs.Parse(request.Needs)
 	if err != nil || wanted == nil {
 		return hosts, []string{}, err
@@ -82,23 +91,52 @@ func explainMisfit(request model.Request, fits []int, nearest model.Host) error 
 		request.Ranks, rank, held, model.Count(usable, "host"), best, remedy)
 }
 
-// movable reports whether the parts can be so placed that each has a spare host of its own kind of CPU.
+// movable reports whether the parts can be so placed that each has a spare host to whose CPU it can pass.
 func movable(request model.Request, shares []int, hosts []model.Host) bool {
 	for i, ranks := range shares {
-		// The first host of each kind is kept spare. The rest must hold this part and the larger ones.
-		spare, usable := map[string]bool{}, 0
+		kinds := map[string]int{}
 		for _, host := range hosts {
-			if request.RanksThatFit(host.Offer) < ranks {
-				continue
+			if request.RanksThatFit(host.Offer) >= ranks {
+				kinds[host.Facts.CPU]++
 			}
-			if spare[host.Facts.CPU] {
-				usable++
-			}
-			spare[host.Facts.CPU] = true
 		}
-		if usable <= i {
+		// A kind that can pass to no other keeps one host spare. The rest must hold this part and the larger ones.
+		usable, all := 0, 0
+		for kind, count := range kinds {
+			all, usable = all+count, usable+count-1
+			for other := range kinds {
+				if other != kind && cpu.Obstacle(kind, other, request.CPULevel) == "" {
+					usable++
+					break
+				}
+			}
+		}
+		if min(usable, all-1) <= i {
 			return false
 		}
 	}
 	return true
+}
+
+// destinations lists the other hosts that would suit a part if they were up and free.
+func destinations(job model.Job, part model.Part, hosts []model.Host) []string {
+	names := []string{}
+	wanted, err := needs.Parse(job.Request.Needs)
+	if err != nil || job.OnlyHost != "" || job.Outcome != nil {
+		return names
+	}
+	var source model.Image
+	if i := slices.IndexFunc(hosts, func(host model.Host) bool { return host.Name == part.Location().Name }); part.Image != nil {
+		source = *part.Image
+	} else if i >= 0 {
+		source = model.Image{CPU: hosts[i].Facts.CPU, CRIU: hosts[i].CRIU, Bytes: part.PeakBytes}
+	}
+	for _, host := range wanted.Filter(hosts) {
+		fits := job.Request.RanksThatFit(host.Offer) >= part.Ranks && host.Offer.MemBytes >= source.Bytes
+		here := part.Placed() && host.Name == part.Location().Name
+		if fits && !here && host.CRIU >= source.CRIU && cpu.Obstacle(source.CPU, host.Facts.CPU, job.Request.CPULevel) == "" {
+			names = append(names, host.Name)
+		}
+	}
+	return names
 }

@@ -43,7 +43,12 @@ func (s *server) job(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.views(r.Context(), job)[0], nil
+	hosts, err := s.Catalog.Hosts(r.Context())
+	view := s.views(r.Context(), job)[0]
+	for i, part := range job.Parts {
+		view.Parts[i].CanMoveTo = destinations(job, part, hosts)
+	}
+	return view, err
 }
 
 func (s *server) watch(r *http.Request) (any, error) {

@@ -34,15 +34,35 @@ func jobView(job model.Job, planned bool, now time.Time) api.Job {
 	if job.Over() {
 		view.ExitCode = job.Outcome.ExitCode
 	}
+	if view.Restarts = job.Restarts; len(job.Checkpoints) > 0 {
+		view.Checkpoint = job.Checkpoints[len(job.Checkpoints)-1].Taken
+	}
+	if view.Ended.IsZero() {
+		view.Ended = job.Stranded
+	}
 	if !planned && needsPlanner(job) {
 		// What the last planner said that the job waits for may no longer be so.
 		view.Reason = `no planner is elected, so nothing starts or moves; if this lasts, run "lull doctor"`
 	}
 	for i, part := range job.Parts {
 		view.Parts[i] = api.Part{Host: part.Location().Name, State: part.State, Ranks: part.Ranks, MoveAsked: part.Move != nil}
+		view.Parts[i].ImageOn, view.Parts[i].CanMoveTo = imageOn(job, i), []string{}
 		view.PeakBytes += part.PeakBytes
 	}
 	return view
+}
+
+func imageOn(job model.Job, part int) []string {
+	image, hosts := job.Parts[part].Image, []string{}
+	if kept := len(job.Checkpoints); image == nil && kept > 0 {
+		image = &job.Checkpoints[kept-1].Images[part]
+	}
+	if image != nil {
+		for _, source := range image.Sources() {
+			hosts = append(hosts, source.Name)
+		}
+	}
+	return hosts
 }
 
 // needsPlanner reports whether the job waits for something that only a planner can give.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -81,10 +82,17 @@ func factsTable(job api.Job) table {
 	if job.PeakBytes > 0 {
 		peak = model.FormatSize(job.PeakBytes)
 	}
-	return append(rows, table{
+	rows = append(rows, table{
 		{"Request:", describeRequest(job.Request.Model())}, {"Directory:", dir}, {"Output:", job.Output},
 		{"Run time:", formatLength(job.RunTime())}, {"Peak memory:", peak}, {"Moves:", strconv.Itoa(job.Moves)},
 	}...)
+	if job.Request.Model().Restartable() {
+		rows = append(rows, []string{"Restarts:", strconv.Itoa(job.Restarts)})
+	}
+	if !job.Checkpoint.IsZero() {
+		rows = append(rows, []string{"Checkpoint:", formatMoment(job.Checkpoint)})
+	}
+	return rows
 }
 
 func describeRequest(r model.Request) string {
@@ -95,6 +103,15 @@ func describeRequest(r model.Request) string {
 	if r.TimeLimit > 0 {
 		text += ", for up to " + formatLength(r.TimeLimit)
 	}
+	if r.CPULevel != "" {
+		text += ", at " + r.CPULevel
+	}
+	if r.CheckpointEvery > 0 {
+		text += ", with a checkpoint every " + formatLength(r.CheckpointEvery)
+	}
+	if r.Rerun {
+		text += ", which may run again"
+	}
 	return text
 }
 
@@ -102,9 +119,12 @@ func partsTable(job api.Job) table {
 	if len(job.Parts) == 0 {
 		return nil
 	}
-	rows := table{{"PART", "HOST", "STATE", "RANKS"}}
+	rows := table{{"PART", "HOST", "STATE", "RANKS", "IMAGE ON", "CAN MOVE TO"}}
 	for i, part := range job.Parts {
-		rows = append(rows, []string{strconv.Itoa(i), part.Host, string(part.State), strconv.Itoa(part.Ranks)})
+		rows = append(rows, []string{
+			strconv.Itoa(i), part.Host, string(part.State), strconv.Itoa(part.Ranks),
+			cmp.Or(strings.Join(part.ImageOn, ","), "-"), cmp.Or(strings.Join(part.CanMoveTo, ","), "-"),
+		})
 	}
 	return rows
 }

@@ -11,13 +11,15 @@ import (
 
 	"lull/api"
 	"lull/model"
+	"lull/model/cpu"
 )
 
 // jobOptions are the options that submit and run share.
 type jobOptions struct {
 	name, mem, time, output, needs string
 	ranks, threads, hosts          int
-	dryRun                         bool
+	cpuLevel, checkpointEvery      string
+	rerun, dryRun                  bool
 }
 
 func (o *jobOptions) addTo(cmd *cobra.Command) {
@@ -39,12 +41,15 @@ func (o *jobOptions) addTo(cmd *cobra.Command) {
 	flags.StringVar(&o.mem, "mem", "", "`SIZE` of memory for each rank, such as 512M or 4G")
 	flags.StringVar(&o.time, "time", "", "limit on running `TIME`, such as 90s, 2h, 3d or HH:MM:SS")
 	flags.StringVar(&o.needs, "needs", "", "only hosts that meet `EXPR`, such as '\"ocean\" in roles'")
+	flags.StringVar(&o.cpuLevel, "cpu-level", "", "use no CPU features above `LEVEL`, x86-64-v2 or v3, to move between more hosts")
+	flags.BoolVar(&o.rerun, "rerun", false, "start the job again if one of its hosts dies")
+	flags.StringVar(&o.checkpointEvery, "checkpoint-every", "", "save the job and its directory after each `TIME`, to go on from if a host dies")
 	flags.StringVar(&o.output, "output", "", "`FILE` for both output streams (default: lull-ID.out)")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "print the job's spec as JSON and queue nothing")
 }
 
 func (o *jobOptions) request() (api.Request, error) {
-	request := model.Request{Ranks: o.ranks, Threads: o.threads, Hosts: o.hosts, Needs: strings.TrimSpace(o.needs)}
+	request := model.Request{Ranks: o.ranks, Threads: o.threads, Hosts: o.hosts, Needs: strings.TrimSpace(o.needs), Rerun: o.rerun}
 	var err error
 	if o.mem != "" {
 		if request.MemPerRank, err = model.ParseSize(o.mem); err != nil {
@@ -54,6 +59,16 @@ func (o *jobOptions) request() (api.Request, error) {
 	if o.time != "" {
 		if request.TimeLimit, err = model.ParseTime(o.time); err != nil {
 			return api.Request{}, fmt.Errorf("cannot use --time: %w", err)
+		}
+	}
+	if o.cpuLevel != "" {
+		if request.CPULevel, err = cpu.ParseLevel(o.cpuLevel); err != nil {
+			return api.Request{}, fmt.Errorf("cannot use --cpu-level: %w", err)
+		}
+	}
+	if o.checkpointEvery != "" {
+		if request.CheckpointEvery, err = model.ParseTime(o.checkpointEvery); err != nil {
+			return api.Request{}, fmt.Errorf("cannot use --checkpoint-every: %w", err)
 		}
 	}
 	return api.NewRequest(request), api.NewRequest(request).Validate()

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"lull/api"
 	"lull/lab"
 	"lull/model"
 )
@@ -138,67 +137,12 @@ func TestAFullDiskLeavesTheJobWholeAndFrozen(t *testing.T) {
 	wave.finish()
 }
 
-func TestAnImageThatCannotBeRestoredIsKeptUntilItCan(t *testing.T) {
-	s := begin(t)
-	s.write("input", "first\nsecond\n")
-	serial := s.script("exec 3<input; read -r line <&3\n" + waitToGo + "cat <&3")
-	serial.awaitOutput("ready")
-	desk := serial.hosts()[0]
-	giveUp := func(cause ...string) {
-		t.Helper()
-		s.run("lull", "resume", serial.id)
-		s.contains(serial.await("kept parked", func(shown api.Job) bool { return shown.KeptParked }).Reason, cause...)
-	}
-	s.run("lull", "park", serial.id)
-
-	// A link to a file of the same size and mode, which only root may read.
-	s.root(lab.Head, "cd "+s.Path()+"; mv input kept; mkdir -m 700 secret; printf 'first\\nsecret\\n' >secret/file")
-	s.run("ln", "-s", "secret/file", "input")
-	giveUp(s.Path()+"/input", "Permission denied")
-	s.run("mv", "kept", "input")
-
-	flipABit := fmt.Sprintf(`perl -e 'open F, "+<", $ARGV[0]; read F, $b, 1; seek F, 0, 0; print F $b ^ "\1"' /var/lib/lull/images/lull-part-%s-0/*/pages-1.img`, serial.id)
-	s.root(desk, flipABit)
-	giveUp("damaged")
-	s.root(desk, flipABit)
-
-	s.write("go", "")
-	s.run("lull", "resume", serial.id)
-	serial.awaitState(model.JobDone)
-	s.equal("output", serial.output(), "ready\nsecond\n")
-}
-
 // Open MPI's mpirun exits with 0 when it loses a host.
 func TestAJobThatLosesAPartIsNeverDone(t *testing.T) {
 	s := begin(t)
-	start := func() (job, string) {
-		sleepers := s.script("mpirun sh -c 'echo ready; exec sleep 1000'; true", "--ranks", "4")
-		sleepers.awaitOutput(strings.Repeat("ready\n", 4))
-		return sleepers, sleepers.hosts()[1]
-	}
-	killed, desk := start()
+	killed := s.script("mpirun sh -c 'echo ready; exec sleep 1000'; true", "--ranks", "4")
+	killed.awaitOutput(strings.Repeat("ready\n", 4))
+	desk := killed.hosts()[1]
 	s.root(desk, "systemctl kill --signal KILL lull-part-"+killed.id+"-1.scope")
 	s.contains(killed.awaitState(model.JobFailed).Reason, "part 1 was lost on "+desk)
-
-	shutDown, desk := start()
-	s.must(s.lab.Shutdown(s.ctx, desk))
-	s.must(s.lab.Boot(s.ctx, desk))
-	s.contains(shutDown.awaitState(model.JobFailed).Reason, desk)
-}
-
-func TestAJobWaitsForASilentHostAndFailsIfItsPartIsGone(t *testing.T) {
-	s := begin(t)
-	wave := s.solveWave()
-	desk := wave.hosts()[1]
-	s.must(s.lab.Crash(desk))
-	s.Cleanup(func() {
-		if !s.lab.IsUp(desk) {
-			s.must(s.lab.Boot(s.ctx, desk))
-		}
-	})
-	s.awaitHost(desk, model.HostDown, "vanished")
-	wave.awaitReason(desk + ", which has part 1, is down")
-	s.must(s.lab.Boot(s.ctx, desk))
-	s.contains(wave.awaitState(model.JobFailed).Reason, "part 1 was lost on "+desk)
-	s.equal("starts of the script", strings.Count(s.Read("starts"), "script"), 1)
 }

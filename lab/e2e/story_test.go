@@ -84,6 +84,12 @@ func (s *story) end() {
 	for _, desk := range s.lab.Desks() {
 		s.awaitNoTrace(desk)
 	}
+	s.eventually("the copies of images to go", func() error {
+		if left := s.root(lab.Head, "find /var/lib/lull/images /var/lib/lull/parts -name 'lull-part-*' 2>/dev/null || :"); left != "" {
+			return fmt.Errorf("there are:\n%s", left)
+		}
+		return nil
+	})
 }
 
 func (s *story) must(err error) {
@@ -222,13 +228,18 @@ func (s *story) awaitHost(name string, state model.HostState, reason string) {
 // configure changes settings on the hosts for the length of the story.
 func (s *story) configure(settings string, hosts ...string) {
 	s.Helper()
-	const file = "/etc/lull/conf.d/story.yaml"
 	for _, host := range hosts {
-		s.undo(host, "rm "+file+"; systemctl restart lull")
-		s.must(s.lab.WriteFile(s.ctx, host, lab.Root, file, strings.NewReader(settings), 0o644))
-		s.root(host, "systemctl restart lull")
+		s.restartWith(host, settings)
 	}
 	s.must(s.lab.WaitFree(s.ctx))
+}
+
+func (s *story) restartWith(host, settings string) {
+	s.Helper()
+	const file = "/etc/lull/conf.d/story.yaml"
+	s.undo(host, "rm "+file+"; systemctl restart lull")
+	s.must(s.lab.WriteFile(s.ctx, host, lab.Root, file, strings.NewReader(settings), 0o644))
+	s.root(host, "systemctl restart lull")
 }
 
 // findTraces prints a line for each kind of thing that a job has on a desk.

@@ -13,7 +13,6 @@ import (
 	"syscall"
 
 	"github.com/prometheus/procfs"
-	"golang.org/x/sys/unix"
 
 	"lull/model"
 )
@@ -107,40 +106,4 @@ func (p Pod) Terminate() error {
 		_ = syscall.Kill(pid, syscall.SIGTERM) // it may have just ended
 	}
 	return err
-}
-
-// SwapOut pushes the pod's memory to swap, where there is swap and a memory controller.
-func (p Pod) SwapOut() {
-	if size, err := os.ReadFile(filepath.Join(p.scopeCgroup(), "memory.current")); err == nil {
-		_ = os.WriteFile(filepath.Join(p.scopeCgroup(), "memory.reclaim"), size, 0) // it fails unless all went
-	}
-}
-
-// MemoryBytes is about how much memory an image of the pod would have to hold.
-func (p Pod) MemoryBytes() (int64, error) {
-	pids, err := p.Processes()
-	sizes := map[string]int64{}
-	for _, pid := range pids {
-		rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid)) // it may have just ended
-		for line := range strings.Lines(string(rollup)) {
-			var name string
-			var kilobytes int64
-			if _, err := fmt.Sscan(line, &name, &kilobytes); err == nil {
-				sizes[name] += kilobytes << 10
-			}
-		}
-	}
-	// Most shared memory is also a file in /dev/shm.
-	return sizes["Pss_Anon:"] + sizes["SwapPss:"] + max(sizes["Pss_Shmem:"], p.temporaryBytes()), err
-}
-
-func (p Pod) temporaryBytes() (total int64) {
-	pid, err := p.Init()
-	for _, dir := range []string{"/tmp", "/dev/shm"} {
-		var fs unix.Statfs_t
-		if err == nil && unix.Statfs(Inside(pid, dir), &fs) == nil && fs.Type == unix.TMPFS_MAGIC {
-			total += int64(fs.Blocks-fs.Bfree) * fs.Bsize
-		}
-	}
-	return total
 }

@@ -79,7 +79,11 @@ func prepare() (Config, net.Listener, error) {
 }
 
 func runCommand(config Config, children *reaper) Exit {
-	output, err := os.OpenFile(config.Output, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o666)
+	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if !config.Append {
+		flags |= os.O_TRUNC
+	}
+	output, err := os.OpenFile(config.Output, flags, 0o666)
 	if err != nil {
 		return Exit{Status: statusCannotRun, Problem: fmt.Sprintf("cannot write the output: %v", err)}
 	}

@@ -33,12 +33,14 @@ const StartSignal = syscall.SIGUSR1
 type Config struct {
 	Secret []byte `json:"secret"`
 	// Command is empty in every pod but the first.
-	Command    [][]byte `json:"command,omitempty"`
-	Env        [][]byte `json:"env,omitempty"`
-	Dir        string   `json:"dir"`
-	Output     string   `json:"output"`
-	Umask      uint32   `json:"umask"`
-	StackLimit uint64   `json:"stack_limit"`
+	Command [][]byte `json:"command,omitempty"`
+	Env     [][]byte `json:"env,omitempty"`
+	Dir     string   `json:"dir"`
+	Output  string   `json:"output"`
+	// Append keeps what an earlier attempt wrote to Output.
+	Append     bool   `json:"append,omitempty"`
+	Umask      uint32 `json:"umask"`
+	StackLimit uint64 `json:"stack_limit"`
 }
 
 // An Exit is the content of ExitPath.

@@ -7,6 +7,7 @@ package lifecycle
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 
 	"lull/model"
@@ -54,6 +55,12 @@ type State struct {
 	Refusal   *model.Refusal `json:"refusal,omitempty"`
 	Outcome   *model.Outcome `json:"outcome,omitempty"`
 	PeakBytes int64          `json:"peak_bytes,omitempty"`
+	// Ran is the part's running time before CountedTo.
+	Ran time.Duration `json:"ran,omitempty"`
+	// ForCheckpoint is set if the part last left for a checkpoint of its own accord.
+	ForCheckpoint bool `json:"for_checkpoint,omitempty"`
+	// Kept lists the blobs that the store may hold for the record's sake.
+	Kept []string `json:"kept,omitempty"`
 
 	// The rest lasts only as long as the agent does.
 
@@ -62,12 +69,19 @@ type State struct {
 	Thawed    bool         `json:"-"`
 	Routes    []netip.Addr `json:"-"`
 	Reporting bool         `json:"-"`
+	CountedTo time.Time    `json:"-"`
+	LeaseEnds time.Time    `json:"-"`
+	// Stowing is set while a Copy or Snapshot is under way, and Stowed until the record has its result.
+	Stowing bool    `json:"-"`
+	Stowed  *Stowed `json:"-"`
 }
 
 // A SavedImage is an image, and the epoch that it ended.
 type SavedImage struct {
 	Epoch int         `json:"epoch"`
 	Image model.Image `json:"image"`
+	// FilesBytes is the size of Image.Files.
+	FilesBytes int64 `json:"files_bytes,omitempty"`
 }
 
 // A Departure is the news that a part has begun to leave its host. It goes straight to the hosts
@@ -80,107 +94,39 @@ type Departure struct {
 
 // Finished reports whether the host has nothing left of the part, and may forget it.
 func (s State) Finished() bool {
-	return s.Phase == Absent && len(s.Images) == 0 && !s.Reporting
+	return s.Phase == Absent && len(s.Images)+len(s.Kept) == 0 && !s.Reporting && !s.Stowing && !Concerns(s.Job, s.Part, s.Host)
+}
+
+// AtRisk reports whether work would be lost, or out of reach, if the host went down now.
+// Nothing can be done for a part that cannot be saved.
+func (s State) AtRisk() bool {
+	if s.Phase != Absent {
+		return s.Phase != Stuck
+	}
+	return s.Reporting || slices.ContainsFunc(s.Job.Images(s.Part), func(image model.Image) bool {
+		sources := image.Sources()
+		return len(sources) == 1 && sources[0].Name == s.Host
+	})
+}
+
+// Resident gives the part as this host would vouch for it, or nil.
+func (s State) Resident() *model.Resident {
+	if s.Phase != Resident {
+		return nil
+	}
+	return &model.Resident{Part: s.Part, Epoch: s.Epoch, Departures: s.Departures}
 }
 
 // Concerns reports whether the record gives a host something to do for a part.
-func Concerns(p model.Part, host string) bool {
-	return p.Target.Name == host || p.Live() && p.Host.Name == host
+func Concerns(job model.Job, part int, host string) bool {
+	p := partOf(job, part)
+	return p.Target.Name == host || p.Live() && p.Host.Name == host || len(keptFor(job, part, host)) > 0
 }
 
-// An Event is something that Step is told: a Departure, or one of the types below.
-type Event interface{ event() }
-
-type (
-	// Restarted is the first event for a state that an earlier agent stored.
-	Restarted struct {
-		PodExists bool
-		Taken     string
+// partOf allows for a record that ended with fewer parts than a host knew, or none.
+func partOf(job model.Job, index int) model.Part {
+	if index >= len(job.Parts) {
+		return model.Part{State: model.PartEnded}
 	}
-	// Recorded brings the job's record.
-	Recorded struct{ Job model.Job }
-	// DeskChanged says why the host is not for jobs, or nothing if it is.
-	DeskChanged struct{ Taken string }
-	// Ticked lets deadlines pass.
-	Ticked struct{}
-	// Measured is the memory that the part uses.
-	Measured struct{ Bytes int64 }
-
-	// Reported answers a Report with the record that followed it.
-	Reported struct{ Job model.Job }
-	// Arrived answers Arrive. With no refusal, the pod is there: frozen, and blocked.
-	Arrived struct {
-		Epoch   int
-		Refusal *model.Refusal
-	}
-	// Saved answers Save: the pod is gone.
-	Saved struct{ Image model.Image }
-	// NotSaved answers Save: the pod is frozen and whole.
-	NotSaved struct{ Cause string }
-	// Lost answers Save: there is neither pod nor image.
-	Lost struct{}
-	// Exited answers Watch. With no outcome, the pod has vanished.
-	Exited struct {
-		Epoch   int
-		Outcome *model.Outcome
-	}
-	// Removed answers Remove.
-	Removed struct{}
-	// Faltered says that a Connect, Freeze or Thaw failed.
-	Faltered struct{}
-)
-
-func (Departure) event()   {}
-func (Restarted) event()   {}
-func (Recorded) event()    {}
-func (DeskChanged) event() {}
-func (Ticked) event()      {}
-func (Measured) event()    {}
-func (Reported) event()    {}
-func (Arrived) event()     {}
-func (Saved) event()       {}
-func (NotSaved) event()    {}
-func (Lost) event()        {}
-func (Exited) event()      {}
-func (Removed) event()     {}
-func (Faltered) event()    {}
-
-// An Effect is something that Step wants done: a Report, or one of the types below.
-// Effects take hold in the order given, and each may be repeated.
-type Effect interface{ effect() }
-
-type (
-	// Arrive starts the part, or restores it if the record has an image.
-	Arrive struct{}
-	// Connect sends each part's traffic to the host at the same index, and unblocks the pod's.
-	Connect struct{ Hosts []netip.Addr }
-	// Watch waits for the part's command to end, in place of any earlier Watch.
-	Watch struct{}
-	// Freeze takes the CPU from the part, and flushes its files.
-	Freeze struct{}
-	// Thaw lets the part run.
-	Thaw struct{}
-	// Save freezes the part, tells the job's other hosts, and turns it into an image.
-	Save struct {
-		Departure Departure
-		// MayThaw allows a moment's running, to get past an instant at which it cannot be saved.
-		MayThaw bool
-	}
-	// Terminate sends SIGTERM to the part's processes.
-	Terminate struct{}
-	// Remove ends the pod, and any Arrive that is under way.
-	Remove struct{}
-	// KeepImages deletes all the part's images but these.
-	KeepImages struct{ Hashes []string }
-)
-
-func (Report) effect()     {}
-func (Arrive) effect()     {}
-func (Connect) effect()    {}
-func (Watch) effect()      {}
-func (Freeze) effect()     {}
-func (Thaw) effect()       {}
-func (Save) effect()       {}
-func (Terminate) effect()  {}
-func (Remove) effect()     {}
-func (KeepImages) effect() {}
+	return job.Parts[index]
+}

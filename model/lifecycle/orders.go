@@ -9,11 +9,19 @@ import (
 
 // Cancel ends a job on behalf of the user named by.
 func Cancel(job *model.Job, by string, now time.Time) error {
+	cancelled := model.Outcome{State: model.JobCancelled, Reason: "cancelled by " + by}
+	if job.Recovery != nil {
+		Abandon(job, cancelled, now)
+		return nil
+	}
 	// A job whose script has exited may still be waiting for a silent host.
 	if err := checkUnended(job, "cancel"); err != nil && (job.Over() || !job.Silent) {
 		return err
 	}
-	End(job, model.Outcome{State: model.JobCancelled, Reason: "cancelled by " + by}, now)
+	if !job.Stranded.IsZero() {
+		cancelled = *failure("%s", job.KeptParked)
+	}
+	End(job, cancelled, now)
 	return nil
 }
 
@@ -28,8 +36,16 @@ func Park(job *model.Job, by string, now time.Time) error {
 	if job.KeptParked == "" {
 		job.KeptParked = "parked by " + by
 		job.Note(now, "%s", job.KeptParked)
+		MarkParked(job)
 	}
 	return nil
+}
+
+// MarkParked has the parts' open files checked when they go on, since they may wait for long.
+func MarkParked(job *model.Job) {
+	for i := range job.Parts {
+		job.Parts[i].WasParked = true
+	}
 }
 
 // Resume lets a parked job go on, and gives every host a new chance at it.
@@ -40,10 +56,11 @@ func Resume(job *model.Job, by string, now time.Time) error {
 	if job.KeptParked == "" && job.State() != model.JobParked {
 		return fmt.Errorf("cannot resume job %d: it is %s, not parked", job.ID, job.State())
 	}
-	job.KeptParked, job.RecentStays = "", nil
 	for i := range job.Parts {
-		job.Parts[i].Refusals = nil
+		// Whoever has read why the job failed vouches for its files.
+		job.Parts[i].Refusals, job.Parts[i].WasParked = nil, job.Parts[i].WasParked && job.Stranded.IsZero()
 	}
+	job.KeptParked, job.RecentStays, job.Stranded = "", nil, time.Time{}
 	job.Note(now, "resumed by %s", by)
 	return nil
 }
@@ -76,6 +93,9 @@ func Move(job *model.Job, from, to, by string, now time.Time) error {
 }
 
 func checkUnended(job *model.Job, verb string) error {
+	if job.Recovery != nil {
+		return fmt.Errorf("cannot %s job %d yet: %s", verb, job.ID, job.Reason())
+	}
 	if job.Outcome != nil {
 		return fmt.Errorf("cannot %s job %d: it has already ended (%s)", verb, job.ID, job.Outcome.State)
 	}

@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"fmt"
 	"slices"
 
 	"lull/model"
@@ -17,36 +16,26 @@ func (t *transition) isNews(d Departure) bool {
 	return d.Epoch > part.Epoch || d.Epoch == part.Epoch && d.Departures > part.Departures
 }
 
-// isSpent reports whether the record can never again call for an image.
-func (t *transition) isSpent(saved SavedImage) bool {
-	return t.Job.Over() || saved.Epoch != t.part().Epoch && !offered(t.part(), t.Host, saved.Epoch)
-}
-
 func (t *transition) forgetWhatIsRecorded() {
 	t.Departed = slices.DeleteFunc(t.Departed, func(d Departure) bool { return !t.isNews(d) })
-	// While a pod is being made or saved, the store holds files that the state does not list yet.
-	if t.Phase != Saving && t.Phase != Arriving && slices.ContainsFunc(t.Images, t.isSpent) {
-		t.Images = slices.DeleteFunc(t.Images, t.isSpent)
-		t.keepImages()
-	}
-}
-
-func (t *transition) keepImages() {
-	var hashes []string
-	for _, saved := range t.Images {
-		hashes = append(hashes, saved.Image.Hash)
-	}
-	t.do(KeepImages{hashes})
+	t.dropSpentImages()
 }
 
 // report tells the record whatever it does not show yet, one report at a time.
 func (t *transition) report() {
-	if t.Reporting || !t.offered() && !t.held() {
-		return
+	if !t.Reporting && (t.offered() || t.held()) {
+		t.reportPart()
 	}
+	if !t.Reporting && t.Stowed != nil {
+		t.Reporting = true
+		t.do(Report{Host: t.Host, Part: t.Part, Stowed: t.Stowed})
+	}
+}
+
+func (t *transition) reportPart() {
 	r := Report{
 		Host: t.Host, Part: t.Part, Epoch: t.Epoch, Departures: t.Departures,
-		Reason: t.Reason, Evicted: t.Evicted, PeakBytes: t.PeakBytes,
+		Reason: t.Reason, Evicted: t.Evicted, PeakBytes: t.PeakBytes, Ran: t.ran, ForCheckpoint: t.ForCheckpoint,
 	}
 	switch t.Phase {
 	case Arriving, Removing:
@@ -62,9 +51,12 @@ func (t *transition) report() {
 	case Absent:
 		t.reportAbsence(&r)
 	}
+	if limit := t.Job.Request.TimeLimit; t.Part == 0 && t.Phase == Resident && limit > 0 && t.ran >= limit {
+		r.Outcome = failure("it reached its time limit of %s", limit)
+	}
 	part := t.part()
 	// Memory is worth a write of its own only when it has grown by a tenth.
-	if t.offered() || r.State != part.State || r.Departures != part.Departures || r.PeakBytes > part.PeakBytes+part.PeakBytes/10 {
+	if t.offered() || r.Outcome != nil || r.State != part.State || r.Departures != part.Departures || r.PeakBytes > part.PeakBytes+part.PeakBytes/10 {
 		t.Reporting = true
 		t.do(r)
 	}
@@ -73,9 +65,6 @@ func (t *transition) report() {
 func (t *transition) reportAbsence(r *Report) {
 	r.State, r.Refusal, r.Outcome = model.PartEnded, t.Refusal, t.Outcome
 	if i := slices.IndexFunc(t.Images, func(saved SavedImage) bool { return saved.Epoch == t.Epoch }); i >= 0 {
-		r.State, r.Image = model.PartWaiting, &t.Images[i].Image
-	} else if r.Outcome == nil {
-		reason := fmt.Sprintf("part %d was lost on %s: the machine restarted, or the part was killed", t.Part, t.Host)
-		r.Outcome = &model.Outcome{State: model.JobFailed, Reason: reason}
+		r.State, r.Image = model.PartWaiting, new(t.Images[i].Image)
 	}
 }

@@ -19,20 +19,27 @@ type Report struct {
 	Departures int
 	Reason     string
 	// Evicted tells a departure that the host began from one that the record asked for.
-	Evicted   bool
-	Image     *model.Image
-	Refusal   *model.Refusal
+	Evicted       bool
+	ForCheckpoint bool
+	Image         *model.Image
+	Refusal       *model.Refusal
+	// Outcome is nil for a part that has ended only if the part was lost.
 	Outcome   *model.Outcome
 	PeakBytes int64
+	Ran       time.Duration
+	// Stowed makes this a report of a copy or a snapshot, and of nothing else.
+	Stowed *Stowed
 }
 
 // Apply changes the job's record as the report says, if the host has a say over the part.
 func Apply(job *model.Job, r Report, now time.Time) {
-	if job.Over() {
+	if job.Over() || job.Recovery != nil {
 		return
 	}
 	part := &job.Parts[r.Part]
 	switch {
+	case r.Stowed != nil:
+		applyStowed(job, r, now)
 	case offered(*part, r.Host, r.Epoch) && r.State == model.PartArriving:
 		claim(job, r.Part, now)
 	case offered(*part, r.Host, r.Epoch):
@@ -65,22 +72,25 @@ func claim(job *model.Job, index int, now time.Time) {
 		job.Note(now, "part %d moved from %s to %s", index, old.Host.Name, old.Target.Name)
 	}
 	job.Parts[index] = model.Part{
-		Ranks: old.Ranks, State: model.PartArriving, PeakBytes: old.PeakBytes,
+		Ranks: old.Ranks, State: model.PartArriving, PeakBytes: old.PeakBytes, Ran: old.Ran,
 		Host: old.Target, Epoch: old.Offer, Offer: old.Offer,
 	}
+	job.Rewinding = false
 }
 
 func decline(job *model.Job, r Report, now time.Time) {
 	part := &job.Parts[r.Part]
 	part.Target = model.Place{}
 	if r.Refusal != nil {
-		refusal := *r.Refusal
-		refusal.At = now
-		// An unfit host is asked again from time to time, and needs only its latest answer kept.
-		part.Refusals = slices.DeleteFunc(part.Refusals, func(old model.Refusal) bool { return old.Unfit && old.Host == r.Host })
-		part.Refusals = append(part.Refusals, refusal)
-		job.Note(now, "%s could not take part %d: %s", r.Host, r.Part, refusal.Reason)
+		addRefusal(part, *r.Refusal)
+		job.Note(now, "%s could not take part %d: %s", r.Host, r.Part, r.Refusal.Reason)
 	}
+}
+
+func addRefusal(part *model.Part, refusal model.Refusal) {
+	// An unfit host is asked again from time to time, and needs only its latest answer kept.
+	part.Refusals = slices.DeleteFunc(part.Refusals, func(old model.Refusal) bool { return old.Unfit && old.Host == refusal.Host })
+	part.Refusals = append(part.Refusals, refusal)
 }
 
 const staysRemembered = 8
@@ -99,42 +109,95 @@ func endStay(job *model.Job, evicted bool, now time.Time) {
 
 func update(job *model.Job, r Report, now time.Time) {
 	part := &job.Parts[r.Part]
+	part.PeakBytes, part.Ran = max(part.PeakBytes, r.PeakBytes), max(part.Ran, r.Ran)
 	if r.Departures > part.Departures {
-		endStay(job, r.Evicted, now)
-		if r.State == model.PartSaving {
-			job.Note(now, "part %d was frozen on %s: %s", r.Part, r.Host, r.Reason)
-		}
+		depart(job, r, now)
 	}
+	switch r.State {
+	case model.PartWaiting:
+		saved(job, r, now)
+	case model.PartSuspended:
+		suspended(job, r, now)
+	}
+	part.State, part.Departures, part.Reason = r.State, r.Departures, r.Reason
 	switch {
-	case r.State == model.PartWaiting:
-		job.Note(now, "part %d was saved on %s (%s)", r.Part, r.Host, model.FormatSize(r.Image.Bytes))
-	case r.State == model.PartSuspended && r.Reason != part.Reason:
-		job.Note(now, "part %d stays on %s: %s", r.Part, r.Host, r.Reason)
-		// What cannot be saved cannot be moved or parked either, and had better run.
-		part.Move, job.KeptParked = nil, ""
-	}
-	part.State, part.Departures, part.Reason, part.Image = r.State, r.Departures, r.Reason, r.Image
-	part.PeakBytes = max(part.PeakBytes, r.PeakBytes)
-	if r.Outcome != nil {
+	case job.Restarting != "":
+	case r.Outcome != nil:
 		End(job, *r.Outcome, now)
+	case r.State == model.PartEnded:
+		Lose(job, fmt.Sprintf("part %d was lost on %s: the machine restarted, or the part was killed", r.Part, r.Host), now)
 	}
 }
 
-// End decides a job's outcome, unless it has one. The job is over once its parts have stopped.
-// Until then a success can still turn out a failure: mpirun may exit with 0 on losing a host.
+func depart(job *model.Job, r Report, now time.Time) {
+	endStay(job, r.Evicted, now)
+	if r.ForCheckpoint && job.AllRunning() && job.Outcome == nil && job.Restarting == "" {
+		job.Checkpointing = true
+	}
+	if r.State == model.PartSaving && !job.Checkpointing {
+		job.Note(now, "part %d was frozen on %s: %s", r.Part, r.Host, r.Reason)
+	}
+}
+
+func saved(job *model.Job, r Report, now time.Time) {
+	part, image := &job.Parts[r.Part], *r.Image
+	image.Holders, part.Image = []model.Holder{{Place: part.Host, Ready: true}}, &image
+	if r.Refusal != nil {
+		addRefusal(part, *r.Refusal)
+	}
+	if !job.Checkpointing {
+		job.Note(now, "part %d was saved on %s (%s)", r.Part, r.Host, model.FormatSize(image.Bytes))
+	}
+}
+
+func suspended(job *model.Job, r Report, now time.Time) {
+	if job.Checkpointing {
+		skipCheckpoint(job, fmt.Sprintf("part %d could not be saved", r.Part), now)
+	} else if r.ForCheckpoint {
+		job.CheckpointTried = job.Parts[0].Ran
+	}
+	if part := &job.Parts[r.Part]; r.Reason != part.Reason {
+		job.Note(now, "part %d stays on %s: %s", r.Part, r.Host, r.Reason)
+		// What cannot be saved cannot be moved or parked either, and had better run.
+		if part.Move = nil; job.Stranded.IsZero() {
+			job.KeptParked = ""
+		}
+	}
+}
+
+// End decides a job's outcome, unless it has one. The job is over once its parts have stopped. Until
+// then the script's status gives way to a cause: mpirun may exit even with 0 on losing a host.
 func End(job *model.Job, outcome model.Outcome, now time.Time) {
-	if job.Outcome == nil || job.Outcome.State == model.JobDone && outcome.State != model.JobDone {
+	if old := job.Outcome; old == nil || old.ExitCode != nil && outcome.ExitCode == nil {
 		job.Outcome, job.Waiting = &outcome, ""
 	}
+	job.Restarting, job.Checkpointing, job.Rewinding = "", false, false
+	withdrawOffers(job)
+	Settle(job, now)
+}
+
+// Abandon ends a job whose record is too old for its hosts to answer for its parts.
+func Abandon(job *model.Job, outcome model.Outcome, now time.Time) {
+	job.Recovery = nil
+	for i := range job.Parts {
+		job.Parts[i].State = model.PartEnded
+	}
+	End(job, outcome, now)
+}
+
+func withdrawOffers(job *model.Job) {
 	for i := range job.Parts {
 		job.Parts[i].Target, job.Parts[i].Move = model.Place{}, nil
 	}
-	Settle(job, now)
+}
+
+func failure(format string, args ...any) *model.Outcome {
+	return &model.Outcome{State: model.JobFailed, Reason: fmt.Sprintf(format, args...)}
 }
 
 // Settle brings the job's clocks and its end into line with the states of its parts.
 func Settle(job *model.Job, now time.Time) {
-	running := job.AllRunning() && job.Outcome == nil && !job.Silent
+	running := job.AllRunning() && job.Outcome == nil && !job.Silent && job.Restarting == ""
 	switch {
 	case running && job.RunningSince.IsZero():
 		job.RunningSince, job.PausedSince = now, time.Time{}
@@ -144,10 +207,10 @@ func Settle(job *model.Job, now time.Time) {
 	case !running && !job.RunningSince.IsZero():
 		job.RanFor, job.RunningSince, job.PausedSince = job.RunTime(now), time.Time{}, now
 	}
-	if job.Outcome == nil || job.Over() || slices.ContainsFunc(job.Parts, model.Part.Live) {
+	if job.Outcome == nil || job.Over() || AnyLive(job) {
 		return
 	}
-	job.Ended, job.Waiting = now, ""
+	job.Ended, job.Waiting, job.Checkpoints, job.Silent = now, "", nil, false
 	for i := range job.Parts {
 		job.Parts[i].State, job.Parts[i].Image = model.PartEnded, nil
 	}

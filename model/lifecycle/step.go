@@ -13,28 +13,40 @@ const (
 	StopGrace = 10 * time.Second
 	// saveRetry is how often a part that could not be saved is tried again. A disk may have emptied.
 	saveRetry = time.Minute
+	// countEvery spares the disk: the state is stored whenever it changes.
+	countEvery = time.Minute
 )
 
-// Step gives a part's next state on a host, and the effects that lead there.
+// Step gives a part's next state on a host, and the effects that lead there. Its clock is
+// the host's own: one that never jumps, and goes on while the host sleeps.
 func Step(s State, e Event, now time.Time) (State, []Effect) {
-	t := transition{State: s, now: now}
+	t := transition{State: s, now: now, ran: s.Ran}
+	if s.Thawed {
+		t.ran += now.Sub(s.CountedTo)
+	}
 	t.Images, t.Departed = slices.Clone(s.Images), slices.Clone(s.Departed)
 	t.absorb(e)
 	t.advance()
 	t.forgetWhatIsRecorded()
+	t.stow()
 	t.report()
+	if !s.Thawed || !t.Thawed || now.Sub(s.CountedTo) >= countEvery {
+		t.Ran, t.CountedTo = t.ran, now
+	}
 	return t.State, t.effects
 }
 
 type transition struct {
 	State
-	now     time.Time
+	now time.Time
+	// ran is the part's running time up to now.
+	ran     time.Duration
 	effects []Effect
 }
 
 func (t *transition) do(effects ...Effect) { t.effects = append(t.effects, effects...) }
 
-func (t *transition) part() model.Part { return t.Job.Parts[t.Part] }
+func (t *transition) part() model.Part { return partOf(t.Job, t.Part) }
 
 func (t *transition) offered() bool { return offered(t.part(), t.Host, t.Epoch) }
 
@@ -51,25 +63,27 @@ func (t *transition) absorb(event Event) {
 	case Reported:
 		t.record(e.Job)
 		t.Reporting = false
+	case Renewed:
+		t.renew(e)
+	case Stowed:
+		t.stowed(e)
 	case DeskChanged:
 		t.Taken = e.Taken
 	case Departure:
 		t.Departed = append(t.Departed, e)
-	case Measured:
-		t.PeakBytes = max(t.PeakBytes, e.Bytes)
+	case Measured, Starved, Crowded:
+		t.mindMemory(e)
 	case Arrived:
 		t.arrived(e)
 	case Saved:
-		t.Phase, t.Images = Absent, append(t.Images, SavedImage{t.Epoch, e.Image})
+		t.Phase, t.Images = Absent, append(t.Images, SavedImage{Epoch: t.Epoch, Image: e.Image})
 	case NotSaved:
-		t.Phase, t.Reason, t.Deadline = Stuck, "it cannot be saved: "+e.Cause, t.now.Add(saveRetry)
-		t.do(Watch{})
+		t.notSaved(e.Cause)
 	case Lost:
 		t.remove()
 	case Exited:
-		if e.Epoch == t.Epoch && t.hasRestingPod() {
-			t.Outcome = e.Outcome
-			t.remove()
+		if e.Epoch == t.Epoch {
+			t.end(e.Outcome)
 		}
 	case Removed:
 		t.Phase = Absent
@@ -88,9 +102,26 @@ func (t *transition) hasRestingPod() bool {
 }
 
 func (t *transition) record(job model.Job) {
-	if job.Revision > t.Job.Revision {
+	if job.Recovery == nil && job.NewerThan(t.Job) {
 		t.Job = job
 	}
+}
+
+// end removes a resting pod. With no outcome, the part is lost.
+func (t *transition) end(outcome *model.Outcome) {
+	if t.hasRestingPod() {
+		t.Outcome = outcome
+		t.remove()
+	}
+}
+
+func (t *transition) notSaved(cause string) {
+	t.Phase, t.Reason, t.Deadline = Stuck, "it cannot be saved: "+cause, t.now.Add(saveRetry)
+	if t.Refusal != nil {
+		t.end(failure("part %d threatened the memory that %s keeps for its desk, and %s; ask for enough with --mem", t.Part, t.Host, t.Reason))
+		return
+	}
+	t.do(Watch{})
 }
 
 // resume picks up where an earlier agent left off.
@@ -119,12 +150,12 @@ func (t *transition) arrived(e Arrived) {
 
 // advance moves to the phase that the record and the desk call for.
 func (t *transition) advance() {
-	superseded := !t.offered() && !t.held()
+	superseded := !t.offered() && !t.held() || t.Job.Restarting != ""
 	switch {
 	case t.Phase == Absent:
 		t.takeUp()
 	case t.Phase == Saving || t.Phase == Removing:
-	case superseded, t.Phase == Arriving && t.Taken != "":
+	case superseded, t.Phase == Arriving && (t.Taken != "" || t.Job.Rewinding && !t.leased()):
 		t.remove()
 	case t.Phase == Arriving:
 	case t.Job.Outcome != nil:
@@ -145,11 +176,15 @@ func (t *transition) advance() {
 func (t *transition) takeUp() {
 	part := t.part()
 	switch {
+	case t.Job.Rewinding && t.Taken == "" && (t.Part > 0 || !t.leased()):
+		// Putting files back needs a lease, as running does, and the other parts need those files.
 	case part.Target.Name == t.Host && part.Offer > t.Epoch:
 		t.State = State{
 			Host: t.Host, Part: t.Part, Job: t.Job, Epoch: part.Offer,
 			Images: t.Images, Departed: t.Departed, Taken: t.Taken, Reporting: t.Reporting,
+			Kept: t.Kept, LeaseEnds: t.LeaseEnds, Stowing: t.Stowing, Stowed: t.Stowed,
 		}
+		t.ran = part.Ran
 		if t.Taken == "" {
 			t.Phase = Arriving
 			t.do(Arrive{})
@@ -165,11 +200,16 @@ func (t *transition) reside() {
 		t.save(reason, false)
 		return
 	}
+	if t.checkpointDue() {
+		t.save(forCheckpoint, false)
+		t.ForCheckpoint = true
+		return
+	}
 	if hosts := t.routes(); !slices.Equal(hosts, t.Routes) {
 		t.Routes = hosts
 		t.do(Connect{hosts})
 	}
-	mayRun := t.Job.AllRunning() && !slices.ContainsFunc(t.Departed, t.isNews)
+	mayRun := t.Job.AllRunning() && t.leased() && !slices.ContainsFunc(t.Departed, t.isNews)
 	switch {
 	case mayRun && !t.Thawed:
 		t.do(Thaw{})
@@ -186,6 +226,8 @@ func (t *transition) askedToLeave() string {
 		return t.Job.KeptParked
 	case move != nil && move.Granted:
 		return "it was asked to move"
+	case t.Job.Checkpointing:
+		return forCheckpoint
 	case t.Job.Parking && t.now.After(t.Deadline):
 		return "the job is being parked"
 	}
@@ -207,8 +249,9 @@ func (t *transition) save(reason string, evicted bool) {
 	t.Departures++
 	// Once a peer is an image, this part could change a file under it.
 	peerSaved := slices.ContainsFunc(t.Job.Parts, func(p model.Part) bool { return p.Image != nil })
-	t.do(Save{Departure: t.departure(), MayThaw: t.Phase == Resident && !peerSaved})
+	t.do(Save{Departure: t.departure(), MayThaw: t.Phase == Resident && !peerSaved && t.leased()})
 	t.Phase, t.Reason, t.Evicted, t.Thawed, t.Routes = Saving, reason, evicted, false, nil
+	t.ForCheckpoint = false
 }
 
 func (t *transition) departure() Departure {
@@ -219,7 +262,7 @@ func (t *transition) departure() Departure {
 func (t *transition) stop() {
 	t.Outcome = t.Job.Outcome // with none, its going would be reported as a loss
 	switch {
-	case !t.Thawed || t.Taken != "" || !t.Job.Parts[0].Live():
+	case !t.Thawed || t.Taken != "" || !t.leased() || !t.Job.Parts[0].Live():
 		t.remove()
 	case t.Phase != Stopping:
 		t.Phase, t.Deadline = Stopping, t.now.Add(StopGrace)

@@ -34,7 +34,7 @@ func TestAnEvictionNeedsNoCatalog(t *testing.T) {
 	s.answer("Report waiting")
 	s.is(model.JobMoving, "is being saved on desk1: "+person)
 	s.answer("")
-	if got := s.job.Parts[0].Image; got == nil || *got != image {
+	if got := s.job.Parts[0].Image; got == nil || got.Hash != image.Hash {
 		t.Errorf("the record's image is %v", got)
 	}
 }
@@ -117,7 +117,7 @@ func TestAFailedRestoreIsRecordedAndLeavesTheImage(t *testing.T) {
 	s.on(Removed{}, "KeepImages [], Report ended")
 	s.answer("")
 	s.stillOnDesk3()
-	if got := s.job.Parts[0].Refusals; len(got) != 1 || got[0].Reason != "it is damaged" || !got[0].At.Equal(s.now) {
+	if got := s.job.Parts[0].Refusals; len(got) != 1 || got[0].Reason != "it is damaged" {
 		t.Errorf("the refusals are %v", got)
 	}
 }

@@ -1,0 +1,47 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"lull/model"
+	"lull/model/lifecycle"
+)
+
+// bootClock is the lifecycle's clock. Go's own stands still while the machine sleeps, and a lease does not.
+func bootClock() time.Time {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // it fails only for an unknown clock
+	return time.Unix(now.Unix())
+}
+
+// keepLease reads a restartable job's record several times in each lease, and whenever asked to.
+func (j *jobLoop) keepLease(ctx context.Context) {
+	var again <-chan time.Time
+	for {
+		select {
+		case <-j.leaseWanted:
+		case <-again:
+		case <-ctx.Done():
+			return
+		}
+		sent := bootClock()
+		job, err := j.catalog.Job(ctx, j.id)
+		if again = time.After(retryPause); err == nil {
+			j.post(anyPart, lifecycle.Renewed{Job: job, Sent: sent})
+			again = time.After(max(job.Lease/5, retryPause))
+		}
+	}
+}
+
+// askForLease never blocks.
+func (j *jobLoop) askForLease(job model.Job) {
+	if job.Request.Restartable() {
+		select {
+		case j.leaseWanted <- struct{}{}:
+		default:
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"lull/migrate/pod"
+	"lull/model/lifecycle"
+)
+
+const (
+	glanceEvery = 250 * time.Millisecond
+	// Measuring walks the part's page tables, so it is done seldom unless the part has grown.
+	measureEvery = 15 * time.Second
+	// smallPart is the size below which sending a part away would not help a desk that is short of memory.
+	smallPart = 256 << 20
+)
+
+// A Memory is how a host shares its memory out.
+type Memory struct{ ForJobs, ForDesk int64 }
+
+// tend does the chores of a pod that is here: minding its memory, and keeping the host's filter up.
+func (p *part) tend(ctx context.Context, answer func(lifecycle.Event)) {
+	defer p.job.noteSize(p.pod, 0)
+	var measured time.Time
+	var rough, size int64
+	ticker := time.NewTicker(glanceEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+		due := time.Since(measured) >= measureEvery
+		if due {
+			p.warn("filter the overlay", p.job.machine.Guard())
+		}
+		if now := p.pod.RoughBytes(); due || now > rough+rough/32 || now < rough/2 {
+			if bytes, err := p.pod.MemoryBytes(); err == nil {
+				rough, size = now, bytes
+				answer(lifecycle.Measured{Bytes: bytes})
+			}
+		}
+		if due {
+			measured = time.Now()
+		}
+		if p.pod.Starved() {
+			answer(lifecycle.Starved{})
+		} else if p.job.crowdsTheDesk(p.pod, size) {
+			answer(lifecycle.Crowded{})
+		}
+	}
+}
+
+// noteSize gives the total of the pods' sizes, and the largest.
+func (r *Runner) noteSize(p pod.Pod, bytes int64) (total, largest int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.sizes[p] = bytes; bytes == 0 {
+		delete(r.sizes, p)
+	}
+	for _, size := range r.sizes {
+		total, largest = total+size, max(largest, size)
+	}
+	return total, largest
+}
+
+// crowdsTheDesk reports whether a pod is the one to leave a host that is short of memory.
+func (r *Runner) crowdsTheDesk(p pod.Pod, bytes int64) bool {
+	total, largest := r.noteSize(p, bytes)
+	if bytes == 0 || bytes < largest {
+		return false
+	}
+	return total > r.memory.ForJobs || bytes >= smallPart && availableBytes() < r.memory.ForDesk/2
+}
+
+// availableBytes allows for what the desk's own programs hold, which may be more than its reserve.
+func availableBytes() int64 {
+	proc, err := procfs.NewDefaultFS()
+	var info procfs.Meminfo
+	if err == nil {
+		info, err = proc.Meminfo()
+	}
+	if err != nil || info.MemAvailableBytes == nil {
+		return 1 << 62
+	}
+	return int64(*info.MemAvailableBytes)
+}
