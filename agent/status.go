@@ -109,6 +109,7 @@ func (s *status) record(working []model.JobID) (model.Host, bool) {
 	}
 	switch host.State, host.Reason = s.taken(); {
 	case host.State != "":
+		host.Evicting = true
 	case s.roles.Converging != "":
 		host.State, host.Reason = model.HostConverging, s.roles.Converging
 	case s.strikes.AsideAt(time.Now()) != "":

@@ -51,6 +51,17 @@ func (c *Catalog) Jobs(ctx context.Context) ([]model.Job, error) {
 	return jobsOf(pairs), nil
 }
 
+// A DirectoryUse is an unfinished job's working directory.
+type DirectoryUse struct {
+	Job  model.JobID `json:"job"`
+	Path string      `json:"path"`
+}
+
+// CheckpointedDirectories lists those of the jobs that take checkpoints, without reading every job.
+func (c *Catalog) CheckpointedDirectories(ctx context.Context) ([]DirectoryUse, error) {
+	return records[DirectoryUse](ctx, c, checkpointedPrefix)
+}
+
 // WatchJobs watches what Jobs returns.
 func (c *Catalog) WatchJobs(ctx context.Context, changed func([]model.Job)) {
 	c.watchPrefix(ctx, jobsPrefix, func(pairs api.KVPairs) { changed(jobsOf(pairs)) })

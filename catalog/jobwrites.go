@@ -52,6 +52,13 @@ func (c *Catalog) createNext(ctx context.Context, build func(model.JobID) model.
 			model.FormatSize(size), model.FormatSize(maxSubmissionBytes))
 	}
 	ops := []*api.KVTxnOp{unchanged(lastJobKey, index), unchanged(record.Key, 0), counter, command, record}
+	if job.Request.CheckpointEvery > 0 {
+		claim, err := put(api.KVSet, jobKey(checkpointedPrefix, job.ID), DirectoryUse{job.ID, job.WorkDir.Path})
+		if err != nil {
+			return model.Job{}, err
+		}
+		ops = append(ops, claim)
+	}
 	return c.storeJob(ctx, job, append(ops, assignments(job, nil)...))
 }
 
@@ -116,7 +123,7 @@ func (v version) writesFor(job model.Job) ([]*api.KVTxnOp, error) {
 	case v.over && !job.Over():
 		return nil, fmt.Errorf("cannot change job %d: it has ended; submit it again", job.ID)
 	case job.Over() && !v.over:
-		archive := []*api.KVTxnOp{record, remove(v.record.Key), remove(jobKey(launchesPrefix, job.ID))}
+		archive := []*api.KVTxnOp{record, remove(v.record.Key), remove(jobKey(launchesPrefix, job.ID)), remove(jobKey(checkpointedPrefix, job.ID))}
 		return append(archive, assignments(job, v.hosts)...), nil
 	}
 	return append([]*api.KVTxnOp{record}, assignments(job, v.hosts)...), nil

@@ -26,6 +26,7 @@ const (
 	standingsPrefix     = rootPrefix + "standings/"
 	errandsPrefix       = rootPrefix + "errands/"
 	errandResultsPrefix = rootPrefix + "errand-results/"
+	checkpointedPrefix  = rootPrefix + "checkpointed/"
 	strikesPrefix       = rootPrefix + "strikes/"
 	restorationKey      = rootPrefix + "restoration"
 	plannerKey          = rootPrefix + "planner"

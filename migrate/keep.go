@@ -37,10 +37,10 @@ func checkRoom(dir string, bytes int64) error {
 	return nil
 }
 
-// obtainImage is obtain for the image's own blob. It fetches that only if there is room for the others too.
-func (m *Machine) obtainImage(ctx context.Context, p pod.Pod, image model.Image) error {
+// obtainImage is obtain for the image's own blob. It fetches that only if there is room for so many bytes.
+func (m *Machine) obtainImage(ctx context.Context, p pod.Pod, image model.Image, bytes int64) error {
 	if _, err := os.Stat(storeOf(p).Path(image.Hash)); err != nil {
-		if err := checkRoom(ImagesDir, image.DiskBytes()); err != nil {
+		if err := checkRoom(ImagesDir, bytes); err != nil {
 			return Unfit{err}
 		}
 	}
@@ -51,7 +51,7 @@ func (m *Machine) obtainImage(ctx context.Context, p pod.Pod, image model.Image)
 func (m *Machine) Copy(ctx context.Context, p pod.Pod, image model.Image) error {
 	ctx, cancel := context.WithTimeout(ctx, checkpoint.Timeout(image.DiskBytes()))
 	defer cancel()
-	if err := m.obtainImage(ctx, p, image); err != nil {
+	if err := m.obtainImage(ctx, p, image, image.DiskBytes()); err != nil {
 		return err
 	}
 	saved, err := readDescription(storeOf(p).Path(image.Hash))

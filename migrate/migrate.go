@@ -98,7 +98,7 @@ func (m *Machine) Restore(ctx context.Context, job model.Job, part int) error {
 func (m *Machine) restore(ctx context.Context, p pod.Pod, owner model.Owner, part model.Part) error {
 	ctx, cancel := context.WithTimeout(ctx, checkpoint.Timeout(2*part.Image.Bytes))
 	defer cancel()
-	if err := m.obtainImage(ctx, p, *part.Image); err != nil {
+	if err := m.obtainImage(ctx, p, *part.Image, part.Image.Bytes+part.Image.Extra); err != nil {
 		return err
 	}
 	dir := storeOf(p).Path(part.Image.Hash)

@@ -28,7 +28,7 @@ func (m *Machine) putFilesBack(ctx context.Context, job model.Job) error {
 	p, image := pod.Of(job.ID, 0), *job.Parts[0].Image
 	ctx, cancel := context.WithTimeout(ctx, checkpoint.Timeout(2*image.DiskBytes()))
 	defer cancel()
-	if err := m.obtainImage(ctx, p, image); err != nil {
+	if err := m.obtainImage(ctx, p, image, image.DiskBytes()); err != nil {
 		return err
 	}
 	if err := m.obtain(ctx, p, image, image.Files); err != nil {

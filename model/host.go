@@ -35,6 +35,8 @@ type Host struct {
 	Address netip.Addr `json:"address"`
 	State   HostState  `json:"state"`
 	Reason  string     `json:"reason,omitempty"`
+	// Evicting is set while parts must leave. In other states that take no jobs, they may stay.
+	Evicting bool `json:"evicting,omitempty"`
 	// Since is when the state began. For a host that is down, it is when it was last seen.
 	Since time.Time `json:"since,omitzero"`
 	Facts Facts     `json:"facts"`

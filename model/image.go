@@ -12,11 +12,12 @@ type Image struct {
 	// CPU and CRIU are the facts of those names on the host that saved it.
 	CPU  string `json:"cpu"`
 	CRIU int    `json:"criu"`
-	// Extra is the size of the blobs that go with it: its programs and libraries, and Files.
+	// Extra is the size of the blob of its programs and libraries.
 	Extra int64 `json:"extra_bytes,omitempty"`
 	// Files is the blob of the working directory. Only the first image of a checkpoint has one.
-	Files   string   `json:"files,omitempty"`
-	Holders []Holder `json:"holders,omitempty"`
+	Files      string   `json:"files,omitempty"`
+	FilesBytes int64    `json:"files_bytes,omitempty"`
+	Holders    []Holder `json:"holders,omitempty"`
 }
 
 // A Holder is a host that has an image, or was asked to fetch it.
@@ -50,7 +51,7 @@ func (i Image) Holder(host string) (Holder, bool) {
 }
 
 // DiskBytes is what the image takes on a holder.
-func (i Image) DiskBytes() int64 { return i.Bytes + i.Extra }
+func (i Image) DiskBytes() int64 { return i.Bytes + i.Extra + i.FilesBytes }
 
 // A Checkpoint is every part of a job, and its working directory, as they were at one instant.
 type Checkpoint struct {

@@ -12,15 +12,19 @@ const (
 	wantedHolders = 2
 	// mostHolders bounds the hosts that are asked in turn, as each goes down or fails.
 	mostHolders = 5
-	copyRetry   = 10 * time.Minute
+	copyRetry   = 2 * time.Minute
 )
 
 // forgetFormerHolders drops those that have left the cluster, and failures that may be tried again.
+// It calls off a copy to a desk that someone has taken.
 func (p *planning) forgetFormerHolders(job *model.Job) {
 	for i := range job.Parts {
 		for _, image := range job.Images(i) {
 			var holders []model.Holder
 			for _, h := range image.Holders {
+				if d := p.lab.find(h.Name); d != nil && d.State == model.HostInUse && !h.Ready {
+					h.Failed = true // the person there would feel the copying
+				}
 				if h.Failed && h.Noticed.IsZero() {
 					h.Noticed = p.now
 				}
@@ -40,11 +44,15 @@ func (p *planning) forgetFormerHolders(job *model.Job) {
 func (p *planning) arrangeCopies(job *model.Job) {
 	// A copy would slow a move down, and one transaction can tell only so many hosts.
 	offered := slices.ContainsFunc(job.Parts, func(part model.Part) bool { return part.Target.Name != "" })
-	if offered || job.Checkpointing || job.Outcome != nil || job.Recovery != nil || job.Waiting == "" && hasPart(job, model.PartSaving) {
+	if offered || job.Checkpointing || job.Outcome != nil || job.Recovery != nil {
 		return
 	}
 	asked := 0
-	for i := range job.Parts {
+	for i, part := range job.Parts {
+		// It may be offered a host as soon as the others are saved, but a host that is shutting down cannot wait.
+		if d := p.lab.find(part.Host.Name); hasPart(job, model.PartSaving) && (d == nil || d.State != model.HostDrained) {
+			continue
+		}
 		for _, image := range job.Images(i) {
 			if d := p.secondHolder(image); d != nil && asked < model.MaxHosts {
 				job.SetHolders(i, image.Hash, append(slices.Clone(image.Holders), model.Holder{Place: d.Place()}))

@@ -52,7 +52,7 @@ func (p *planning) mend(job *model.Job) {
 	if job.Restarting != "" && !lifecycle.AnyLive(job) {
 		p.restart(job)
 	}
-	if job.Checkpointing && slices.ContainsFunc(job.Parts, func(part model.Part) bool { return !p.lab.takesJobs(part.Host.Name) }) {
+	if job.Checkpointing && slices.ContainsFunc(job.Parts, func(part model.Part) bool { return !p.lab.keepsParts(part.Host.Name) }) {
 		job.Checkpointing = false // it is still due, and is taken once the job has moved
 	}
 	job.Silent = p.silentPart(job) >= 0
@@ -167,16 +167,20 @@ func (p *planning) enforceLimits(job *model.Job) {
 		switch {
 		case job.Outcome != nil || job.KeptParked != "" || job.Restarting != "":
 		case p.hasOutgrownTheLab(job, part):
-			p.fail(job, "part %d grew to %s of memory, more than any host has for jobs; spread the job over more hosts", i, model.FormatSize(part.PeakBytes))
+			p.strand(job, "part %d grew to %s of memory, more than any host has for it", i, model.FormatSize(knownSize(job.Request, part)))
 		case len(failures) < maxFailures:
 		case part.Image == nil:
 			p.fail(job, "part %d could not start: %s", i, failures[len(failures)-1].Reason)
 		default:
-			// The image is kept: what is wrong may be a file that the owner can put back.
-			job.KeptParked, job.Stranded = fmt.Sprintf("part %d could not be restored in %d tries: %s", i, len(failures), failures[len(failures)-1].Reason), p.now
-			job.Note(p.now, "%s", job.KeptParked)
+			p.strand(job, "part %d could not be restored in %d tries: %s", i, len(failures), failures[len(failures)-1].Reason)
 		}
 	}
+}
+
+// strand fails a job but keeps its images: what is wrong may be something that can be put right.
+func (p *planning) strand(job *model.Job, format string, args ...any) {
+	job.KeptParked, job.Stranded = fmt.Sprintf(format, args...), p.now
+	job.Note(p.now, "%s", job.KeptParked)
 }
 
 // hasOutgrownTheLab reports whether a desk has put a part out for its size, and no host could hold it.
@@ -184,7 +188,9 @@ func (p *planning) hasOutgrownTheLab(job *model.Job, part model.Part) bool {
 	if part.Image == nil || part.Placed() || part.Reason != lifecycle.ShortOfMemory {
 		return false
 	}
-	return !slices.ContainsFunc(p.lab, func(d *desk) bool { return mayUse(job, d) && d.Offer.MemBytes >= min(part.PeakBytes, part.Image.Bytes) })
+	return !slices.ContainsFunc(p.lab, func(d *desk) bool {
+		return mayUse(job, d) && p.meets(d, job.Request.Needs) && d.Offer.MemBytes >= knownSize(job.Request, part)
+	})
 }
 
 // awaitSilent gives the reason of a job that waits for a silent host.

@@ -66,9 +66,10 @@ func (l lab) isDown(name string) bool {
 	return d == nil || d.State == model.HostDown
 }
 
-func (l lab) takesJobs(name string) bool {
+// keepsParts reports whether the parts on a host may stay there.
+func (l lab) keepsParts(name string) bool {
 	d := l.find(name)
-	return d != nil && d.TakesJobs()
+	return d != nil && d.State != model.HostDown && d.State != model.HostInUse && !d.Evicting
 }
 
 func (d *desk) take(r model.Request, part model.Part) {
@@ -99,7 +100,7 @@ func diskFor(r model.Request, part model.Part) int64 {
 func knownSize(r model.Request, part model.Part) int64 {
 	used := part.PeakBytes
 	if part.Image != nil {
-		used = part.Image.Bytes
+		used = min(part.Image.Bytes, cmp.Or(used, part.Image.Bytes))
 	}
 	return max(used, r.MemPerRank*int64(part.Ranks))
 }
@@ -108,7 +109,7 @@ func knownSize(r model.Request, part model.Part) int64 {
 func (d *desk) lacks(r model.Request, part model.Part) string {
 	disk := d.freeDisk
 	if part.Image != nil && part.Host.Name == d.Name && r.CheckpointEvery == 0 {
-		disk += part.Image.DiskBytes() // it is deleted before the next one is written
+		disk += part.Image.Bytes + part.Image.Extra // it is deleted before the next one is written
 	}
 	switch {
 	case d.free.Cores < part.Ranks*r.Threads:

@@ -29,8 +29,9 @@ type simHost struct {
 	unsent []func()
 	// hungUntil is when the watchdog ends an agent that has hung.
 	hungUntil time.Duration
-	leaving   bool
-	removed   bool
+	// lapsed is set while it is taken for down, though it can reach the catalog.
+	leaving, lapsed bool
+	removed         bool
 	// era is the last for which it has testified.
 	era    int64
 	pods   map[partID]*simPod
@@ -110,6 +111,7 @@ func (h *simHost) setTaken(reason string) {
 }
 
 func (h *simHost) setCut(cut bool) {
+	h.lapsed = false
 	if h.cut = cut || h.removed; !h.cut {
 		h.pending, h.unsent = append(h.pending, h.unsent...), nil
 	}
@@ -121,7 +123,7 @@ func (h *simHost) publish() {
 	h.later(func() {
 		record := &h.records[slices.Index(h.hosts, h)]
 		switch {
-		case !h.reachable():
+		case !h.reachable() || h.lapsed:
 			record.State = model.HostDown
 		case h.taken != "":
 			record.State, record.Era = model.HostInUse, h.era

@@ -18,6 +18,11 @@ func (w *world) check() {
 			if h.taken != "" && h.hungUntil == 0 {
 				w.fail("%v runs beside a person on %s", id, h.name)
 			}
+			for _, other := range w.hosts {
+				if other.isPuttingBack(partID{id.job, 0}) {
+					w.fail("%s puts files back under %v", other.name, id)
+				}
+			}
 			for part, attempt := range running[id.job] {
 				if part == id.part || attempt != pod.attempt {
 					w.fail("job %d runs twice, once on %s", id.job, h.name)
@@ -60,6 +65,13 @@ func (w *world) checkChange(before, job model.Job) {
 			w.seen["a recovered job"], w.givenUp[job.ID] = true, false // a cancel may have gone with the server
 		}
 		return
+	}
+	if before.Restarting == "" && strings.Contains(job.Restarting, "lease") {
+		for _, h := range w.hosts {
+			for id, pod := range h.pods {
+				w.require(id.job != job.ID || !pod.thawed || w.givenUp[job.ID], "%v still runs on %s at its fencing", id, h.name)
+			}
+		}
 	}
 	w.note("a move", job.Moves > 0)
 	w.note("a fenced host", strings.Contains(job.Restarting, "lease"))

@@ -32,13 +32,27 @@ type run struct {
 // slowly queues work behind the part's other slow effects. A restart can fall between any two.
 func (h *simHost) slowly(id partID, works ...func()) {
 	h.agent.slow[id] = append(h.agent.slow[id], works...)
-	for range works {
-		h.soon(func() {
+	agent := h.agent
+	var next func()
+	next = func() {
+		switch {
+		case h.agent != agent:
+		case h.cut && h.isPuttingBack(id): // the file server is out of reach too
+			h.nextTick = append(h.nextTick, next)
+		default:
 			work := h.agent.slow[id][0]
 			h.agent.slow[id] = h.agent.slow[id][1:]
 			work()
-		})
+		}
 	}
+	for range works {
+		h.later(next)
+	}
+}
+
+func (h *simHost) isPuttingBack(id partID) bool {
+	state := h.states[id]
+	return h.agent != nil && state.Phase == lifecycle.Arriving && state.Job.Rewinding
 }
 
 // answer tells work whether a later effect has cut it short.
@@ -80,12 +94,14 @@ func (h *simHost) carryOutSlowly(id partID, state lifecycle.State, pod *simPod, 
 	switch e := effect.(type) {
 	case lifecycle.Arrive:
 		h.agent.interrupts[id]++
+		h.require(id.part == 0 || !state.Job.Rewinding, "%s restores %v before its files are back", h.name, id)
 		h.answer(id, func(interrupted bool) lifecycle.Event {
 			return lifecycle.Arrived{Epoch: state.Epoch, Refusal: h.arrive(id, state.Job, interrupted)}
 		})
 	case lifecycle.Save:
 		h.agent.interrupts[id]++
 		h.require(!e.MayThaw || state.Job.Parts[id.part].Epoch == state.Epoch, "%s may thaw %v, which it has not claimed", h.name, id)
+		h.require(!e.MayThaw || state.Job.Restarts == h.jobs[id.job-1].Restarts || h.era > 0, "%s may thaw %v, which has begun again", h.name, id)
 		pod.thawed, pod.watched, pod.connected = false, false, false
 		for i, part := range state.Job.Parts {
 			if peer := h.host(part.Location().Name); i != id.part && part.Placed() && !h.cut && !peer.cut {
@@ -101,6 +117,7 @@ func (h *simHost) carryOutSlowly(id partID, state lifecycle.State, pod *simPod, 
 		h.answer(id, func(interrupted bool) lifecycle.Event { return h.copyImage(id, e.Image, interrupted) })
 	case lifecycle.Snapshot:
 		h.answer(id, func(interrupted bool) lifecycle.Event { return h.snapshot(id, e.Hash, interrupted) })
+	case lifecycle.StopStowing:
 	case lifecycle.KeepImages:
 		h.slowly(id, func() {
 			delete(h.saved, id)

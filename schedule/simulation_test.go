@@ -176,6 +176,7 @@ func (w *world) disturb(h *simHost) {
 		{"a crash", 5, func() { h.powerOff(false) }},
 		{"a shutdown", 3, func() { h.setTaken("it is shutting down"); h.leaving = true }},
 		{"a partition", 8, func() { h.setCut(true) }},
+		{"a lapsed session", 8, func() { h.lapsed = true; h.publish() }},
 		{"a healing", 14, func() { h.setCut(false) }},
 		{"a clock's jump", 6, func() { h.skew = time.Duration(w.random.IntN(100)-50) * time.Hour }},
 		{"a new planner", 4, func() { w.planner, w.stopwatch = h, schedule.Stopwatch{} }},

@@ -48,7 +48,9 @@ func (p *part) carryOut(ctx context.Context, effect lifecycle.Effect) {
 		err = p.pod.Freeze()
 		p.job.effects.Go(func() { p.settle(ctx) })
 	case lifecycle.Thaw:
-		err = p.job.thaw(ctx, p.pod)
+		if !p.leaseHasEnded() {
+			err = p.job.thaw(ctx, p.pod)
+		}
 	case lifecycle.Save:
 		p.stopWatch()
 		p.stopStowing()
@@ -70,6 +72,8 @@ func (p *part) carryOut(ctx context.Context, effect lifecycle.Effect) {
 		})
 	case lifecycle.Snapshot:
 		p.stow(ctx, e.Hash, answer, func(ctx context.Context) (model.Image, error) { return machine.Snapshot(ctx, job) })
+	case lifecycle.StopStowing:
+		p.stopStowing()
 	case lifecycle.KeepImages:
 		p.slowly(func() { p.warn("delete spent images", machine.KeepImages(p.pod, e.Hashes)) })
 	}
@@ -176,8 +180,8 @@ func (p *part) settle(ctx context.Context) {
 func (p *part) watch(ctx context.Context, epoch int, answer func(lifecycle.Event)) {
 	p.retry(ctx, "watch the pod", func() error {
 		exit, err := p.pod.AwaitExit(ctx)
-		if ctx.Err() == nil && p.pod.Starved() {
-			answer(lifecycle.Starved{})
+		if starved, atLimit := p.pod.Starved(); starved && ctx.Err() == nil {
+			answer(lifecycle.Starved{AtLimit: atLimit})
 		}
 		if errors.Is(err, pod.ErrGone) {
 			answer(lifecycle.Exited{Epoch: epoch})

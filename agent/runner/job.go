@@ -169,6 +169,11 @@ func (j *jobLoop) step(ctx context.Context, p *part, event lifecycle.Event) {
 		slog.Info("part changed phase", "job", j.id, "part", next.Part, "from", p.state.Phase, "to", next.Phase, "epoch", next.Epoch, "reason", next.Reason)
 	}
 	p.state = next
+	// The guard of a part that is being frozen stands until that has happened.
+	defer p.guardLease()
+	if next.Thawed {
+		p.guardLease()
+	}
 	// A full disk must not keep the desk from its owner, so the effects go ahead regardless.
 	if err := p.store(); err != nil {
 		slog.Error("cannot store a part's state", "pod", p.pod, "error", err)

@@ -45,3 +45,24 @@ func (j *jobLoop) askForLease(job model.Job) {
 		}
 	}
 }
+
+// guardLease has a timer freeze the part when its lease ends. The lifecycle does so sooner, unless
+// its loop is held up, as by a disk that has stalled.
+func (p *part) guardLease() {
+	if p.leaseGuard != nil {
+		p.leaseGuard.Stop()
+	}
+	if !p.state.Thawed || !p.state.Job.Request.Restartable() {
+		return
+	}
+	index := p.state.Part
+	p.leaseGuard = time.AfterFunc(p.state.LeaseEnds.Sub(bootClock()), func() {
+		p.warn("freeze a part at the end of its lease", p.pod.Freeze())
+		p.job.post(index, lifecycle.Faltered{})
+	})
+}
+
+// leaseHasEnded is asked just before a thaw, which may have been decided long before.
+func (p *part) leaseHasEnded() bool {
+	return p.state.Job.Request.Restartable() && !bootClock().Before(p.state.LeaseEnds)
+}

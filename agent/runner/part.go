@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"time"
 
 	"lull/migrate/pod"
 	"lull/model/lifecycle"
@@ -16,7 +17,8 @@ type part struct {
 	// stored is the state as it is on disk.
 	stored []byte
 	// faltered is told to the lifecycle at the next tick, which spaces the retries out.
-	faltered bool
+	faltered   bool
+	leaseGuard *time.Timer
 	// slow holds the effects that take time. They run one after another.
 	slow                                       *queue[func()]
 	stop, stopArriving, stopWatch, stopStowing context.CancelFunc

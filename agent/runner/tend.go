@@ -14,6 +14,8 @@ const (
 	glanceEvery = 250 * time.Millisecond
 	// Measuring walks the part's page tables, so it is done seldom unless the part has grown.
 	measureEvery = 15 * time.Second
+	// shortageLasts rides out a moment's shortage of memory.
+	shortageLasts = 2 * time.Second
 	// smallPart is the size below which sending a part away would not help a desk that is short of memory.
 	smallPart = 256 << 20
 )
@@ -26,6 +28,7 @@ func (p *part) tend(ctx context.Context, answer func(lifecycle.Event)) {
 	defer p.job.noteSize(p.pod, 0)
 	var measured time.Time
 	var rough, size int64
+	var shortFor time.Duration
 	ticker := time.NewTicker(glanceEvery)
 	defer ticker.Stop()
 	for {
@@ -47,10 +50,14 @@ func (p *part) tend(ctx context.Context, answer func(lifecycle.Event)) {
 		if due {
 			measured = time.Now()
 		}
-		if p.pod.Starved() {
-			answer(lifecycle.Starved{})
-		} else if p.job.crowdsTheDesk(p.pod, size) {
-			answer(lifecycle.Crowded{})
+		outgrown, short := p.job.crowdsTheDesk(p.pod, size)
+		if shortFor += glanceEvery; !short {
+			shortFor = 0
+		}
+		if starved, atLimit := p.pod.Starved(); starved {
+			answer(lifecycle.Starved{AtLimit: atLimit})
+		} else if outgrown || shortFor >= shortageLasts {
+			answer(lifecycle.Crowded{Outgrown: outgrown})
 		}
 	}
 }
@@ -68,13 +75,14 @@ func (r *Runner) noteSize(p pod.Pod, bytes int64) (total, largest int64) {
 	return total, largest
 }
 
-// crowdsTheDesk reports whether a pod is the one to leave a host that is short of memory.
-func (r *Runner) crowdsTheDesk(p pod.Pod, bytes int64) bool {
+// crowdsTheDesk reports whether a pod is the one to leave: because the jobs have outgrown their share
+// of the host, or because the desk is short of memory all the same.
+func (r *Runner) crowdsTheDesk(p pod.Pod, bytes int64) (outgrown, short bool) {
 	total, largest := r.noteSize(p, bytes)
 	if bytes == 0 || bytes < largest {
-		return false
+		return false, false
 	}
-	return total > r.memory.ForJobs || bytes >= smallPart && availableBytes() < r.memory.ForDesk/2
+	return total > r.memory.ForJobs, bytes >= smallPart && availableBytes() < r.memory.ForDesk/2
 }
 
 // availableBytes allows for what the desk's own programs hold, which may be more than its reserve.

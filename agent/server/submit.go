@@ -44,10 +44,8 @@ func (s *server) submit(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, refuseJob(err)
 	}
-	if job.Request.CheckpointEvery > 0 {
-		if err := s.checkOwnDirectory(r.Context(), job); err != nil {
-			return nil, err
-		}
+	if err := s.checkAgainstCheckpoints(r.Context(), job); err != nil {
+		return nil, err
 	}
 	id, err := s.create(r.Context(), job, submission.Launch)
 	return api.Receipt{ID: id, Warnings: warnings}, err
@@ -139,26 +137,6 @@ func (s *server) checkOutput(output, workDir, home string) error {
 	}
 	places := append([]string{"the working directory", "your home"}, s.SharedDirs...)
 	return fmt.Errorf("a job cannot reach --output %s; name a file under %s", output, strings.Join(places, " or "))
-}
-
-// checkOwnDirectory refuses a job whose checkpoints would miss its output, or put back others' files.
-func (s *server) checkOwnDirectory(ctx context.Context, job model.Job) error {
-	const why = "--checkpoint-every puts the whole working directory back after a failure"
-	dir := job.WorkDir.Path
-	home, err := filepath.EvalSymlinks(job.Owner.Home)
-	switch {
-	case model.Beneath(filepath.Clean(job.Owner.Home), dir) || err == nil && model.Beneath(home, dir):
-		return refuseJob(fmt.Errorf("%s, and that holds your whole home; give the job a directory of its own", why))
-	case liesElsewhere(job.Output, dir):
-		return refuseJob(fmt.Errorf("%s, and --output is outside it; name a file under %s", why, dir))
-	}
-	others, err := s.Catalog.Jobs(ctx)
-	for _, other := range others {
-		if model.Beneath(other.WorkDir.Path, dir) || other.Request.CheckpointEvery > 0 && model.Beneath(dir, other.WorkDir.Path) {
-			return refuseJob(fmt.Errorf("%s, and job %d works in %s; give each job a directory of its own", why, other.ID, other.WorkDir.Path))
-		}
-	}
-	return err
 }
 
 func (s *server) create(ctx context.Context, job model.Job, launch model.Launch) (model.JobID, error) {

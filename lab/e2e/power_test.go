@@ -59,10 +59,11 @@ func TestAHostWithWorkStaysAwakeAndSavesItIfMadeToSleep(t *testing.T) {
 
 	// logind is real. The kernel is everyone's, so both its switch and the program that throws it are stood in for.
 	const override = "/run/systemd/system/systemd-suspend.service.d"
-	s.undo(desk, "touch /run/wake; umount /sys/power; rm -r "+override+"; systemctl daemon-reload")
-	s.root(desk, `mount -t tmpfs tmpfs /sys/power; echo mem >/sys/power/state; echo '[deep]' >/sys/power/mem_sleep
+	s.undo(desk, "touch /run/wake; umount /sys/power; rmdir /sys/power; mount -o remount,ro /sys; rm -r "+override+"; systemctl daemon-reload")
+	s.root(desk, `[ "$(stat -fc %T /sys)" = tmpfs ]; mount -o remount,rw /sys; mkdir /sys/power
+		mount -t tmpfs tmpfs /sys/power; echo mem >/sys/power/state; echo '[deep]' >/sys/power/mem_sleep
 		mkdir -p `+override+`
-		printf '[Service]\nExecStart=\nExecStart=sh -c "pgrep -u modeller >/run/asleep; until test -e /run/wake; do sleep 0.1; done"\n' >`+override+`/story.conf
+		printf '[Service]\nExecStart=\nExecStart=sh -c "touch /run/asleep; until test -e /run/wake; do sleep 0.1; done"\n' >`+override+`/story.conf
 		systemctl daemon-reload
 		systemctl suspend --check-inhibitors=no`)
 	serial.awaitRunningWithout(desk)
@@ -170,6 +171,7 @@ func TestAnMPIJobGoesBackToItsCheckpointAfterAPowerCut(t *testing.T) {
 		`mpirun sh -c '[ $OMPI_COMM_WORLD_RANK = 0 ] || bash ledger.sh' 2>/dev/null`
 	saved, read := s.submitIn("run", script, "--checkpoint-every", "2s", "--ranks", "2", "--hosts", "2")
 	s.refused(lab.Modeller, lab.Head, "cd "+s.Path()+"; lull submit --checkpoint-every 1h -- true", 2, "job "+saved.id+" works in")
+	s.refused(lab.Modeller, lab.Head, "cd "+s.Path()+"/run; lull submit -- true", 2, "job "+saved.id+" works in")
 	saved.awaitCopies()
 	desk := saved.hosts()[1]
 	s.awaitFile("run/lines", fmt.Sprintln(len(strings.Fields(read("lines")))+2))

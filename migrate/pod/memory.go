@@ -24,10 +24,12 @@ func (p Pod) Limit(ctx context.Context, bytes int64) error {
 	return conn.SetUnitPropertiesContext(ctx, string(p)+".scope", true, property("MemoryMax", most))
 }
 
-// Starved reports whether the kernel has killed one of the pod's processes for want of memory.
-func (p Pod) Starved() bool {
+// Starved reports whether the kernel has killed one of the pod's processes for want of memory, and
+// whether that was at the pod's own limit rather than the host's.
+func (p Pod) Starved() (starved, atLimit bool) {
 	events, err := os.ReadFile(filepath.Join(p.scopeCgroup(), "memory.events"))
-	return err == nil && !strings.Contains(string(events), "\noom_kill 0\n")
+	counted := func(event string) bool { return err == nil && !strings.Contains(string(events), "\n"+event+" 0\n") }
+	return counted("oom_kill"), counted("oom")
 }
 
 // RoughBytes grows and shrinks with MemoryBytes, and costs far less to read.
@@ -45,8 +47,14 @@ func (p Pod) RoughBytes() int64 {
 
 // SwapOut pushes the pod's memory to swap, where there is swap and a memory controller.
 func (p Pod) SwapOut() {
-	if size, err := os.ReadFile(filepath.Join(p.scopeCgroup(), "memory.current")); err == nil {
-		_ = os.WriteFile(filepath.Join(p.scopeCgroup(), "memory.reclaim"), size, 0) // it fails unless all went
+	size, err := os.ReadFile(filepath.Join(p.scopeCgroup(), "memory.current"))
+	if err != nil {
+		return
+	}
+	// Unless all of it goes, the write fails with EAGAIN, at which an os.File would wait for ever.
+	if fd, err := unix.Open(filepath.Join(p.scopeCgroup(), "memory.reclaim"), unix.O_WRONLY|unix.O_CLOEXEC, 0); err == nil {
+		_, _ = unix.Write(fd, size)
+		unix.Close(fd)
 	}
 }
 

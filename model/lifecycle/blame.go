@@ -25,9 +25,9 @@ func Blame(job model.Job, r Report, now time.Time) (strikes []model.Strike) {
 			}
 		}
 	case !held(part, r.Host, r.Epoch) || !part.Live() || r.State != model.PartEnded || job.Outcome != nil || job.Restarting != "":
-	case r.Outcome == nil:
-		add(r.Host, model.StrikeLost, "its part was lost")
-	case r.Outcome.State == model.JobFailed && r.Outcome.ExitCode != nil && r.Ran < quickExit && len(job.Parts) == 1:
+	case r.Outcome == nil && r.Crashed:
+		add(r.Host, model.StrikeLost, "the machine went down under it")
+	case r.Outcome != nil && r.Outcome.State == model.JobFailed && r.Outcome.ExitCode != nil && r.Ran < quickExit && len(job.Parts) == 1:
 		add(r.Host, model.StrikeExited, r.Outcome.Reason)
 	}
 	return strikes

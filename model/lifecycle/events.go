@@ -30,9 +30,9 @@ type (
 	// Measured is the memory that the part uses.
 	Measured struct{ Bytes int64 }
 	// Starved says that the kernel killed one of the part's processes for want of memory.
-	Starved struct{}
-	// Crowded says that the desk needs the part's memory.
-	Crowded struct{}
+	Starved struct{ AtLimit bool }
+	// Crowded says that the desk needs the part's memory. Outgrown means that the jobs are to blame.
+	Crowded struct{ Outgrown bool }
 
 	// Reported answers a Report with the record that followed it.
 	Reported struct{ Job model.Job }
@@ -115,19 +115,22 @@ type (
 	Copy struct{ Image model.Image }
 	// Snapshot saves the working directory, to go with the image of that hash.
 	Snapshot struct{ Hash string }
+	// StopStowing cuts a Copy or Snapshot short.
+	StopStowing struct{}
 	// KeepImages deletes all the part's blobs but these.
 	KeepImages struct{ Hashes []string }
 )
 
-func (Report) effect()     {}
-func (Arrive) effect()     {}
-func (Connect) effect()    {}
-func (Watch) effect()      {}
-func (Freeze) effect()     {}
-func (Thaw) effect()       {}
-func (Save) effect()       {}
-func (Terminate) effect()  {}
-func (Remove) effect()     {}
-func (KeepImages) effect() {}
-func (Copy) effect()       {}
-func (Snapshot) effect()   {}
+func (Report) effect()      {}
+func (Arrive) effect()      {}
+func (Connect) effect()     {}
+func (Watch) effect()       {}
+func (Freeze) effect()      {}
+func (Thaw) effect()        {}
+func (Save) effect()        {}
+func (Terminate) effect()   {}
+func (Remove) effect()      {}
+func (KeepImages) effect()  {}
+func (StopStowing) effect() {}
+func (Copy) effect()        {}
+func (Snapshot) effect()    {}

@@ -78,7 +78,7 @@ func TestTheTimeLimitCountsOnlyRunningOnEveryHost(t *testing.T) {
 }
 
 func TestAPartOverItsMemoryEndsWithThatReason(t *testing.T) {
-	for event, want := range map[Event]string{Measured{Bytes: 3 << 30}: "used 3G of memory, and asked for 1G", Starved{}: "ran out of memory on desk1"} {
+	for event, want := range map[Event]string{Measured{Bytes: 3 << 30}: "used 3G of memory, and asked for 1G", Starved{AtLimit: true}: "ran out of memory on desk1"} {
 		s := running(t)
 		s.record(func(job *model.Job) { job.Request.MemPerRank, job.Parts[0].Ranks = 1<<30, 2 }, "")
 		s.on(Measured{Bytes: 2 << 30}, "Report running")
@@ -105,10 +105,35 @@ func TestAPartThatCrowdsTheDeskLeavesOrEnds(t *testing.T) {
 	s = running(t)
 	s.on(Crowded{}, "Save, Report saving")
 	s.answer("")
-	s.on(NotSaved{Cause: "the disk is full"}, "Remove")
+	s.on(NotSaved{Cause: "the disk is full"}, "Watch, Report suspended")
+	s.answer("KeepImages [], Connect, Report running")
+	s.answer("Thaw")
+	s.on(Crowded{}, "")
+	s.on(Crowded{Outgrown: true}, "Remove")
 	s.on(Removed{}, "KeepImages [], Report ended")
 	s.answer("")
 	s.contains(s.job.Outcome.Reason, "threatened the memory that desk1 keeps for its desk")
+}
+
+func TestAJobThatMayBeginAgainOutlivesAHostThatRanOutOfMemory(t *testing.T) {
+	s := leased(t)
+	s.on(Starved{}, "Remove")
+	s.on(Removed{}, "KeepImages [], Report ended")
+	// Its owner could do as much with kill, so that is no strike against the host.
+	if strikes := Blame(s.job, *s.unanswered, s.now); len(strikes) > 0 {
+		t.Errorf("the strikes are %+v", strikes)
+	}
+	s.answer("")
+	s.contains(s.job.Restarting, "part 0 was lost on desk1")
+}
+
+func TestACrashIsAStrikeAgainstItsHost(t *testing.T) {
+	s := running(t)
+	s.restart(Restarted{}, "Remove")
+	s.on(Removed{}, "KeepImages [], Report ended")
+	if strikes := Blame(s.job, *s.unanswered, s.now); len(strikes) != 1 || strikes[0].Kind != model.StrikeLost {
+		t.Errorf("the strikes are %+v", strikes)
+	}
 }
 
 func (s *story) contains(text, want string) {

@@ -43,7 +43,7 @@ func (t *transition) dropSpentImages() {
 	wanted := keptFor(t.Job, t.Part, t.Host)
 	unwanted := slices.ContainsFunc(t.Kept, func(hash string) bool { return !slices.Contains(wanted, hash) })
 	// While a blob is being made or fetched, the store holds files that the state does not list yet.
-	busy := t.Phase == Saving || t.Phase == Arriving || t.Stowing
+	busy := t.Phase == Saving || t.Phase == Arriving || t.Stowing != ""
 	switch {
 	case !busy && (unwanted || slices.ContainsFunc(t.Images, t.isSpent)):
 		t.Images, t.Kept = slices.DeleteFunc(t.Images, t.isSpent), wanted
@@ -94,38 +94,43 @@ func awaitedCopy(job model.Job, part int, host string, wanted func(model.Image) 
 }
 
 func (t *transition) stowed(e Stowed) {
-	if t.Stowing = false; e.Hash != "" {
+	if t.Stowing = ""; e.Hash != "" {
 		t.Stowed = &e
 	}
 	// A snapshot's report may land after this agent has stopped, so the next one must keep the blob.
 	for i, saved := range t.Images {
 		if saved.Image.Hash == e.Hash && e.Files != "" {
-			t.Images[i].Image.Files, t.Images[i].FilesBytes = e.Files, e.Bytes
+			t.Images[i].Image.Files, t.Images[i].Image.FilesBytes = e.Files, e.Bytes
 		}
 	}
 }
 
+func (t *transition) awaited(hash string) bool {
+	_, asked := awaitedCopy(t.Job, t.Part, t.Host, func(image model.Image) bool { return image.Hash == hash })
+	return asked || awaitsSnapshot(t.Job, hash)
+}
+
 // stow begins the next copy or snapshot that the record waits for, one at a time.
 func (t *transition) stow() {
-	if t.Stowed != nil {
-		_, awaited := awaitedCopy(t.Job, t.Part, t.Host, func(image model.Image) bool { return image.Hash == t.Stowed.Hash })
-		if !awaited && !awaitsSnapshot(t.Job, t.Stowed.Hash) {
-			t.Stowed = nil
-		}
+	if t.Stowed != nil && !t.awaited(t.Stowed.Hash) {
+		t.Stowed = nil
 	}
-	if t.Stowing || t.Stowed != nil || t.Phase != Absent && t.Phase != Resident && t.Phase != Stuck {
+	if t.Stowing != "" && !t.awaited(t.Stowing) {
+		t.do(StopStowing{})
+	}
+	if t.Stowing != "" || t.Stowed != nil || t.Phase != Absent && t.Phase != Resident && t.Phase != Stuck {
 		return
 	}
 	own := slices.IndexFunc(t.Images, func(saved SavedImage) bool { return awaitsSnapshot(t.Job, saved.Image.Hash) })
 	image, asked := awaitedCopy(t.Job, t.Part, t.Host, func(model.Image) bool { return true })
 	switch {
 	case own >= 0 && t.Images[own].Image.Files != "":
-		t.Stowed = &Stowed{Hash: t.Images[own].Image.Hash, Files: t.Images[own].Image.Files, Bytes: t.Images[own].FilesBytes}
+		t.Stowed = &Stowed{Hash: t.Images[own].Image.Hash, Files: t.Images[own].Image.Files, Bytes: t.Images[own].Image.FilesBytes}
 	case own >= 0:
-		t.Stowing = true
-		t.do(Snapshot{t.Images[own].Image.Hash})
+		t.Stowing = t.Images[own].Image.Hash
+		t.do(Snapshot{t.Stowing})
 	case asked:
-		t.Stowing = true
+		t.Stowing = image.Hash
 		t.do(Copy{image})
 	}
 }
@@ -159,7 +164,7 @@ func isCopied(checkpoint model.Checkpoint) bool {
 
 func addCheckpoint(job *model.Job, snapshot Stowed, now time.Time) {
 	first := *job.Parts[0].Image
-	first.Files, first.Extra = snapshot.Files, first.Extra+snapshot.Bytes
+	first.Files, first.FilesBytes = snapshot.Files, snapshot.Bytes
 	job.Parts[0].Image = &first
 	checkpoint := model.Checkpoint{Taken: now, Ran: job.Parts[0].Ran}
 	for _, part := range job.Parts {

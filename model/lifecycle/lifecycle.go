@@ -59,6 +59,8 @@ type State struct {
 	Ran time.Duration `json:"ran,omitempty"`
 	// ForCheckpoint is set if the part last left for a checkpoint of its own accord.
 	ForCheckpoint bool `json:"for_checkpoint,omitempty"`
+	// Crashed is set if the pod went while no agent ran, as it does in a power cut.
+	Crashed bool `json:"crashed,omitempty"`
 	// Kept lists the blobs that the store may hold for the record's sake.
 	Kept []string `json:"kept,omitempty"`
 
@@ -71,8 +73,8 @@ type State struct {
 	Reporting bool         `json:"-"`
 	CountedTo time.Time    `json:"-"`
 	LeaseEnds time.Time    `json:"-"`
-	// Stowing is set while a Copy or Snapshot is under way, and Stowed until the record has its result.
-	Stowing bool    `json:"-"`
+	// Stowing is the hash for which a Copy or Snapshot is under way. Stowed is set until the record has its result.
+	Stowing string  `json:"-"`
 	Stowed  *Stowed `json:"-"`
 }
 
@@ -80,8 +82,6 @@ type State struct {
 type SavedImage struct {
 	Epoch int         `json:"epoch"`
 	Image model.Image `json:"image"`
-	// FilesBytes is the size of Image.Files.
-	FilesBytes int64 `json:"files_bytes,omitempty"`
 }
 
 // A Departure is the news that a part has begun to leave its host. It goes straight to the hosts
@@ -94,7 +94,7 @@ type Departure struct {
 
 // Finished reports whether the host has nothing left of the part, and may forget it.
 func (s State) Finished() bool {
-	return s.Phase == Absent && len(s.Images)+len(s.Kept) == 0 && !s.Reporting && !s.Stowing && !Concerns(s.Job, s.Part, s.Host)
+	return s.Phase == Absent && len(s.Images)+len(s.Kept) == 0 && !s.Reporting && s.Stowing == "" && !Concerns(s.Job, s.Part, s.Host)
 }
 
 // AtRisk reports whether work would be lost, or out of reach, if the host went down now.

@@ -25,15 +25,28 @@ func (t *transition) mindMemory(event Event) {
 			t.end(failure("part %d used %s of memory, and asked for %s; raise --mem", t.Part, model.FormatSize(e.Bytes), asked))
 		}
 	case Starved:
-		if limit > 0 {
+		switch {
+		case e.AtLimit:
 			t.end(failure("part %d ran out of memory on %s, having asked for %s; raise --mem", t.Part, t.Host, asked))
-		} else {
-			t.end(failure("part %d ran out of memory on %s; ask for enough with --mem", t.Part, t.Host))
+		case MayRestart(&t.Job):
+			t.end(nil)
+		default:
+			t.end(failure("part %d was killed by the kernel when %s ran out of memory", t.Part, t.Host))
 		}
 	case Crowded:
-		if t.Phase == Resident && t.Job.Outcome == nil && t.held() {
-			t.save(ShortOfMemory, true)
-			t.Refusal = &model.Refusal{Host: t.Host, Reason: "ran short of memory", Unfit: true}
-		}
+		t.makeRoom(e.Outgrown)
+	}
+}
+
+// makeRoom sends the part away. One that cannot be saved ends only if the jobs have had their share;
+// otherwise it is left to the kernel, which ends it first if it must.
+func (t *transition) makeRoom(outgrown bool) {
+	switch {
+	case t.Phase != Resident || t.Job.Outcome != nil || !t.held():
+	case t.now.After(t.Deadline):
+		t.save(ShortOfMemory, true)
+		t.Refusal = &model.Refusal{Host: t.Host, Reason: "ran short of memory", Unfit: true}
+	case outgrown:
+		t.end(failure("part %d threatened the memory that %s keeps for its desk, and could not be saved; ask for enough with --mem", t.Part, t.Host))
 	}
 }

@@ -35,7 +35,7 @@ func (t *transition) report() {
 func (t *transition) reportPart() {
 	r := Report{
 		Host: t.Host, Part: t.Part, Epoch: t.Epoch, Departures: t.Departures,
-		Reason: t.Reason, Evicted: t.Evicted, PeakBytes: t.PeakBytes, Ran: t.ran, ForCheckpoint: t.ForCheckpoint,
+		Reason: t.Reason, Evicted: t.Evicted, PeakBytes: t.PeakBytes, Ran: t.ran, ForCheckpoint: t.ForCheckpoint, Crashed: t.Crashed,
 	}
 	switch t.Phase {
 	case Arriving, Removing:

@@ -21,6 +21,7 @@ type Report struct {
 	// Evicted tells a departure that the host began from one that the record asked for.
 	Evicted       bool
 	ForCheckpoint bool
+	Crashed       bool
 	Image         *model.Image
 	Refusal       *model.Refusal
 	// Outcome is nil for a part that has ended only if the part was lost.

@@ -78,7 +78,8 @@ func (t *transition) absorb(event Event) {
 	case Saved:
 		t.Phase, t.Images = Absent, append(t.Images, SavedImage{Epoch: t.Epoch, Image: e.Image})
 	case NotSaved:
-		t.notSaved(e.Cause)
+		t.Phase, t.Reason, t.Deadline, t.Refusal = Stuck, "it cannot be saved: "+e.Cause, t.now.Add(saveRetry), nil
+		t.do(Watch{})
 	case Lost:
 		t.remove()
 	case Exited:
@@ -115,15 +116,6 @@ func (t *transition) end(outcome *model.Outcome) {
 	}
 }
 
-func (t *transition) notSaved(cause string) {
-	t.Phase, t.Reason, t.Deadline = Stuck, "it cannot be saved: "+cause, t.now.Add(saveRetry)
-	if t.Refusal != nil {
-		t.end(failure("part %d threatened the memory that %s keeps for its desk, and %s; ask for enough with --mem", t.Part, t.Host, t.Reason))
-		return
-	}
-	t.do(Watch{})
-}
-
 // resume picks up where an earlier agent left off.
 func (t *transition) resume(podExists bool) {
 	switch {
@@ -132,6 +124,7 @@ func (t *transition) resume(podExists bool) {
 	case t.hasRestingPod() && podExists:
 		t.do(Freeze{}, Watch{})
 	default:
+		t.Crashed = t.Crashed || t.hasRestingPod()
 		t.remove()
 	}
 }
