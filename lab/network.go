@@ -18,8 +18,9 @@ const (
 	cardName   = "eth0"
 
 	// The last bytes of addresses. Desk N has N.
-	headByte    = 100
-	gatewayByte = 254
+	headByte     = 100
+	strangerByte = 200
+	gatewayByte  = 254
 )
 
 func lanAddress(last int) netip.Addr { return netip.AddrFrom4([4]byte{10, 77, 0, byte(last)}) }
@@ -33,6 +34,31 @@ func (l *Lab) Address(host string) netip.Addr {
 		return lanAddress(i + 1)
 	}
 	return netip.Addr{}
+}
+
+// InNetwork runs f in the host's network namespace, where any socket that it opens then stays.
+func (l *Lab) InNetwork(host string, f func() error) error {
+	pid, err := l.initPID(host)
+	if err != nil {
+		return err
+	}
+	return inNetworkOf(pid, f)
+}
+
+// AsStranger runs f on a machine that is on the lab's switch for that long, and is none of its
+// hosts. Sockets that f opens on other goroutines are not that machine's.
+func (l *Lab) AsStranger(f func() error) error {
+	const port = "stranger"
+	return onSpareThread(func() error {
+		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+			return fmt.Errorf("cannot make a stranger's network: %w", err)
+		}
+		err := l.plugInAt(port, lanAddress(strangerByte).AsSlice())
+		if err == nil {
+			err = f()
+		}
+		return errors.Join(err, l.removePort(port))
+	})
 }
 
 // Cut unplugs the host's network cable. Its /home stays writable.
@@ -94,20 +120,21 @@ func (l *Lab) removePort(host string) error {
 }
 
 // plugIn connects the calling thread's network namespace to the switch, as the host's.
-func (l *Lab) plugIn(host string) error {
+func (l *Lab) plugIn(host string) error { return l.plugInAt(host, l.Address(host).AsSlice()) }
+
+func (l *Lab) plugInAt(port string, address net.IP) error {
 	namespace, err := netns.Get()
 	if err != nil {
 		return err
 	}
 	defer namespace.Close()
-	address := l.Address(host).AsSlice()
 	err = l.inSwitch(func() error {
 		bridge, err := netlink.LinkByName(bridgeName)
 		if err != nil {
 			return err
 		}
 		cable := netlink.NewVeth(netlink.NewLinkAttrs())
-		cable.Name, cable.Flags, cable.MasterIndex = host, net.FlagUp, bridge.Attrs().Index
+		cable.Name, cable.Flags, cable.MasterIndex = port, net.FlagUp, bridge.Attrs().Index
 		cable.PeerName, cable.PeerNamespace = cardName, netlink.NsFd(namespace)
 		// A card keeps its hardware address across boots, or its neighbours' ARP caches go stale.
 		cable.PeerHardwareAddr = append([]byte{2, 0}, address...)

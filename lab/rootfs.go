@@ -49,7 +49,7 @@ func recipe() []string {
 	return []string{
 		"--variant=apt",
 		"--include=systemd,systemd-sysv,dbus,libpam-systemd,login,cron,openssh-server,openssh-client",
-		"--include=tmux,curl,less,iproute2,nftables,procps,criu",
+		"--include=tmux,curl,less,iproute2,nftables,procps,criu,slirp4netns",
 		"--include=gcc,gfortran,libc6-dev,make,openmpi-bin,libopenmpi-dev,mpich,libmpich-dev,hpcc",
 		`--setup-hook=printf %s "$LAB_PINS" >"$1/etc/apt/preferences.d/criu"`,
 		`--customize-hook=chroot "$1" sh -ec "$LAB_CUSTOMISE"`,

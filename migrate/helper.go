@@ -19,13 +19,14 @@ import (
 )
 
 // HelperCommand is the first argument with which the agent's program must call Help.
-// Pods are built and saved by such processes, because that takes a mount namespace of its own.
+// Pods are built, connected and saved by such processes, because that takes a mount namespace of its own.
 const HelperCommand = "pod-helper"
 
 const (
 	helpStart   = "start"
 	helpRestore = "restore"
 	helpSave    = "save"
+	helpRelay   = "relay"
 
 	// A helper writes why it failed to this descriptor: one line, and then any log.
 	// A starting pod's init takes it over.
@@ -48,13 +49,13 @@ type task struct {
 	StandIns []pod.StandIn
 }
 
-// build has a helper start or restore a pod in a new scope.
+// build has a helper start or restore a pod in a new scope, and another give it a way out.
 func (m *Machine) build(ctx context.Context, action string, t task) error {
 	if err := errors.Join(t.Pod.Remove(ctx), forgetSaved(t.Pod)); err != nil {
 		return err
 	}
 	t.Address = m.Place.Address
-	return runHelper(ctx, action, t, nil, func(pid int) error {
+	err := runHelper(ctx, action, t, nil, func(pid int) error {
 		if err := t.Pod.Create(ctx, pid); err != nil {
 			return err
 		}
@@ -65,6 +66,11 @@ func (m *Machine) build(ctx context.Context, action string, t task) error {
 		}
 		return t.Pod.StoreSpec(t.Spec)
 	})
+	if err != nil {
+		return err
+	}
+	// In the pod's scope, so that it outlives the agent and not the pod, but never frozen or saved.
+	return runHelper(ctx, helpRelay, task{Pod: t.Pod, Spec: pod.Spec{Owner: t.Spec.Owner}}, nil, t.Pod.Release)
 }
 
 // runHelper starts a helper, has adopt move it out of the agent's unit, and waits for its word.
@@ -94,7 +100,7 @@ func runHelper(ctx context.Context, action string, t task, lock *os.File, adopt 
 		return fmt.Errorf("cannot start a helper: %w", err)
 	}
 	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }() // for a start, that is when the pod ends
+	go func() { ended <- cmd.Wait() }() // for a start or a relay, that is when the pod ends
 	if err = adopt(cmd.Process.Pid); err == nil {
 		err = json.NewEncoder(input).Encode(t)
 	}
@@ -112,7 +118,7 @@ func runHelper(ctx context.Context, action string, t task, lock *os.File, adopt 
 			slog.Info("CRIU", "pod", t.Pod, "log", strings.TrimSpace(line))
 		}
 		return errors.New(cause)
-	case action == helpStart:
+	case action == helpStart, action == helpRelay:
 		return nil
 	}
 	return <-ended
@@ -125,7 +131,7 @@ func Help(action string) int {
 	var t task
 	err := json.NewDecoder(os.Stdin).Decode(&t)
 	if err == nil {
-		err = t.do(context.Background(), action)
+		err = t.do(context.Background(), action, func() { failures.Close() })
 	}
 	if err == nil {
 		return 0
@@ -137,7 +143,8 @@ func Help(action string) int {
 	return 1
 }
 
-func (t task) do(ctx context.Context, action string) error {
+// do calls ready if it goes on after the agent has what it asked for.
+func (t task) do(ctx context.Context, action string, ready func()) error {
 	if action == helpStart {
 		return pod.Boot(t.Spec, initProgram, t.Address)
 	}
@@ -145,9 +152,12 @@ func (t task) do(ctx context.Context, action string) error {
 	if err := pod.EnterStage(); err != nil {
 		return err
 	}
-	if action == helpSave {
+	switch action {
+	case helpSave:
 		syscall.CloseOnExec(lockFD)
 		return t.save(ctx)
+	case helpRelay:
+		return t.Pod.Relay(ctx, t.Spec, ready)
 	}
 	return t.restore(ctx)
 }

@@ -11,7 +11,7 @@ description: |
   Lull turns a lab of desktops into a cluster that the people at the desks never
   notice. When a person arrives, the job's share of that machine freezes at once
   and carries on at another, with no change to the program.
-depends: [systemd, dbus, libpam-systemd, criu, tar, passwd, mount]
+depends: [systemd, dbus, libpam-systemd, criu, slirp4netns (>= 1.2.0), tar, passwd, mount]
 deb:
   compression: zstd
 

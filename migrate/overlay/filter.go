@@ -15,53 +15,64 @@ import (
 // criuMark is on the packets that CRIU injects to rebuild a half-closed connection.
 const criuMark = 0xc114
 
+// Offsets in the headers of IPv4 and UDP.
+const (
+	sourceAddress, destinationAddress = 12, 16
+	sourcePort, destinationPort       = 0, 2
+)
+
 func table() *nftables.Table { return &nftables.Table{Family: nftables.TableFamilyINet, Name: "lull"} }
 
 // Block silences the pod, loopback included. From dump to restore its sockets do not exist, and
 // the kernel would answer their peers with a reset.
 func (n Network) Block() error {
-	return replaceTable(func(c *nftables.Conn) {
+	return replaceTable(table(), func(c *nftables.Conn) {
 		fromCRIU := append(meta(expr.MetaKeyMARK, binaryutil.NativeEndian.PutUint32(criuMark)), verdict(expr.VerdictAccept))
-		addChain(c, "input", nftables.ChainHookInput, nftables.ChainPolicyDrop, fromCRIU)
-		addChain(c, "output", nftables.ChainHookOutput, nftables.ChainPolicyDrop, fromCRIU)
+		addChain(c, table(), "input", nftables.ChainHookInput, nftables.ChainPolicyDrop, fromCRIU)
+		addChain(c, table(), "output", nftables.ChainHookOutput, nftables.ChainPolicyDrop, fromCRIU)
 	}, nftables.WithNetNSFd(int(n.Namespace.Fd())))
 }
 
 // Unblock undoes Block, if need be.
 func (n Network) Unblock() error {
-	return replaceTable(nil, nftables.WithNetNSFd(int(n.Namespace.Fd())))
+	return replaceTable(table(), nil, nftables.WithNetNSFd(int(n.Namespace.Fd())))
 }
 
-// Guard has the host drop overlay packets from any machine but the given ones, and those that
-// its own programs send.
+// Guard has the host drop overlay packets from any machine but the given ones, those that a user
+// of one of them could have sent, and those that its own programs send.
 func Guard(peers []netip.Addr) error {
-	return replaceTable(func(c *nftables.Conn) {
-		var input [][]expr.Any
+	return replaceTable(table(), func(c *nftables.Conn) {
+		// A peer cannot be relied on to stop its users: it has no filter once its last pod has left.
+		input := [][]expr.Any{toOverlay(
+			&expr.Payload{DestRegister: 1, Base: expr.PayloadBaseTransportHeader, Offset: sourcePort, Len: 2},
+			&expr.Cmp{Op: expr.CmpOpGte, Register: 1, Data: binaryutil.BigEndian.PutUint16(firstUserPort)},
+			verdict(expr.VerdictDrop),
+		)}
 		for _, peer := range peers {
 			input = append(input, toOverlay(append(from(peer), verdict(expr.VerdictAccept))...))
 		}
 		input = append(input, toOverlay(verdict(expr.VerdictDrop)))
-		addChain(c, "input", nftables.ChainHookInput, nftables.ChainPolicyAccept, input...)
+		addChain(c, table(), "input", nftables.ChainHookInput, nftables.ChainPolicyAccept, input...)
 		// Only a packet from a socket of this namespace has a uid, so the pods' own pass.
 		hasOwner := &expr.Meta{Key: expr.MetaKeySKUID, Register: 1}
-		addChain(c, "output", nftables.ChainHookOutput, nftables.ChainPolicyAccept, toOverlay(hasOwner, verdict(expr.VerdictDrop)))
+		addChain(c, table(), "output", nftables.ChainHookOutput, nftables.ChainPolicyAccept, toOverlay(hasOwner, verdict(expr.VerdictDrop)))
 	})
 }
 
 // Unguard removes the rules of Guard.
-func Unguard() error { return replaceTable(nil) }
+func Unguard() error { return replaceTable(table(), nil) }
 
-// replaceTable swaps Lull's table, in one transaction, for what fill adds, or for nothing.
-func replaceTable(fill func(*nftables.Conn), options ...nftables.ConnOption) error {
+// replaceTable swaps a table, in one transaction, for what fill adds, or for nothing.
+func replaceTable(t *nftables.Table, fill func(*nftables.Conn), options ...nftables.ConnOption) error {
 	c, err := nftables.New(append(options, nftables.AsLasting())...)
 	if err != nil {
 		return fmt.Errorf("cannot reach nftables: %w", err)
 	}
 	// Closing waits until the kernel has freed the old rules, which a paused job need not.
 	defer func() { go c.CloseLasting() }() //nolint:errcheck // nothing is left to undo
-	c.DelTable(c.AddTable(table()))
+	c.DelTable(c.AddTable(t))
 	if fill != nil {
-		c.AddTable(table())
+		c.AddTable(t)
 		fill(c)
 	}
 	if err := c.Flush(); err != nil {
@@ -70,24 +81,24 @@ func replaceTable(fill func(*nftables.Conn), options ...nftables.ConnOption) err
 	return nil
 }
 
-func addChain(c *nftables.Conn, name string, hook *nftables.ChainHook, policy nftables.ChainPolicy, rules ...[]expr.Any) {
+func addChain(c *nftables.Conn, t *nftables.Table, name string, hook *nftables.ChainHook, policy nftables.ChainPolicy, rules ...[]expr.Any) {
 	chain := c.AddChain(&nftables.Chain{
-		Table: table(), Name: name, Type: nftables.ChainTypeFilter,
+		Table: t, Name: name, Type: nftables.ChainTypeFilter,
 		Hooknum: hook, Priority: nftables.ChainPriorityFilter, Policy: &policy,
 	})
 	for _, rule := range rules {
-		c.AddRule(&nftables.Rule{Table: table(), Chain: chain, Exprs: rule})
+		c.AddRule(&nftables.Rule{Table: t, Chain: chain, Exprs: rule})
 	}
 }
 
 func toOverlay(then ...expr.Any) []expr.Any {
 	rule := meta(expr.MetaKeyL4PROTO, []byte{unix.IPPROTO_UDP})
-	rule = append(rule, payload(expr.PayloadBaseTransportHeader, 2, binaryutil.BigEndian.PutUint16(model.OverlayPort))...)
+	rule = append(rule, payload(expr.PayloadBaseTransportHeader, destinationPort, binaryutil.BigEndian.PutUint16(model.OverlayPort))...)
 	return append(rule, then...)
 }
 
 func from(peer netip.Addr) []expr.Any {
-	family, sourceOffset := byte(unix.NFPROTO_IPV4), uint32(12)
+	family, sourceOffset := byte(unix.NFPROTO_IPV4), uint32(sourceAddress)
 	if peer.Is6() {
 		family, sourceOffset = unix.NFPROTO_IPV6, 8
 	}

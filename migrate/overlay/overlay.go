@@ -1,5 +1,6 @@
 // Package overlay is a job's private network: one VXLAN device in each of its pods, with names
 // and addresses that never change. A move changes only where an address's frames are sent.
+// A second device, the uplink, leads to everything else.
 package overlay
 
 import (
@@ -26,6 +27,10 @@ const (
 	// A restored connection sends segments of 524 bytes until its device's MTU changes. So the
 	// device begins with another one.
 	firstMTU = mtu - 2
+	// The device sends from ports that only root can bind, which tells its packets from a user's.
+	firstSourcePort, firstUserPort = 512, 1024
+
+	prefixBits = 24
 )
 
 // HostName is the name of a part's pod.
@@ -41,25 +46,27 @@ func hardwareAddress(part int) net.HardwareAddr {
 // A Network is one pod's network namespace.
 type Network struct{ Namespace *os.File }
 
-// Create gives an empty namespace its devices. Call it from the host's network namespace, since
-// that is where a VXLAN device keeps sending from. The address local may be unset.
+// Create sets up the devices of a namespace that has only its uplink. Call it from the host's
+// network namespace, since that is where a VXLAN device keeps sending from. The address local may
+// be unset.
 func (n Network) Create(job model.JobID, part, parts int, local netip.Addr) error {
 	attrs := netlink.NewLinkAttrs()
 	attrs.Name, attrs.Index, attrs.MTU = Device, deviceIndex, firstMTU
 	attrs.HardwareAddr, attrs.Namespace = hardwareAddress(part), netlink.NsFd(n.Namespace.Fd())
 	device := &netlink.Vxlan{
 		LinkAttrs: attrs, VxlanId: int(job % (1 << 24)), Port: model.OverlayPort,
-		SrcAddr: local.AsSlice(), UDPCSum: true,
+		SrcAddr: local.AsSlice(), UDPCSum: true, PortLow: firstSourcePort, PortHigh: firstUserPort - 1,
 	}
 	if err := netlink.LinkAdd(device); err != nil {
 		return fmt.Errorf("cannot make a VXLAN device: %w", err)
 	}
 	return n.with(func(h *netlink.Handle) error {
-		own := &net.IPNet{IP: Address(part).AsSlice(), Mask: net.CIDRMask(24, 32)}
+		own := &net.IPNet{IP: Address(part).AsSlice(), Mask: net.CIDRMask(prefixBits, 32)}
 		err := errors.Join(
 			h.AddrAdd(device, &netlink.Addr{IPNet: own}),
 			h.LinkSetUp(device),
 			h.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: 1}}),
+			n.routeOutside(h, part),
 		)
 		// With permanent neighbours, a pod that is away looks slow rather than unreachable.
 		for peer := 0; peer < parts && err == nil; peer++ {

@@ -40,7 +40,10 @@ func (p Pod) CheckMovable(spec Spec, namespaces Namespaces, luggage Luggage) err
 			return fmt.Errorf("it uses %s, which was deleted but has another link or is on NFS", file.path)
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return p.checkUnconnected(namespaces.Network)
 }
 
 // usesSystemVIPC reports whether the IPC namespace holds anything.

@@ -24,6 +24,11 @@ func NewNamespaces(spec Spec, local netip.Addr) (n Namespaces, err error) {
 		if err := unix.Unshare(unix.CLONE_NEWNET | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC); err != nil {
 			return fmt.Errorf("cannot make namespaces: %w", err)
 		}
+		uplink, err := overlay.OpenUplink()
+		if err != nil {
+			return err
+		}
+		defer uplink.Close()
 		n, err = openNamespaces("/proc/thread-self")
 		return errors.Join(err, unix.Sethostname([]byte(overlay.HostName(spec.Part))), overlay.Tune())
 	})

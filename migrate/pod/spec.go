@@ -2,7 +2,7 @@ package pod
 
 import (
 	"encoding/json"
-	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -54,12 +54,14 @@ func NewSpec(job model.Job, part int, launch model.Launch, sharedDirs []string) 
 	if files[podinit.ConfigPath], err = json.Marshal(config); err != nil {
 		return Spec{}, err
 	}
-	hosts := []byte("127.0.0.1 localhost\n")
 	for i, p := range job.Parts {
-		hosts = fmt.Appendf(hosts, "%s %s\n", overlay.Address(i), overlay.HostName(i))
 		files[hostFilePath] = append(files[hostFilePath], strings.Repeat(overlay.HostName(i)+"\n", p.Ranks)...)
 	}
-	files["/etc/hosts"], files["/etc/hostname"] = hosts, []byte(overlay.HostName(part)+"\n")
+	names, err := nameFiles(part, len(job.Parts))
+	if err != nil {
+		return Spec{}, err
+	}
+	maps.Copy(files, names)
 	return Spec{Job: job.ID, Part: part, Parts: len(job.Parts), Owner: job.Owner, View: view, Files: files}, nil
 }
 
