@@ -56,7 +56,7 @@ func (n Network) routeOutside(h *netlink.Handle, part int) error {
 		h.LinkSetMTU(device, UplinkMTU),
 		h.LinkSetUp(device),
 		h.RouteAdd(&netlink.Route{LinkIndex: index, Gw: net.ParseIP(gateway), Src: Address(part).AsSlice(), Flags: int(netlink.FLAG_ONLINK)}),
-		n.filterUplink(index),
+		n.filterUplink(index, connectTime),
 	)
 }
 

@@ -11,40 +11,73 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// answerTime is how long a pod listens for an answer to a datagram. The relay forgets it then too.
-const answerTime = 4 * time.Minute
+const (
+	// answerTime is how long a pod listens for an answer to a datagram. The relay forgets it then too.
+	answerTime = 4 * time.Minute
+	// connectTime is how long a pod tries to connect to the outside.
+	connectTime = time.Minute
+	// longestRetry is the most that the kernel waits between two tries.
+	longestRetry = 2 * time.Minute
 
-// filterUplink closes two gaps that the relay leaves. It would pass on a datagram from anyone who
-// finds the port that a job sent from. And it would take a packet for a loopback address, which a
-// socket bound to the uplink can send, to mean the host's.
-func (n Network) filterUplink(index int) (err error) {
+	// Offsets in TCP's header.
+	sequenceNumber, tcpFlags = 4, 13
+	onlySYN                  = 2
+	icmpHostUnreachable      = 1
+)
+
+// filterUplink makes up for three habits of the relay. It keeps sets, since connection tracking
+// would tax every packet between ranks too.
+func (n Network) filterUplink(index int, patience time.Duration) (err error) {
 	t := &nftables.Table{Family: nftables.TableFamilyIPv4, Name: "uplink"}
 	device := binaryutil.NativeEndian.PutUint32(uint32(index))
-	leaving, arriving, udp := meta(expr.MetaKeyOIF, device), meta(expr.MetaKeyIIF, device), meta(expr.MetaKeyL4PROTO, []byte{unix.IPPROTO_UDP})
+	leaving, arriving := meta(expr.MetaKeyOIF, device), meta(expr.MetaKeyIIF, device)
+	udp := meta(expr.MetaKeyL4PROTO, []byte{unix.IPPROTO_UDP})
+	attempt := slices.Concat(leaving, meta(expr.MetaKeyL4PROTO, []byte{unix.IPPROTO_TCP}),
+		payload(expr.PayloadBaseTransportHeader, tcpFlags, []byte{onlySYN}), key(expr.PayloadBaseTransportHeader, sequenceNumber, sourcePort))
 	drop := []expr.Any{verdict(expr.VerdictDrop)}
-	// A set, since connection tracking would tax every packet between ranks too.
-	asked := &nftables.Set{
-		Table: t, Name: "asked", KeyType: nftables.MustConcatSetType(nftables.TypeIPAddr, nftables.TypeInetService),
-		Dynamic: true, HasTimeout: true, Timeout: answerTime, Size: 1 << 16,
-	}
 	replaced := replaceTable(t, func(c *nftables.Conn) {
-		err = c.AddSet(asked, nil)
-		remember := &expr.Dynset{SrcRegKey: unix.NFT_REG32_00, SetName: asked.Name, SetID: asked.ID, Operation: unix.NFT_DYNSET_OP_UPDATE}
-		unasked := &expr.Lookup{SourceRegister: unix.NFT_REG32_00, SetName: asked.Name, SetID: asked.ID, Invert: true}
+		asked := newSet(t, "asked", nftables.TypeIPAddr, answerTime)
+		begun, young := newSet(t, "begun", nftables.TypeMark, patience+2*longestRetry), newSet(t, "young", nftables.TypeMark, patience)
+		err = errors.Join(c.AddSet(asked, nil), c.AddSet(begun, nil), c.AddSet(young, nil))
 		addChain(c, t, "output", nftables.ChainHookOutput, nftables.ChainPolicyAccept,
+			// It takes these addresses, which a socket bound to the uplink can send to, for the host's loopback.
 			slices.Concat(leaving, payload(expr.PayloadBaseNetworkHeader, destinationAddress, []byte{127}), drop),
 			slices.Concat(leaving, payload(expr.PayloadBaseNetworkHeader, destinationAddress, []byte{0}), drop),
-			slices.Concat(leaving, udp, endpoint(destinationAddress, destinationPort), []expr.Any{remember}))
+			// It says nothing of a server that is off, and Tune has a pod try for hours.
+			append(slices.Clone(attempt), notIn(begun), addTo(young), addTo(begun)),
+			append(slices.Clone(attempt), in(begun), notIn(young), &expr.Reject{Type: unix.NFT_REJECT_ICMP_UNREACH, Code: icmpHostUnreachable}),
+			slices.Concat(leaving, udp, key(expr.PayloadBaseNetworkHeader, destinationAddress, destinationPort), []expr.Any{addTo(asked)}))
+		// It passes on a datagram from anyone who finds the port that a job sent from.
 		addChain(c, t, "input", nftables.ChainHookInput, nftables.ChainPolicyAccept,
-			slices.Concat(arriving, udp, endpoint(sourceAddress, sourcePort), []expr.Any{unasked}, drop))
+			slices.Concat(arriving, udp, key(expr.PayloadBaseNetworkHeader, sourceAddress, sourcePort), []expr.Any{notIn(asked)}, drop))
 	}, nftables.WithNetNSFd(int(n.Namespace.Fd())))
 	return errors.Join(err, replaced)
 }
 
-// endpoint loads the address and the port at those offsets, as a set's key.
-func endpoint(address, port uint32) []expr.Any {
+// newSet describes a set that rules add to, of four bytes and a port.
+func newSet(t *nftables.Table, name string, first nftables.SetDatatype, lifetime time.Duration) *nftables.Set {
+	return &nftables.Set{
+		Table: t, Name: name, KeyType: nftables.MustConcatSetType(first, nftables.TypeInetService),
+		Dynamic: true, HasTimeout: true, Timeout: lifetime, Size: 1 << 16,
+	}
+}
+
+// key loads the four bytes and the port at those offsets, for in, notIn and addTo.
+func key(base expr.PayloadBase, offset, port uint32) []expr.Any {
 	return []expr.Any{
-		&expr.Payload{DestRegister: unix.NFT_REG32_00, Base: expr.PayloadBaseNetworkHeader, Offset: address, Len: 4},
+		&expr.Payload{DestRegister: unix.NFT_REG32_00, Base: base, Offset: offset, Len: 4},
 		&expr.Payload{DestRegister: unix.NFT_REG32_01, Base: expr.PayloadBaseTransportHeader, Offset: port, Len: 2},
 	}
+}
+
+func in(set *nftables.Set) expr.Any {
+	return &expr.Lookup{SourceRegister: unix.NFT_REG32_00, SetName: set.Name, SetID: set.ID}
+}
+
+func notIn(set *nftables.Set) expr.Any {
+	return &expr.Lookup{SourceRegister: unix.NFT_REG32_00, SetName: set.Name, SetID: set.ID, Invert: true}
+}
+
+func addTo(set *nftables.Set) expr.Any {
+	return &expr.Dynset{SrcRegKey: unix.NFT_REG32_00, SetName: set.Name, SetID: set.ID, Operation: unix.NFT_DYNSET_OP_UPDATE}
 }
