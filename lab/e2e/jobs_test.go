@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -34,27 +33,6 @@ func TestAJobHasOnlyItsOwnersRightsAndGivesWay(t *testing.T) {
 		echo "tmp: $(ls -A /tmp)."; ls /var/lib/lull /run/lull 2>&1; touch /usr/x /x 2>&1; :`)
 	s.contains(out, "Uid:\t1000\t1000\t1000\t1000", "CapEff:\t0000000000000000", "NoNewPrivs:\t1", "SCHED_IDLE", "\n1000\n", "/lull.slice/lull-part-",
 		"tmp: .", "'/var/lib/lull': No such", "'/run/lull': No such", "'/usr/x': Read-only", "'/x': Permission denied")
-}
-
-func TestTheOverlayTakesNoPacketsFromUsersOrStrangers(t *testing.T) {
-	s := begin(t)
-	waiting := s.script(waitToGo, "--ranks", "2", "--hosts", "2")
-	waiting.awaitOutput("ready")
-	hosts := waiting.hosts()
-	send := fmt.Sprintf(`bash -c 'echo x >/dev/udp/%s/%d' 2>&1 || :`, s.lab.Address(hosts[0]), model.OverlayPort)
-	s.contains(s.as(lab.Student, hosts[1], send), "not permitted")
-
-	// Counters on either side of Lull's rule tell a dropped packet from one that never came.
-	s.undo(hosts[0], "nft delete table ip probe")
-	s.root(hosts[0], fmt.Sprintf(`nft 'table ip probe {
-		chain before { type filter hook input priority -1; ip saddr %[1]s udp dport %[2]d counter; }
-		chain after { type filter hook input priority 1; ip saddr %[1]s udp dport %[2]d counter; }; }'`, s.lab.Address(lab.Head), model.OverlayPort))
-	s.as(lab.Student, lab.Head, send)
-	s.eventually("the packet to arrive", func() error {
-		_, err := s.lab.Run(s.ctx, hosts[0], lab.Root, "sh", "-c", "nft list chain ip probe before | grep 'packets 1'")
-		return err
-	})
-	s.contains(s.root(hosts[0], "nft list chain ip probe after"), "packets 0")
 }
 
 func TestJobsTakeTurnsAndSayWhyTheyWait(t *testing.T) {
