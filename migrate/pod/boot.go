@@ -39,7 +39,11 @@ func Boot(spec Spec, program string, local netip.Addr) error {
 			return err
 		}
 	}
-	return syscall.Exec(podinit.ProgramPath, []string{"lull-pod", "init"}, nil)
+	var env []string
+	if spec.Masked {
+		env = []string{"GODEBUG=cpu.all=off"} // init moves with the job, and Go too picks its code at the start
+	}
+	return syscall.Exec(podinit.ProgramPath, []string{"lull-pod", "init"}, env)
 }
 
 func pivot() error {

@@ -24,6 +24,8 @@ func (p Pod) Create(ctx context.Context, pid int) error {
 		systemd.PropDescription("Part of a Lull job"),
 		systemd.PropSlice(sliceName),
 		property("Delegate", true),
+		// A shutdown leaves it alone until the agent has saved its parts and stopped.
+		systemd.PropBefore("lull.service"),
 		// A frozen process never sees SIGTERM, and would hold a shutdown up.
 		property("KillSignal", int32(syscall.SIGKILL)),
 	)
@@ -39,7 +41,9 @@ func (p Pod) Create(ctx context.Context, pid int) error {
 // CreateSaver gives the process that saves the pod a scope of its own. There it outlives the
 // agent, and is not held to the jobs' idle weight.
 func (p Pod) CreateSaver(ctx context.Context, pid int) error {
-	return startScope(ctx, fmt.Sprintf("lull-save-%d", pid), pid, systemd.PropDescription("Saving "+string(p)))
+	return startScope(ctx, fmt.Sprintf("lull-save-%d", pid), pid, systemd.PropDescription("Saving "+string(p)),
+		// So it can start during a shutdown, which then leaves it alone.
+		property("DefaultDependencies", false))
 }
 
 func (p Pod) helperCgroup() string { return filepath.Join(p.scopeCgroup(), "helper") }

@@ -26,6 +26,8 @@ type Spec struct {
 	Parts int         `json:"parts"`
 	Owner model.Owner `json:"owner"`
 	View  View        `json:"view"`
+	// Masked is set if the job has a CPU level.
+	Masked bool `json:"masked,omitempty"`
 	// Files are put in the pod's root, by absolute path, for the owner to read and run.
 	Files map[string][]byte `json:"files"`
 }
@@ -41,7 +43,7 @@ func NewSpec(job model.Job, part int, launch model.Launch, sharedDirs []string) 
 		return Spec{}, err
 	}
 	config := podinit.Config{
-		Secret: launch.Secret, Dir: job.WorkDir.Path, Output: job.Output,
+		Secret: launch.Secret, Dir: job.WorkDir.Path, Output: job.Output, Append: job.Restarts > 0,
 		Umask: launch.Umask, StackLimit: launch.StackLimit,
 	}
 	if part == 0 {
@@ -62,7 +64,7 @@ func NewSpec(job model.Job, part int, launch model.Launch, sharedDirs []string) 
 		return Spec{}, err
 	}
 	maps.Copy(files, names)
-	return Spec{Job: job.ID, Part: part, Parts: len(job.Parts), Owner: job.Owner, View: view, Files: files}, nil
+	return Spec{Job: job.ID, Part: part, Parts: len(job.Parts), Owner: job.Owner, Masked: job.Request.CPULevel != "", View: view, Files: files}, nil
 }
 
 func (p Pod) specPath() string { return filepath.Join(p.Dir(), "spec.json") }
