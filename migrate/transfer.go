@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"lull/migrate/pod"
@@ -43,6 +44,10 @@ func (m *Machine) obtain(ctx context.Context, p pod.Pod, image model.Image, hash
 			continue
 		}
 		err := m.fetch(ctx, p, source, hash)
+		if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
+			// The holder's agent may have died halfway. Giving up would count against this host.
+			err = m.fetch(ctx, p, source, hash)
+		}
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
