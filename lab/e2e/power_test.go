@@ -57,6 +57,12 @@ func TestAHostWithWorkStaysAwakeAndSavesItIfMadeToSleep(t *testing.T) {
 	}
 	awaitBlocked(true)
 
+	// As on a desktop, polkit lets root overrule an inhibitor.
+	mirror, err := s.lab.Mirror(s.ctx, "polkitd")
+	s.must(err)
+	debs := strings.TrimPrefix(mirror, "file:") + "/*.deb"
+	s.undo(desk, "for deb in "+debs+"; do dpkg-deb --field $deb Package; done | xargs dpkg --purge")
+	s.root(desk, "dpkg --install "+debs)
 	// logind is real. The kernel is everyone's, so both its switch and the program that throws it are stood in for.
 	const override = "/run/systemd/system/systemd-suspend.service.d"
 	s.undo(desk, "touch /run/wake; umount /sys/power; rmdir /sys/power; mount -o remount,ro /sys; rm -r "+override+"; systemctl daemon-reload")
@@ -65,6 +71,7 @@ func TestAHostWithWorkStaysAwakeAndSavesItIfMadeToSleep(t *testing.T) {
 		mkdir -p `+override+`
 		printf '[Service]\nExecStart=\nExecStart=sh -c "touch /run/asleep; until test -e /run/wake; do sleep 0.1; done"\n' >`+override+`/story.conf
 		systemctl daemon-reload
+		if systemctl suspend --check-inhibitors=yes; then exit 1; fi
 		systemctl suspend --check-inhibitors=no`)
 	serial.awaitRunningWithout(desk)
 	s.awaitHost(desk, model.HostDrained, "going to sleep")
