@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,13 +13,14 @@ import (
 	"lull/model"
 )
 
-const peerHeaderTimeout = 10 * time.Second
+// departurePath needs no Consul: it is how a desk that is taken has the rest of a job freeze.
+const departurePath = "/v1/departures"
 
 func (a *agent) assembleRollout() (err error) {
 	host := a.status.base
 	host.Name, host.Address = a.member.Name, a.member.Address
 	a.rollout, err = rollout.New(rollout.Config{
-		Catalog: a.catalog, Host: host, Server: a.member.Server(), Peers: a.member.Client(),
+		Catalog: a.catalog, Host: host, Servers: a.member.Servers, Peers: a.member.Client(),
 		Every: a.config.ConvergeEvery, Night: a.config.NightWindow, Working: a.runner.Working,
 		Changed: func(effect rollout.Effect) { a.status.change(func(s *conditions) { s.roles = effect }) },
 	})
@@ -29,10 +29,10 @@ func (a *agent) assembleRollout() (err error) {
 
 // offerLocally adds to the local API what only a member can do.
 func (a *agent) offerLocally(local *server.Config) {
-	local.Locate, local.Roles = a.runner.Locate, a.rollout
+	local.Locate, local.Roles, local.Remove = a.runner.Locate, a.rollout, a.member.Remove
 }
 
-// serveMembers answers the other members' agents.
+// serveMembers answers the other members' agents, and keeps this machine one of them.
 func (a *agent) serveMembers(ctx context.Context, tasks *errgroup.Group) error {
 	listener, err := net.Listen("tcp", fmt.Sprintf(":%d", model.AgentPort))
 	if err != nil {
@@ -41,14 +41,9 @@ func (a *agent) serveMembers(ctx context.Context, tasks *errgroup.Group) error {
 	routes := http.NewServeMux()
 	routes.Handle("/", a.runner.Handler())
 	routes.Handle(rollout.Route, a.rollout.Handler())
-	peers := &http.Server{
-		Handler: a.member.Handler(a.catalog, routes), TLSConfig: a.member.ServerTLS(), ReadHeaderTimeout: peerHeaderTimeout,
-	}
-	context.AfterFunc(ctx, func() { peers.Close() })
+	tasks.Go(func() error { return a.member.Serve(ctx, listener, a.catalog, routes, departurePath) })
 	tasks.Go(func() error {
-		if err := peers.ServeTLS(listener, "", ""); ctx.Err() == nil {
-			return err
-		}
+		a.member.Maintain(ctx, a.catalog)
 		return nil
 	})
 	return nil

@@ -22,6 +22,7 @@ const (
 	RequestTime = 6 * time.Second
 	SubmitTime  = 25 * time.Second
 	WatchTime   = 25 * time.Second
+	RemoveTime  = time.Minute
 	DoctorTime  = 90 * time.Second
 
 	answerMargin = 2 * time.Second
@@ -56,6 +57,12 @@ func (c *Client) Doctor(ctx context.Context) ([]model.Check, error) {
 // Hosts lists by name the hosts that meet the expression, or with an empty one all.
 func (c *Client) Hosts(ctx context.Context, needs string) ([]Host, error) {
 	return call[[]Host](ctx, c, RequestTime, http.MethodGet, "/hosts?needs="+url.QueryEscape(needs), nil)
+}
+
+// Remove revokes a member for good. Unless forced, it refuses one that is up or holds a job's work.
+func (c *Client) Remove(ctx context.Context, host string, force bool) error {
+	_, err := call[struct{}](ctx, c, RemoveTime, http.MethodDelete, fmt.Sprintf("/hosts?host=%s&force=%t", url.QueryEscape(host), force), nil)
+	return err
 }
 
 // Drain orders a host to give up its parts and take no more. It returns the order as stored.

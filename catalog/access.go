@@ -3,7 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/hashicorp/consul/api"
 )
@@ -16,127 +16,102 @@ node_prefix "" { policy = "read" }
 service_prefix "" { policy = "read" }
 `
 	// A member has a policy of its own, as Consul 1.7 has no node identities.
-	memberPolicyPrefix = "lull-member-"
-	memberRules        = `
+	memberRules = `
 node_prefix "" { policy = "read" }
 node %[1]q { policy = "write" }
 agent %[1]q { policy = "write" }
 session %[1]q { policy = "write" }
 service %[2]q { policy = "write" }
 key_prefix %[3]q { policy = "write" }
+key %[4]q { policy = "read" }
 `
 )
 
-// An Admin grants and revokes access to the catalog.
-type Admin struct {
-	catalog *Catalog
-	token   string
-}
+// An Admin is a Catalog that also grants and revokes access. Only servers have one.
+type Admin struct{ *Catalog }
 
-// Admin acts through this catalog's connection, with Consul's management token.
-func (c *Catalog) Admin(managementToken string) *Admin {
-	return &Admin{catalog: c, token: managementToken}
+// OpenAdmin is Open for a configuration that has Consul's management token.
+func OpenAdmin(config Config) (*Admin, error) {
+	catalog, err := Open(config)
+	return &Admin{catalog}, err
 }
 
 // OpenToAnonymous lets anyone on a member see nodes and services in Consul's UI, and no key.
 func (a *Admin) OpenToAnonymous(ctx context.Context) error {
 	return call(ctx, func(ctx context.Context) error {
-		policies, err := a.replacePolicy(ctx, anonymousPolicy, anonymousRules)
+		policies, err := a.ensurePolicy(ctx, anonymousPolicy, anonymousRules)
 		if err != nil {
 			return err
 		}
 		token := &api.ACLToken{AccessorID: anonymousAccessor, Description: "Anonymous Token", Policies: policies}
-		_, _, err = a.catalog.consul.ACL().TokenUpdate(token, a.writing(ctx))
+		_, _, err = a.consul.ACL().TokenUpdate(token, writing(ctx))
 		return err
 	})
 }
 
-// Admit returns a new token for a host, and revokes any that was made for that name before.
-func (a *Admin) Admit(ctx context.Context, host string) (secret string, err error) {
-	name := memberPolicy(host)
-	err = call(ctx, func(ctx context.Context) error {
-		if err := a.deleteTokens(ctx, name); err != nil {
+// Admit makes the secret a member's token, unless the member has one.
+func (a *Admin) Admit(ctx context.Context, member Enrolment, secret string) error {
+	name := memberPolicy(member)
+	return call(ctx, func(ctx context.Context) error {
+		if tokens, err := a.tokensFor(ctx, name); err != nil || len(tokens) > 0 {
 			return err
 		}
-		policies, err := a.replacePolicy(ctx, name, fmt.Sprintf(memberRules, host, serviceName, rootPrefix))
+		policies, err := a.ensurePolicy(ctx, name, fmt.Sprintf(memberRules, member.Name, serviceName, rootPrefix, rosterKey))
+		if err == nil {
+			_, _, err = a.consul.ACL().TokenCreate(&api.ACLToken{SecretID: secret, Description: name, Policies: policies}, writing(ctx))
+		}
+		return err
+	})
+}
+
+// Dismiss deletes a member's token and then its policy. A token that had lost its policy would
+// be shown an empty catalog, and not be refused.
+func (a *Admin) Dismiss(ctx context.Context, member Enrolment) error {
+	name := memberPolicy(member)
+	return call(ctx, func(ctx context.Context) error {
+		tokens, err := a.tokensFor(ctx, name)
 		if err != nil {
 			return err
 		}
-		token, _, err := a.catalog.consul.ACL().TokenCreate(&api.ACLToken{Description: name, Policies: policies}, a.writing(ctx))
-		if err == nil {
-			secret = token.SecretID
+		for _, token := range tokens {
+			if _, err := a.consul.ACL().TokenDelete(token.AccessorID, writing(ctx)); err != nil {
+				return err
+			}
+		}
+		id, err := a.policyID(ctx, name)
+		if id != "" {
+			_, err = a.consul.ACL().PolicyDelete(id, writing(ctx))
 		}
 		return err
 	})
-	return secret, err
 }
 
-// Dismiss revokes a host's token, and removes its records, its drain and its assignments.
-func (a *Admin) Dismiss(ctx context.Context, host string) error {
-	err := call(ctx, func(ctx context.Context) error {
-		if err := a.deleteTokens(ctx, memberPolicy(host)); err != nil {
-			return err
-		}
-		return a.deletePolicy(ctx, memberPolicy(host))
-	})
-	if err != nil {
-		return err
-	}
-	assignments := &api.KVTxnOp{Verb: api.KVDeleteTree, Key: assignmentsOf(host)}
-	_, err = a.catalog.transact(ctx, remove(hostsPrefix+host), remove(drainsPrefix+host), remove(standingsPrefix+host), assignments)
-	return err
-}
+// memberPolicy also describes the member's token. It has the key, so that a late Dismiss spares
+// the next holder of the name.
+func memberPolicy(member Enrolment) string { return "lull-member-" + member.Name + "-" + member.Key }
 
-// memberPolicy also serves as the description of the member's token. Consul ignores case in it.
-func memberPolicy(host string) string { return memberPolicyPrefix + strings.ToLower(host) }
-
-func (a *Admin) replacePolicy(ctx context.Context, name, rules string) ([]*api.ACLTokenPolicyLink, error) {
-	if err := a.deletePolicy(ctx, name); err != nil {
-		return nil, err
+func (a *Admin) ensurePolicy(ctx context.Context, name, rules string) ([]*api.ACLTokenPolicyLink, error) {
+	id, err := a.policyID(ctx, name)
+	if err != nil || id != "" {
+		return []*api.ACLTokenPolicyLink{{ID: id}}, err
 	}
-	policy, _, err := a.catalog.consul.ACL().PolicyCreate(&api.ACLPolicy{Name: name, Rules: rules}, a.writing(ctx))
+	policy, _, err := a.consul.ACL().PolicyCreate(&api.ACLPolicy{Name: name, Rules: rules}, writing(ctx))
 	if err != nil {
 		return nil, err
 	}
 	return []*api.ACLTokenPolicyLink{{ID: policy.ID}}, nil
 }
 
-func (a *Admin) deletePolicy(ctx context.Context, name string) error {
-	policies, _, err := a.catalog.consul.ACL().PolicyList(a.reading(ctx))
-	for _, policy := range policies {
-		if policy.Name == name {
-			_, err = a.catalog.consul.ACL().PolicyDelete(policy.ID, a.writing(ctx))
-		}
+// policyID is empty if there is no such policy. Consul 1.7 cannot read one by name.
+func (a *Admin) policyID(ctx context.Context, name string) (string, error) {
+	policies, _, err := a.consul.ACL().PolicyList(reading(ctx))
+	if i := slices.IndexFunc(policies, func(p *api.ACLPolicyListEntry) bool { return p.Name == name }); i >= 0 {
+		return policies[i].ID, nil
 	}
-	return err
+	return "", err
 }
 
-func (a *Admin) deleteTokens(ctx context.Context, description string) error {
-	tokens, _, err := a.catalog.consul.ACL().TokenList(a.reading(ctx))
-	for _, token := range tokens {
-		if err == nil && token.Description == description {
-			_, err = a.catalog.consul.ACL().TokenDelete(token.AccessorID, a.writing(ctx))
-		}
-	}
-	return err
-}
-
-func (a *Admin) reading(ctx context.Context) *api.QueryOptions {
-	options := reading(ctx)
-	options.Token = a.token
-	return options
-}
-
-func (a *Admin) writing(ctx context.Context) *api.WriteOptions {
-	return (&api.WriteOptions{Token: a.token}).WithContext(ctx)
-}
-
-// LeaveGossip has this machine's Consul agent say goodbye to the others and exit.
-func (c *Catalog) LeaveGossip(ctx context.Context) error {
-	// Consul lingers for some seconds, to let the news spread.
-	ctx, cancel := context.WithTimeout(ctx, 3*callTimeout)
-	defer cancel()
-	// The client's own Leave takes no context.
-	_, err := c.consul.Raw().Write("/v1/agent/leave", nil, nil, writing(ctx))
-	return explain(err)
+func (a *Admin) tokensFor(ctx context.Context, description string) ([]*api.ACLTokenListEntry, error) {
+	tokens, _, err := a.consul.ACL().TokenList(reading(ctx))
+	return slices.DeleteFunc(tokens, func(t *api.ACLTokenListEntry) bool { return t.Description != description }), err
 }

@@ -20,7 +20,7 @@ var (
 	// ErrUnavailable means that Consul gave no answer. The same call may work later.
 	ErrUnavailable = errors.New("cannot reach Consul")
 	// ErrDenied means that Consul does not honour the token.
-	ErrDenied = errors.New(`cannot use Consul: it refuses this host's token; run "lull leave --force", then join again`)
+	ErrDenied = errors.New(`cannot use Consul: it refuses this host's token; if that lasts a minute, run "sudo lull leave --force" and join again`)
 )
 
 // A notFoundError is ErrNotFound in words fit for a user.
@@ -34,7 +34,7 @@ func explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	const checkServer = `check the network, and "systemctl status lull-consul" on the machine where "lull init" ran`
+	const checkServer = `check the network, and "systemctl status lull-consul" on the servers`
 	var dial *net.OpError
 	var status api.StatusError
 	switch text := strings.Join(strings.Fields(err.Error()), " "); {

@@ -1,18 +1,24 @@
 package cluster
 
 import (
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
+	"crypto/hmac"
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"time"
+
+	"lull/catalog"
 )
 
 // Certificates name a role and no address, since desks get their addresses by DHCP.
@@ -25,22 +31,31 @@ const (
 
 const (
 	validYears = 20
+	// certificateLife bounds how long Consul, which knows no revocation, takes a former member's certificate.
+	certificateLife = 30 * 24 * time.Hour
+	renewAfter      = certificateLife / 3
 	// clockSlack allows for a desk whose clock another system has set to local time.
 	clockSlack  = 48 * time.Hour
 	secretBytes = 32
+	idBytes     = 16
 )
 
-// An authority is the secrets that only the server has, and those that it hands to new members.
+// An authority is the secrets that only servers have, and those that they hand to new members.
 type authority struct {
-	Key             []byte `json:"key"`
-	InvitationKey   []byte `json:"invitation_key"`
+	Key []byte `json:"key"`
+	// Secret is the key of invitations, revocations and the members' Consul tokens.
+	Secret          []byte `json:"secret"`
 	GossipKey       string `json:"gossip_key"`
 	ManagementToken string `json:"management_token"`
 }
 
 // newAuthority returns a new cluster's secrets and its CA's certificate.
 func newAuthority(now time.Time) (*authority, []byte, error) {
-	key, keyText, err := newKey()
+	key, err := newKey()
+	if err != nil {
+		return nil, nil, err
+	}
+	keyText, err := keyPEM(key)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -59,17 +74,17 @@ func newAuthority(now time.Time) (*authority, []byte, error) {
 	}
 	return &authority{
 		Key:             keyText,
-		InvitationKey:   newSecret(),
+		Secret:          newSecret(),
 		GossipKey:       base64.StdEncoding.EncodeToString(newSecret()),
 		ManagementToken: asUUID(newSecret()),
 	}, ca, nil
 }
 
-// issue certifies a member's key in the given roles, for as long as the CA lasts.
-func (a *authority) issue(caDER []byte, name string, key *ecdsa.PublicKey, roles ...string) ([]byte, error) {
-	ca, err := x509.ParseCertificate(caDER)
-	if err != nil {
-		return nil, err
+// issue certifies a member's key from now on. A member keeps its key, by which the roster knows it.
+func (a *authority) issue(ca *x509.Certificate, name string, key *ecdsa.PublicKey, server bool, now time.Time) ([]byte, error) {
+	roles := []string{memberName}
+	if server {
+		roles = append(roles, serverName)
 	}
 	caKey, err := parseKey(a.Key)
 	if err != nil {
@@ -78,11 +93,47 @@ func (a *authority) issue(caDER []byte, name string, key *ecdsa.PublicKey, roles
 	return x509.CreateCertificate(rand.Reader, &x509.Certificate{
 		Subject:     pkix.Name{CommonName: name},
 		DNSNames:    roles,
-		NotBefore:   ca.NotBefore,
-		NotAfter:    ca.NotAfter,
+		NotBefore:   now.Add(-clockSlack),
+		NotAfter:    now.Add(certificateLife),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}, ca, key, caKey)
+}
+
+// prove gives what only a holder of the authority can work out for a statement.
+func (a *authority) prove(format string, args ...any) [idBytes]byte {
+	mac := hmac.New(sha256.New, a.Secret)
+	fmt.Fprintf(mac, format, args...)
+	return [idBytes]byte(mac.Sum(nil))
+}
+
+// consulToken follows from the member's key, so a restored server can make it again, even for a
+// member that its backup lacks.
+func (a *authority) consulToken(key string) string {
+	proof := a.prove("consul token %s", key)
+	return asUUID(proof[:])
+}
+
+func (a *authority) revocation(key string) string {
+	return fmt.Sprintf("%x", a.prove("revoked %s", key))
+}
+
+func (a *authority) revoke(roster *catalog.Roster, key string) { roster.Revoke(key, a.revocation(key)) }
+
+// takeOver adds the genuine ones among the revocations that a member remembers.
+func (a *authority) takeOver(roster *catalog.Roster, revoked map[string]string) {
+	for key, proof := range revoked {
+		if hmac.Equal([]byte(proof), []byte(a.revocation(key))) {
+			roster.Revoke(key, proof)
+		}
+	}
+}
+
+// keyID is the name of a public key in the roster.
+func keyID(key crypto.PublicKey) string {
+	der, _ := x509.MarshalPKIXPublicKey(key) // it fails only for a kind of key that the authority does not certify
+	sum := sha256.Sum256(der)
+	return hex.EncodeToString(sum[:idBytes])
 }
 
 // signingRequest asks for a certificate in the given name, and proves that the asker has the key.
@@ -107,11 +158,14 @@ func parseSigningRequest(der []byte) (string, *ecdsa.PublicKey, error) {
 }
 
 // key returns this machine's key, made on first use. It outlives a failed join, so that the
-// server knows the next attempt for the same machine.
+// servers know the next attempt for the same machine.
 func (m machine) key() (*ecdsa.PrivateKey, error) {
 	text, err := os.ReadFile(m.statePath(keyFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		key, text, err := newKey()
+		key, err := newKey()
+		if err == nil {
+			text, err = keyPEM(key)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -127,14 +181,11 @@ func (m machine) key() (*ecdsa.PrivateKey, error) {
 	return key, nil
 }
 
-// newKey returns a key and its PEM text.
-func newKey() (*ecdsa.PrivateKey, []byte, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, nil, err
-	}
+func newKey() (*ecdsa.PrivateKey, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }
+
+func keyPEM(key *ecdsa.PrivateKey) ([]byte, error) {
 	der, err := x509.MarshalECPrivateKey(key)
-	return key, pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), err
+	return pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), err
 }
 
 func parseKey(text []byte) (*ecdsa.PrivateKey, error) {

@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 	"crypto/x509"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,19 +12,34 @@ import (
 	"lull/model"
 )
 
-const expiryWarning = 180 * 24 * time.Hour
+// overdueAfter allows for a renewal that is only just due.
+const overdueAfter = renewAfter + time.Hour
 
 // Checks examines this member's place in the cluster, for "lull doctor".
 func (m *Member) Checks(ctx context.Context, cat *catalog.Catalog) []model.Check {
-	certificate := checkCertificate(m.certificate.Leaf, time.Now())
+	certificate := checkCertificate(m.leaf(), time.Now())
 	// Only a Consul with a leader answers this, and only to a good token.
 	planner, err := cat.Planner(ctx)
 	if err != nil {
 		cause, remedy := splitRemedy(err)
 		return []model.Check{{Name: "consul", Result: model.CheckFailed, Detail: cause, Remedy: remedy}, certificate}
 	}
-	consul := model.Check{Name: "consul", Result: model.CheckPassed, Detail: "reachable, with a leader on " + m.stored.Server.Name}
-	return []model.Check{consul, checkPlanner(planner), certificate}
+	servers := m.roster.get().Servers()
+	down, _ := downAmong(ctx, cat, servers) // if Consul has just gone, they are as good as down
+	consul := model.Check{Name: "consul", Result: model.CheckPassed, Detail: "reachable, with a leader"}
+	return []model.Check{consul, checkServers(namesOf(servers), down), checkPlanner(planner), certificate}
+}
+
+func checkServers(names, down []string) model.Check {
+	check := model.Check{Name: "servers", Result: model.CheckPassed, Detail: strings.Join(names, ", ")}
+	switch up := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(down, name) }); {
+	case len(down) > 0:
+		check.Result, check.Detail = model.CheckWarning, fmt.Sprintf("up: %s; down: %s", strings.Join(up, ", "), strings.Join(down, ", "))
+		check.Remedy = `start what is down, or else "sudo lull remove" it and add another with "sudo lull invite --server"`
+	case len(names) == 2:
+		check.Result, check.Remedy = model.CheckWarning, `the loss of either stops the cluster: add a third with "sudo lull invite --server"`
+	}
+	return check
 }
 
 func checkPlanner(planner string) model.Check {
@@ -36,17 +53,17 @@ func checkPlanner(planner string) model.Check {
 }
 
 func checkCertificate(certificate *x509.Certificate, now time.Time) model.Check {
-	const renew = `make the cluster anew: "lull leave" on every member, then "lull init" and "lull join"`
+	const renew = `check this machine's date; "journalctl -u lull" says why it is not renewed`
 	check := model.Check{Name: "certificate", Result: model.CheckPassed, Detail: "valid until " + certificate.NotAfter.Format(time.DateOnly)}
 	switch {
 	case now.Before(certificate.NotBefore):
 		check.Result, check.Remedy = model.CheckFailed, "set this machine's date right"
 		check.Detail = "not valid before " + certificate.NotBefore.Format(time.DateOnly)
 	case now.After(certificate.NotAfter):
-		check.Result, check.Remedy = model.CheckFailed, "if this machine's date is right, "+renew
+		check.Result, check.Remedy = model.CheckFailed, renew
 		check.Detail = "expired on " + certificate.NotAfter.Format(time.DateOnly)
-	case now.Add(expiryWarning).After(certificate.NotAfter):
-		check.Result, check.Remedy = model.CheckWarning, "before then, "+renew
+	case now.After(certificate.NotAfter.Add(overdueAfter - certificateLife)):
+		check.Result, check.Remedy = model.CheckWarning, renew
 	}
 	return check
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/netip"
 	"os"
 	"slices"
 	"strings"
@@ -29,11 +30,11 @@ func newCluster(t *testing.T) (head *computer, token string) {
 	head = newComputer(t, "head.lab.example", consulUIPort)
 	_, err := head.init(t.Context(), "", "10.1.0.1")
 	check(t, err)
-	return head, must(head.invite(time.Hour))
+	return head, must(head.invite(time.Hour, false))
 }
 
 func (c *computer) joinWith(token, address string) error {
-	_, err := c.join(c.t.Context(), token, address)
+	_, err := c.join(c.t.Context(), token, address, false)
 	return err
 }
 
@@ -64,6 +65,10 @@ func (c *computer) awaitSeenBy(other *computer, address string) {
 	})
 }
 
+func (c *computer) othersOnTheRoster() []string {
+	return namesOf(without(must(c.catalog().Roster(c.t.Context())).Members, must(c.load()).Name))
+}
+
 func (c *computer) expectNoSecrets() {
 	c.t.Helper()
 	for _, path := range []string{c.statePath(membershipFile), c.path(consulConfigDir), c.path(consulDataDir)} {
@@ -88,14 +93,16 @@ func TestClusterFromInitToLastLeave(t *testing.T) {
 		return !slices.ContainsFunc(checks, func(c model.Check) bool { return c.Result != model.CheckPassed })
 	})
 	job := must(desk1.catalog().CreateJob(t.Context(), func(model.JobID) model.Job {
-		return model.Job{Parts: []model.Part{{State: model.PartWaiting, Host: model.Place{Name: "desk1"}, Image: &model.Image{}}}}
+		return model.Job{Parts: []model.Part{{State: model.PartWaiting, Host: model.Place{Name: "desk1"}, Image: &model.Image{
+			Holders: []model.Holder{{Place: model.Place{Name: "desk1"}, Ready: true}},
+		}}}}
 	}, model.Launch{Script: []byte("private")}))
 
 	expectAccessRules(t, desk1)
 	expectError(t, desk1.joinWith(token, ""), "already a member")
-	_, err := desk1.invite(time.Hour)
+	_, err := desk1.invite(time.Hour, false)
 	expectError(t, err, "on head")
-	expectError(t, head.leaveGently(), "other members remain (desk1, desk2)")
+	expectError(t, head.leaveGently(), "other members remain (Desk2, desk1)")
 	expectError(t, desk1.leaveGently(), `"lull drain desk1"`)
 
 	must(head.catalog().UpdateJob(t.Context(), job.ID, func(job *model.Job) error { job.Parts = nil; return nil }))
@@ -119,7 +126,7 @@ func TestClusterFromInitToLastLeave(t *testing.T) {
 	head.stopAgent()
 	expectError(t, desk2.leaveGently(), "--force")
 	desk2.awaitSeenBy(head, "10.1.0.2")
-	if warning := must(desk2.leave(t.Context(), true)); !strings.Contains(warning, "members/desk2 on head") {
+	if warning := must(desk2.leave(t.Context(), true)); !strings.Contains(warning, "lull remove Desk2") {
 		t.Errorf("a forced leave warned %q", warning)
 	}
 	must(head.leave(t.Context(), true))
@@ -143,6 +150,7 @@ func expectAccessRules(t *testing.T, desk *computer) {
 		{"GET", "/v1/agent/self", "", "", http.StatusForbidden},
 		{"GET", "/v1/kv/lull/launches/000000000001", token, "", http.StatusOK},
 		{"PUT", "/v1/kv/other", token, "x", http.StatusForbidden},
+		{"PUT", "/v1/kv/lull-roster", token, "{}", http.StatusForbidden},
 		{"GET", "/v1/acl/tokens", token, "", http.StatusForbidden},
 		{"PUT", "/v1/session/create", token, `{"Node": "head"}`, http.StatusForbidden},
 	} {
@@ -162,9 +170,10 @@ func expectAccessRules(t *testing.T, desk *computer) {
 }
 
 func TestJoinIsRefusedOrRepeated(t *testing.T) {
+	t.Parallel() // of those that use newCluster, only one can be
 	head, token := newCluster(t)
 	desk := newComputer(t, "desk1", 8501)
-	expectError(t, desk.joinWith(must(head.load()).invitation(time.Now().Add(-time.Minute)).token(), ""), "expired")
+	expectError(t, desk.joinWith(must(head.load()).invitation(time.Now().Add(-time.Minute), false).token(), ""), "expired")
 	foreign := must(parseToken(token))
 	foreign.CA[0]++
 	expectError(t, desk.joinWith(foreign.token(), ""), "does not belong to the cluster")
@@ -179,10 +188,10 @@ func TestJoinIsRefusedOrRepeated(t *testing.T) {
 		}
 		return nil
 	}
-	_, err := desk.join(ctx, token, "")
+	_, err := desk.join(ctx, token, "", false)
 	expectError(t, err, "interrupted")
 	desk.expectNoSecrets()
-	if others := must(head.roster().besides("head")); len(others) > 0 {
+	if others := head.othersOnTheRoster(); len(others) > 0 {
 		t.Errorf("failed joins still hold the names %v", others)
 	}
 
@@ -192,13 +201,13 @@ func TestJoinIsRefusedOrRepeated(t *testing.T) {
 	check(t, desk.joinWith(token, ""))
 
 	reinstalled := newComputer(t, "desk1", 8503)
-	expectError(t, reinstalled.joinWith(token, "10.1.0.3"), "delete "+head.roster().path("desk1"))
+	expectError(t, reinstalled.joinWith(token, "10.1.0.3"), "lull remove desk1")
 	old := must(desk.load())
 	desk.stopAgent()
 	desk.stopConsul()
-	check(t, os.Remove(head.roster().path("desk1")))
+	check(t, must(head.load()).Remove(t.Context(), "desk1"))
 	check(t, reinstalled.joinWith(token, "10.1.0.3"))
-	check(t, old.resign(t.Context()))
+	check(t, old.sayGoodbye(t.Context()))
 	if got := reinstalled.hostNames(); got != "desk1 head" {
 		t.Errorf("after the name's former holder left, the hosts are %s", got)
 	}
@@ -209,31 +218,25 @@ func TestDeskComesBackWithAnotherAddressAfterAPowerCut(t *testing.T) {
 	desk := newComputer(t, "desk1", 8501)
 	check(t, desk.joinWith(token, ""))
 	for _, c := range []*computer{desk, head} {
-		check(t, c.consul.Process.Kill())
-		c.stopConsul()
-		c.stopAgent()
+		c.powerOff()
 	}
 	ip(t, "address del 10.2.0.7/24 dev dhcp")
 	ip(t, "address add 10.2.0.8/24 dev dhcp")
 	ip(t, "route replace local 10.1.0.1 dev lan src 10.2.0.8 table local")
 	for _, c := range []*computer{desk, head} {
-		check(t, c.startConsul())
-		check(t, c.startAgent())
+		c.boot()
 	}
 	desk.awaitSeenBy(head, "10.2.0.8")
 }
 
 func TestOneTokenServesARoomAtOnce(t *testing.T) {
-	head, token := newCluster(t)
+	head := newSite(t, 10).head
+	token := head.token(false)
 	var room sync.WaitGroup
 	failures := make([]error, 30)
 	for i := range failures {
 		room.Go(func() {
-			key, _, err := newKey()
-			if err == nil {
-				_, err = apply(t.Context(), must(parseToken(token)), fmt.Sprint("desk", i%20), key)
-			}
-			failures[i] = err
+			_, failures[i] = apply(t.Context(), must(parseToken(token)), fmt.Sprint("desk", i%20), netip.MustParseAddr("10.1.0.2"), must(newKey()))
 		})
 	}
 	room.Wait()
@@ -241,7 +244,7 @@ func TestOneTokenServesARoomAtOnce(t *testing.T) {
 	for _, err := range failures {
 		expectError(t, err, "another member is named")
 	}
-	if admitted := must(head.roster().besides("head")); len(admitted) != 20 || len(failures) != 10 {
+	if admitted := head.othersOnTheRoster(); len(admitted) != 20 || len(failures) != 10 {
 		t.Errorf("of 30 machines with 20 names, %d were admitted and %d refused", len(admitted), len(failures))
 	}
 }

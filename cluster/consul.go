@@ -8,7 +8,10 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"strconv"
+
+	"github.com/google/renameio/v2"
 )
 
 const (
@@ -20,9 +23,11 @@ const (
 	consulSocket    = "/run/lull-consul/http.sock"
 
 	consulConfigFile = consulConfigDir + "/consul.json"
-	consulCAFile     = consulConfigDir + "/ca.pem"
-	consulCertFile   = consulConfigDir + "/cert.pem"
-	consulKeyFile    = consulConfigDir + "/key.pem"
+	// consulServersFile has the settings that change with the roster.
+	consulServersFile = consulConfigDir + "/servers.json"
+	consulCAFile      = consulConfigDir + "/ca.pem"
+	consulCertFile    = consulConfigDir + "/cert.pem"
+	consulKeyFile     = consulConfigDir + "/key.pem"
 
 	consulRPCPort    = 8300
 	consulGossipPort = 8301
@@ -69,29 +74,52 @@ func (m *Member) writeConsulFiles(config settings) error {
 	if err != nil {
 		return err
 	}
-	key, keyErr := os.ReadFile(m.machine.statePath(keyFile))
+	key, keyErr := keyPEM(m.key)
 	text, textErr := json.MarshalIndent(config, "", "  ")
 	dataErr := makeDir(m.machine.path(consulDataDir), 0o700, uid, gid)
 	configErr := makeDir(m.machine.path(consulConfigDir), 0o750, 0, gid)
 	if err := cmp.Or(keyErr, textErr, dataErr, configErr); err != nil {
 		return err
 	}
-	// The configuration comes last, since the unit starts once it exists.
-	for _, file := range []struct {
-		path string
-		data []byte
-	}{
-		{consulCAFile, certificatePEM(m.stored.CA)},
-		{consulCertFile, certificatePEM(m.stored.Certificate)},
-		{consulKeyFile, key},
-		{consulConfigFile, text},
-	} {
-		path := m.machine.path(file.path)
-		if err := cmp.Or(writeSecret(path, file.data), os.Chown(path, 0, gid), os.Chmod(path, 0o640)); err != nil {
-			return err
-		}
+	err = cmp.Or(
+		m.machine.writeConsulFile(consulCAFile, certificatePEM(m.stored.CA)),
+		m.machine.writeConsulFile(consulCertFile, certificatePEM(m.leaf().Raw)),
+		m.machine.writeConsulFile(consulKeyFile, key),
+		m.writeConsulServers(),
+	)
+	if err != nil {
+		return err
 	}
-	return nil
+	// The configuration comes last, since the unit starts once it exists.
+	return m.machine.writeConsulFile(consulConfigFile, text)
+}
+
+// writeConsulServers is for Consul's next start. One that runs learns of servers by gossip.
+func (m *Member) writeConsulServers() error {
+	text, err := json.MarshalIndent(m.consulServers(), "", "  ")
+	if err != nil || holds(m.machine.path(consulServersFile), text) {
+		return err
+	}
+	return m.machine.writeConsulFile(consulServersFile, text)
+}
+
+// writeConsulFile never leaves a file that Consul cannot read, even for a moment.
+func (m machine) writeConsulFile(name string, data []byte) error {
+	_, gid, err := m.consulIDs()
+	if err != nil {
+		return err
+	}
+	path := m.path(name)
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o640))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }()
+	_, err = file.Write(data)
+	if err = cmp.Or(err, file.Chown(0, gid)); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
 }
 
 func (m machine) consulIDs() (uid, gid int, err error) {

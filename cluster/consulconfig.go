@@ -28,14 +28,12 @@ func (m *Member) consulConfig(version consulVersion, gossipKey string) (settings
 	if err != nil {
 		return nil, err
 	}
-	// With a random id, a machine that joins again would find its name reserved for its old self.
-	id := sha256.Sum256(slices.Concat(m.stored.CA, []byte(m.Name)))
 	ports := settings{"http": m.machine.uiPort, "dns": portOff, "grpc": portOff, "serf_wan": portOff}
 	config := settings{
 		"datacenter":         datacenter,
 		"primary_datacenter": datacenter,
 		"node_name":          m.Name,
-		"node_id":            asUUID(id[:]),
+		"node_id":            m.nodeID(m.Name),
 		"data_dir":           m.machine.path(consulDataDir),
 		"log_level":          "warn",
 
@@ -55,6 +53,7 @@ func (m *Member) consulConfig(version consulVersion, gossipKey string) (settings
 		"disable_update_check":       true,
 		"disable_coordinates":        true,
 
+		"retry_interval": "3s",
 		// A machine that is switched off stays in the UI, as down.
 		"leave_on_terminate": false,
 		// Otherwise a new reason under the same status would reach the UI minutes late.
@@ -73,6 +72,25 @@ func (m *Member) consulConfig(version consulVersion, gossipKey string) (settings
 	return config, nil
 }
 
+// nodeID is not random, or a machine that joins again would find its name reserved for its old self.
+func (m *Member) nodeID(name string) string {
+	id := sha256.Sum256(slices.Concat(m.stored.CA, []byte(name)))
+	return asUUID(id[:])
+}
+
+// consulServers lets only a sole server elect itself. One of several that had lost its data would
+// otherwise begin a second cluster.
+func (m *Member) consulServers() settings {
+	var others []string
+	for _, server := range m.otherServers() {
+		others = append(others, netip.AddrPortFrom(server.Address, consulGossipPort).String())
+	}
+	if m.isServer() && len(others) == 0 {
+		return settings{"bootstrap_expect": 1}
+	}
+	return settings{"retry_join": others}
+}
+
 // consulBindAddress follows DHCP: Consul works the template out each time that it starts.
 func (m *Member) consulBindAddress() (string, error) {
 	if m.stored.FixedAddress {
@@ -84,10 +102,14 @@ func (m *Member) consulBindAddress() (string, error) {
 
 func (m *Member) consulRole(version consulVersion) settings {
 	if !m.isServer() {
-		server := netip.AddrPortFrom(m.stored.Server.Address, consulGossipPort)
-		return settings{"retry_join": []string{server.String()}, "retry_interval": "3s"}
+		return nil
 	}
-	role := settings{"server": true, "bootstrap_expect": 1, "performance": settings{"raft_multiplier": 1}}
+	role := settings{
+		"server":      true,
+		"performance": settings{"raft_multiplier": 1, "leave_drain_time": "1s"},
+		// A server keeps its vote until an admin removes it, so that Consul and the roster agree.
+		"autopilot": settings{"cleanup_dead_servers": false, "server_stabilization_time": "1ms"},
+	}
 	if version >= rejoinAgeSince {
 		// By default a server that was off for a week, as over a holiday, refuses to start.
 		role["server_rejoin_age_max"] = fmt.Sprintf("%dh", validYears*365*24)

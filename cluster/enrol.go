@@ -17,9 +17,10 @@ const (
 	pollEvery    = 100 * time.Millisecond
 )
 
-// enrol is the frame of init and join. setUp must leave Consul running and the membership saved.
+// enrol is the frame of init, join and restore. Nothing changes before check has passed.
+// setUp must leave Consul running and the membership saved.
 // It returns the member as soon as there is one, even with an error.
-func (m machine) enrol(ctx context.Context, setUp func(name string) (*Member, error)) (*Member, error) {
+func (m machine) enrol(ctx context.Context, check func() error, setUp func(name string) (*Member, error)) (*Member, error) {
 	if err := requireRoot(); err != nil {
 		return nil, err
 	}
@@ -28,8 +29,8 @@ func (m machine) enrol(ctx context.Context, setUp func(name string) (*Member, er
 		return nil, err
 	}
 	defer lock.Close()
-	if m.has(membershipFile) && !m.has(unfinishedFile) {
-		return nil, errors.New(`this machine is already a member of a cluster; "sudo lull leave" takes it out`)
+	if err := check(); err != nil {
+		return nil, err
 	}
 	name, err := m.name()
 	if err != nil {
@@ -52,19 +53,30 @@ func (m machine) enrol(ctx context.Context, setUp func(name string) (*Member, er
 	return member, os.Remove(m.statePath(unfinishedFile))
 }
 
+func (m machine) checkNoMember() error {
+	if m.has(membershipFile) && !m.has(unfinishedFile) {
+		return errors.New(`this machine is already a member of a cluster; "sudo lull leave" takes it out`)
+	}
+	return nil
+}
+
 // begin clears away what a killed attempt may have left, and marks this one as unfinished.
 func (m machine) begin(ctx context.Context) error {
 	if _, _, err := m.consulIDs(); err != nil {
 		return err
 	}
-	agentJoined := m.has(membershipFile)
-	if err := m.dismantle(ctx); err != nil {
-		return err
-	}
-	if agentJoined {
-		if err := m.systemctl(ctx, "restart", agentUnit); err != nil {
+	if m.has(membershipFile) {
+		if err := m.systemctl(ctx, "stop", agentUnit); err != nil {
 			return err
 		}
+		defer func() { _ = m.systemctl(context.WithoutCancel(ctx), "start", agentUnit) }()
+		if member, err := m.load(); err == nil && member.isServer() && m.has(unfinishedFile) {
+			// It may have a vote already, and one other server would be no majority.
+			_ = member.sayGoodbye(ctx)
+		}
+	}
+	if err := m.dismantle(ctx); err != nil {
+		return err
 	}
 	return writeSecret(m.statePath(unfinishedFile), nil)
 }
@@ -74,9 +86,7 @@ func (m machine) abandon(ctx context.Context, member *Member) {
 	if member != nil {
 		_ = m.systemctl(ctx, "stop", agentUnit)
 		defer func() { _ = m.systemctl(ctx, "start", agentUnit) }()
-		if !member.isServer() {
-			_ = member.resign(ctx)
-		}
+		_ = member.sayGoodbye(ctx)
 	}
 	if m.dismantle(ctx) == nil {
 		_ = os.Remove(m.statePath(unfinishedFile))
@@ -88,7 +98,7 @@ func (m machine) dismantle(ctx context.Context) error {
 	if err := m.systemctl(ctx, "stop", consulUnit); err != nil {
 		return err
 	}
-	return removeAll(m.path(consulConfigDir), m.path(consulDataDir), m.statePath(rosterDir), m.statePath(membershipFile))
+	return removeAll(m.path(consulConfigDir), m.path(consulDataDir), m.statePath(membershipFile), m.statePath(rosterFile), m.statePath(certificateFile))
 }
 
 // startAgent restarts the agent as a member, and waits until the cluster sees it.

@@ -3,7 +3,6 @@ package cluster
 import (
 	"bytes"
 	"context"
-	"crypto/ecdsa"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,9 +10,11 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
+	"lull/catalog"
 	"lull/model"
 )
 
@@ -23,80 +24,92 @@ const (
 	downloadTimeout = 10 * time.Minute
 )
 
-// apply asks the invitation's server to admit a machine with this name and key.
-func apply(ctx context.Context, invited invitation, name string, key *ecdsa.PrivateKey) (grant, error) {
-	csr, err := signingRequest(name, key)
-	if err != nil {
-		return grant{}, err
-	}
-	body, err := json.Marshal(application{Pass: invited.Pass, CSR: csr})
-	if err != nil {
-		return grant{}, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
-	defer cancel()
-	answer, err := ask(ctx, pinnedClient(invited.CA), http.MethodPost, invited.server(), joinPath, body)
-	if err != nil {
-		return grant{}, err
-	}
-	defer answer.Close()
-	var granted grant
-	if err := json.NewDecoder(io.LimitReader(answer, maxMessageBytes)).Decode(&granted); err != nil {
-		return grant{}, fmt.Errorf("the server's answer is unreadable: %w; try again", err)
-	}
-	return granted, nil
+// askServers puts a question to whichever of this member's servers can answer it.
+func askServers[A any](ctx context.Context, m *Member, servers []catalog.Enrolment, path string, question any) (A, error) {
+	return askAny[A](ctx, m.clientFor(serverName, failoverTimeout), addressesOf(servers), path, question)
 }
 
-// fetchConsul installs the server's own Consul, so that a cluster runs one version throughout.
-func (m *Member) fetchConsul(ctx context.Context, hash string) error {
-	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
-	defer cancel()
-	program, err := ask(ctx, m.clientFor(serverName), http.MethodGet, m.stored.Server.Address, consulPath, nil)
-	if err != nil {
+func askAny[A any](ctx context.Context, client *http.Client, servers []netip.Addr, path string, question any) (reply A, err error) {
+	err = withAny(servers, func(server netip.Addr) (err error) {
+		ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
+		defer cancel()
+		reply, err = ask[A](ctx, client, server, path, question)
 		return err
-	}
-	defer program.Close()
-	return m.machine.installConsul(program, hash)
+	})
+	return reply, err
 }
 
-// resign has the server revoke this member's token, remove its record and free its name.
-func (m *Member) resign(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
-	defer cancel()
-	answer, err := ask(ctx, m.clientFor(serverName), http.MethodPost, m.stored.Server.Address, leavePath, nil)
+// withAny tries each server until one succeeds or refuses. Of failures it returns the last that
+// came with an answer, which says more than silence does.
+func withAny(servers []netip.Addr, try func(netip.Addr) error) error {
+	failure := errors.New(`this machine knows of no other server; run "lull doctor"`)
+	answered := false
+	for _, server := range servers {
+		err := try(server)
+		refused, isAnswer := errors.AsType[*refusal](err)
+		if err == nil || isAnswer && refused.status < http.StatusInternalServerError {
+			return err
+		}
+		if isAnswer || !answered {
+			failure, answered = err, isAnswer
+		}
+	}
+	return failure
+}
+
+func ask[A any](ctx context.Context, client *http.Client, host netip.Addr, path string, question any) (reply A, err error) {
+	body, err := request(ctx, client, host, path, question)
 	if err != nil {
-		return err
+		return reply, err
 	}
-	return answer.Close()
+	defer body.Close()
+	if err := json.NewDecoder(io.LimitReader(body, maxRosterBytes)).Decode(&reply); err != nil {
+		return reply, fmt.Errorf("the answer from %s is unreadable: %w; try again", host, err)
+	}
+	return reply, nil
 }
 
-// ask makes one request of the cluster's server, and returns the body of a successful answer.
-func ask(ctx context.Context, client *http.Client, method string, server netip.Addr, path string, body []byte) (io.ReadCloser, error) {
-	endpoint := netip.AddrPortFrom(server, model.AgentPort).String()
-	request, err := http.NewRequestWithContext(ctx, method, "https://"+endpoint+path, bytes.NewReader(body))
+// request posts the question, or with none gets the path, and returns the body of a successful answer.
+func request(ctx context.Context, client *http.Client, host netip.Addr, path string, question any) (io.ReadCloser, error) {
+	method, body := http.MethodGet, new(bytes.Buffer)
+	if question != nil {
+		method = http.MethodPost
+		if err := json.NewEncoder(body).Encode(question); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, model.Place{Address: host}.URL(path), body)
 	if err != nil {
 		return nil, err
 	}
 	request.Close = true
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, unreachable(endpoint, err)
+		return nil, unreachable(request.URL.Host, err)
 	}
 	if response.StatusCode != http.StatusOK {
 		defer response.Body.Close()
 		text, _ := io.ReadAll(io.LimitReader(response.Body, maxMessageBytes))
-		return nil, errors.New(strings.Join(strings.Fields(string(text)), " "))
+		return nil, &refusal{response.StatusCode, strings.Join(strings.Fields(string(text)), " ")}
 	}
 	return response.Body, nil
 }
 
+func addressesOf(members []catalog.Enrolment) []netip.Addr {
+	var addresses []netip.Addr
+	for _, member := range members {
+		addresses = append(addresses, member.Address)
+	}
+	return addresses
+}
+
 func unreachable(endpoint string, err error) error {
-	if wrapped := new(url.Error); errors.As(err, &wrapped) {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
 	switch {
-	case errors.Is(err, errOtherCluster):
-		return fmt.Errorf(`the server at %s is not trusted: %w; get a new token with "sudo lull invite"`, endpoint, err)
+	case slices.Contains([]error{errOtherCluster, errNotPinned, errNoServer, errRevoked}, err):
+		return fmt.Errorf(`the machine at %s is not trusted: %w; join with a new token from "sudo lull invite"`, endpoint, err)
 	case errors.Is(err, errClock):
 		return fmt.Errorf("the server at %s is not trusted: %w; set the date right", endpoint, err)
 	}

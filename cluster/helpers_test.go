@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 )
 
 func must[T any](value T, err error) T {
@@ -38,15 +39,21 @@ func isBadInput(err error) bool {
 func newServer(t testing.TB) *Member {
 	m := machine{root: t.TempDir(), uiPort: consulUIPort}
 	check(t, os.MkdirAll(m.path(stateDir), 0o700))
-	return must(m.found("head", netip.MustParseAddr("192.168.1.10")))
+	authority, ca, err := newAuthority(time.Now())
+	check(t, err)
+	server := must(m.found("head", netip.MustParseAddr("192.168.1.10"), authority, ca))
+	server.roster.confirm(server.roster.get())
+	return server
 }
 
-// newDesk certifies a member of the server's cluster.
-func newDesk(t testing.TB, server *Member) *Member {
-	m := machine{root: t.TempDir(), uiPort: consulUIPort}
-	check(t, os.MkdirAll(m.path(stateDir), 0o700))
-	stored := server.stored
-	stored.Name, stored.Authority = "desk1", nil
-	stored.Certificate = must(server.stored.Authority.issue(stored.CA, stored.Name, &must(m.key()).PublicKey, memberName))
-	return must(m.member(stored))
+// certify makes a further member of the server's cluster on paper, with a certificate of that age.
+func certify(t testing.TB, server *Member, asServer bool, age time.Duration) *Member {
+	stored, key := server.stored, must(newKey())
+	if stored.Name = "other"; !asServer {
+		stored.Authority = nil
+	}
+	certificate := must(server.stored.Authority.issue(server.ca, stored.Name, &key.PublicKey, asServer, time.Now().Add(-age)))
+	member := must(machine{root: t.TempDir()}.member(stored, key, certificate, server.roster.get()))
+	member.roster.confirm(server.roster.get())
+	return member
 }

@@ -2,11 +2,11 @@ package cluster
 
 import (
 	"context"
+	"crypto/x509"
 	"net/netip"
 	"time"
 
 	"lull/catalog"
-	"lull/model"
 )
 
 // Init makes a cluster with this machine as its server. Both arguments may be empty: Consul is
@@ -21,7 +21,7 @@ func (m machine) init(ctx context.Context, consulFile, addressText string) (*Mem
 	if err != nil {
 		return nil, err
 	}
-	return m.enrol(ctx, func(name string) (*Member, error) {
+	return m.enrol(ctx, m.checkNoMember, func(name string) (*Member, error) {
 		program, err := findConsul(ctx, consulFile)
 		if err == nil && !address.IsValid() {
 			address, err = mainAddress()
@@ -32,63 +32,64 @@ func (m machine) init(ctx context.Context, consulFile, addressText string) (*Mem
 		if err := m.copyConsul(program); err != nil {
 			return nil, err
 		}
-		server, err := m.found(name, address)
+		authority, ca, err := newAuthority(time.Now())
 		if err != nil {
 			return nil, err
 		}
-		return server, server.startServer(ctx)
+		server, err := m.found(name, address, authority, ca)
+		if err != nil {
+			return nil, err
+		}
+		if err := server.startAlone(ctx, server.roster.get()); err != nil {
+			return server, err
+		}
+		return server, server.open(ctx, server.enrolment())
 	})
 }
 
-// found makes a cluster's authority and its first member.
-func (m machine) found(name string, address netip.Addr) (*Member, error) {
-	key, err := m.key()
+// found makes, with a new key and in memory only, the first server under an authority.
+func (m machine) found(name string, address netip.Addr, authority *authority, caDER []byte) (*Member, error) {
+	ca, err := x509.ParseCertificate(caDER)
 	if err != nil {
 		return nil, err
 	}
-	authority, ca, err := newAuthority(time.Now())
+	key, err := newKey()
 	if err != nil {
 		return nil, err
 	}
-	certificate, err := authority.issue(ca, name, &key.PublicKey, memberName, serverName)
+	certificate, err := authority.issue(ca, name, &key.PublicKey, true, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	server, err := m.member(membership{
-		Name:    name,
-		Address: address,
-		// Every member will keep this address.
-		FixedAddress: true,
-		Server:       model.Place{Name: name, Address: address},
-		CA:           ca,
-		Certificate:  certificate,
-		Authority:    authority,
-	})
-	if err != nil {
-		return nil, err
-	}
-	return server, m.roster().add(server.certificate.Leaf)
+	self := catalog.Enrolment{Name: name, Key: keyID(&key.PublicKey), Address: address, Server: true}
+	stored := membership{Name: name, Address: address, FixedAddress: true, CA: caDER, ConsulToken: authority.consulToken(self.Key), Authority: authority}
+	return m.member(stored, key, certificate, catalog.Roster{Members: []catalog.Enrolment{self}})
 }
 
-func (m *Member) startServer(ctx context.Context) error {
+// startAlone starts a Consul that has nothing but the roster, and in which only the management token works.
+func (m *Member) startAlone(ctx context.Context, first catalog.Roster) error {
 	if err := m.startConsul(ctx, m.stored.Authority.GossipKey); err != nil {
 		return err
 	}
-	cat, err := catalog.Open(m.Catalog())
-	if err != nil {
-		return err
-	}
-	admin := cat.Admin(m.stored.Authority.ManagementToken)
 	// For its first seconds, Consul answers anything about ACLs with an error.
-	err = await(ctx, func() (err error) {
-		if err := admin.OpenToAnonymous(ctx); err != nil {
-			return err
-		}
-		m.stored.ConsulToken, err = admin.Admit(ctx, m.Name)
-		return err
-	})
-	if err != nil {
+	if err := await(ctx, func() error { return m.office.admin.OpenToAnonymous(ctx) }); err != nil {
 		return consulNotUp(err)
 	}
-	return m.machine.save(m.stored)
+	_, err := m.office.admin.UpdateRoster(ctx, func(roster *catalog.Roster) error {
+		*roster = first
+		return nil
+	})
+	return err
+}
+
+// open lets the first members in, and makes this machine one.
+func (m *Member) open(ctx context.Context, members ...catalog.Enrolment) error {
+	for _, member := range members {
+		roster, err := m.office.admit(ctx, member)
+		if err != nil {
+			return err
+		}
+		m.roster.confirm(roster)
+	}
+	return m.save()
 }

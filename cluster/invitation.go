@@ -5,74 +5,83 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 )
 
 const (
 	tokenPrefix   = "lull1_"
-	maxTokenBytes = 256
+	maxTokenBytes = 1024
 	// MaxValidity is the longest that an invitation can last, since it cannot be withdrawn.
 	MaxValidity = 90 * 24 * time.Hour
 )
 
-// An invitation is what a token holds. The server keeps no list of them, and checks the pass.
+// An invitation is what a token holds. The servers keep no list of them, and check the pass.
 type invitation struct {
-	// CA is the hash of the CA's certificate, by which the joiner knows the server.
-	CA [sha256.Size]byte
-	// Server is an IPv6 or IPv4-mapped address.
-	Server [16]byte
-	Pass   pass
+	invitationHead
+	Servers []invitingServer
+}
+
+type invitationHead struct {
+	// CA is the hash of the CA's certificate.
+	CA   [sha256.Size]byte
+	Pass pass
+}
+
+type invitingServer struct {
+	// Address is IPv6 or IPv4-mapped.
+	Address [16]byte
+	Key     [idBytes]byte
 }
 
 // A pass lets its bearer join until it expires.
 type pass struct {
-	Expires int64    `json:"expires"`
-	Proof   [16]byte `json:"proof"`
+	Expires int64         `json:"expires"`
+	Server  bool          `json:"server"`
+	Proof   [idBytes]byte `json:"proof"`
 }
 
 // Invite returns a token with which any number of machines can join for the given time.
-func Invite(valid time.Duration) (string, error) {
-	token, err := thisMachine().invite(valid)
+func Invite(valid time.Duration, asServer bool) (string, error) {
+	token, err := thisMachine().invite(valid, asServer)
 	return token, cannot("invite", err)
 }
 
-func (m machine) invite(valid time.Duration) (string, error) {
+func (m machine) invite(valid time.Duration, asServer bool) (string, error) {
 	if valid < time.Second || valid > MaxValidity {
 		return "", badInput("--valid is out of range; give a time from 1s to %dd", MaxValidity/(24*time.Hour))
 	}
-	if err := requireRoot(); err != nil {
+	server, err := m.loadServer()
+	if err != nil {
 		return "", err
 	}
-	member, err := m.load()
-	switch {
-	case err != nil:
-		return "", err
-	case !member.isServer():
-		return "", fmt.Errorf(`only the cluster's server can; run "sudo lull invite" on %s`, member.stored.Server.Name)
-	case m.has(unfinishedFile):
-		return "", errors.New(`"lull init" has not finished on this machine; run it again`)
+	return server.invitation(time.Now().Add(valid), asServer).token(), nil
+}
+
+// invitation names this server first, since it is known to be up.
+func (m *Member) invitation(expires time.Time, asServer bool) invitation {
+	invited := invitation{invitationHead: invitationHead{CA: sha256.Sum256(m.stored.CA), Pass: m.stored.Authority.pass(expires.Unix(), asServer)}}
+	for _, server := range slices.Insert(m.otherServers(), 0, m.enrolment()) {
+		if key, _ := hex.DecodeString(server.Key); len(key) == idBytes {
+			invited.Servers = append(invited.Servers, invitingServer{Address: server.Address.As16(), Key: [idBytes]byte(key)})
+		}
 	}
-	return member.invitation(time.Now().Add(valid)).token(), nil
+	return invited
 }
 
-func (m *Member) invitation(expires time.Time) invitation {
-	return invitation{CA: sha256.Sum256(m.stored.CA), Server: m.Address.As16(), Pass: m.stored.Authority.pass(expires.Unix())}
-}
-
-func (a *authority) pass(expires int64) pass {
-	mac := hmac.New(sha256.New, a.InvitationKey)
-	fmt.Fprint(mac, expires)
-	return pass{Expires: expires, Proof: [16]byte(mac.Sum(nil))}
+func (a *authority) pass(expires int64, server bool) pass {
+	return pass{Expires: expires, Server: server, Proof: a.prove("pass %d %t", expires, server)}
 }
 
 // honour goes by the server's clock, as a desk's may be hours out.
 func (a *authority) honour(p pass, now time.Time) error {
-	genuine, expires := a.pass(p.Expires), time.Unix(p.Expires, 0)
+	genuine, expires := a.pass(p.Expires, p.Server), time.Unix(p.Expires, 0)
 	if !hmac.Equal(genuine.Proof[:], p.Proof[:]) {
 		return errors.New("the token was not made by this cluster")
 	}
@@ -82,11 +91,23 @@ func (a *authority) honour(p pass, now time.Time) error {
 	return nil
 }
 
-func (i invitation) server() netip.Addr { return netip.AddrFrom16(i.Server).Unmap() }
+func (i invitation) addresses() []netip.Addr {
+	var addresses []netip.Addr
+	for _, server := range i.Servers {
+		addresses = append(addresses, netip.AddrFrom16(server.Address).Unmap())
+	}
+	return addresses
+}
+
+func (i invitation) names(key string) bool {
+	return slices.ContainsFunc(i.Servers, func(s invitingServer) bool { return hex.EncodeToString(s.Key[:]) == key })
+}
 
 // token ends in a checksum, so that a slip in copying is told from a refusal.
 func (i invitation) token() string {
-	body, _ := binary.Append(nil, binary.BigEndian, i) // it fails only for a type of no fixed size
+	// Append fails only for a type of no fixed size.
+	body, _ := binary.Append(nil, binary.BigEndian, i.invitationHead)
+	body, _ = binary.Append(body, binary.BigEndian, i.Servers)
 	return tokenPrefix + base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body)))
 }
 
@@ -97,9 +118,12 @@ func parseToken(text string) (invitation, error) {
 		// Mail and terminals wrap long lines.
 		text = strings.Join(strings.Fields(strings.TrimPrefix(text, "\ufeff")), "")
 		body, _ := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(text, tokenPrefix))
-		if _, err := binary.Decode(body, binary.BigEndian, &i); err == nil && i.token() == text {
-			return i, nil
+		if read, err := binary.Decode(body, binary.BigEndian, &i.invitationHead); err == nil {
+			i.Servers = make([]invitingServer, (len(body)-read)/binary.Size(invitingServer{}))
+			if _, err := binary.Decode(body[read:], binary.BigEndian, i.Servers); err == nil && len(i.Servers) > 0 && i.token() == text {
+				return i, nil
+			}
 		}
 	}
-	return invitation{}, badInput(`that is not a whole token; copy all that "sudo lull invite" prints on the cluster's server, from %q on`, tokenPrefix)
+	return invitation{}, badInput(`that is not a whole token; copy all that "sudo lull invite" prints on a server, from %q on`, tokenPrefix)
 }

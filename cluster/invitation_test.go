@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"net/netip"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -9,10 +10,11 @@ import (
 
 func TestTokenSurvivesCopyingButNoSlip(t *testing.T) {
 	server := newServer(t)
-	invited := server.invitation(time.Now())
+	invited := server.invitation(time.Now(), false)
+	invited.Servers = append(invited.Servers, invitingServer{Key: [idBytes]byte{1}})
 	token := invited.token()
 	for _, text := range []string{token, "\ufeff" + token + "\r\n", "\n " + token[:40] + "\r\n" + token[40:]} {
-		if got, err := parseToken(text); err != nil || got != invited || got.server() != server.Address {
+		if got, err := parseToken(text); err != nil || !reflect.DeepEqual(got, invited) || got.addresses()[0] != server.Address {
 			t.Errorf("%q gave %+v, %v", text, got, err)
 		}
 	}
@@ -33,16 +35,19 @@ func TestTokenSurvivesCopyingButNoSlip(t *testing.T) {
 
 func TestPassIsHonouredOnlyAsIssued(t *testing.T) {
 	now, authority := time.Now(), newServer(t).stored.Authority
-	issued := authority.pass(now.Add(time.Hour).Unix())
+	issued := authority.pass(now.Add(time.Hour).Unix(), false)
 	check(t, authority.honour(issued, now))
 	expectError(t, authority.honour(issued, now.Add(2*time.Hour)), "expired")
 	expectError(t, newServer(t).stored.Authority.honour(issued, now), "not made by this cluster")
+	promoted := issued
+	promoted.Server = true
+	expectError(t, authority.honour(promoted, now), "not made by this cluster")
 	issued.Expires++
 	expectError(t, authority.honour(issued, now), "not made by this cluster")
 }
 
 func FuzzParseToken(f *testing.F) {
-	f.Add(invitation{Server: netip.MustParseAddr("fd00::1").As16(), Pass: pass{Expires: 1}}.token())
+	f.Add(invitation{Servers: []invitingServer{{Address: netip.MustParseAddr("fd00::1").As16()}}}.token())
 	f.Add(tokenPrefix)
 	f.Fuzz(func(t *testing.T, text string) {
 		invited, err := parseToken(text)
@@ -52,7 +57,7 @@ func FuzzParseToken(f *testing.F) {
 			}
 			return
 		}
-		if again, err := parseToken(invited.token()); err != nil || again != invited {
+		if again, err := parseToken(invited.token()); err != nil || !reflect.DeepEqual(again, invited) {
 			t.Fatalf("%q read as %+v, then as %+v, %v", text, invited, again, err)
 		}
 	})

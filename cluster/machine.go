@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -22,16 +23,21 @@ const (
 	partsDir  = "/var/lib/lull/parts"
 	imagesDir = "/var/lib/lull/images"
 
-	stateDir       = "/var/lib/lull/cluster"
-	membershipFile = "member.json"
-	keyFile        = "key.pem"
-	rosterDir      = "members"
-	// unfinishedFile exists from the start of an init or join to its end.
+	// revisionsDir is where the agent keeps the revisions of the roles, a directory for each hash.
+	revisionsDir = "/var/lib/lull/roles/revisions"
+
+	stateDir        = "/var/lib/lull/cluster"
+	membershipFile  = "member.json"
+	keyFile         = "key.pem"
+	certificateFile = "cert.pem"
+	rosterFile      = "roster.json"
+	// unfinishedFile exists from the start of an init, join or restore to its end.
 	unfinishedFile = "unfinished"
 
-	agentProgram = "/usr/sbin/lulld"
-	agentUnit    = "lull.service"
-	consulUnit   = "lull-consul.service"
+	commandProgram = "/usr/bin/lull"
+	agentProgram   = "/usr/sbin/lulld"
+	agentUnit      = "lull.service"
+	consulUnit     = "lull-consul.service"
 
 	commandTimeout = 2 * time.Minute
 )
@@ -89,7 +95,7 @@ func (m machine) lock() (*os.File, error) {
 	}
 	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		dir.Close()
-		return nil, errors.New("another init, join or leave is running on this machine; wait for it to end")
+		return nil, errors.New("another init, join, leave or restore is running on this machine; wait for it to end")
 	}
 	return dir, nil
 }
@@ -117,6 +123,11 @@ func removeAll(paths ...string) error {
 		}
 	}
 	return nil
+}
+
+func holds(path string, data []byte) bool {
+	present, err := os.ReadFile(path)
+	return err == nil && bytes.Equal(present, data)
 }
 
 func writeSecret(path string, data []byte) error {

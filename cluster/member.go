@@ -1,11 +1,13 @@
-// Package cluster makes a machine a member of a cluster and takes it out again: the certificate
-// authority, invitations, Consul's set-up, and mutual TLS between members.
+// Package cluster makes a machine a member of a cluster, keeps it one, and takes it out again: the
+// certificate authority, invitations, revocation, Consul's set-up, mutual TLS, and backups.
 //
-// The machine on which Init ran is the cluster's server. It holds the authority's key and runs
-// the Consul server, and its agent answers those who join and leave.
+// The servers are equals. Each holds the authority's key and runs a Consul server, and its agent
+// answers those who join, renew and leave. They share the roster through Consul.
 package cluster
 
 import (
+	"cmp"
+	"crypto/ecdsa"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -15,6 +17,9 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
 
 	"lull/catalog"
 	"lull/model"
@@ -31,23 +36,25 @@ type Member struct {
 
 	machine     machine
 	stored      membership
-	certificate tls.Certificate
-	roots       *x509.CertPool
+	key         *ecdsa.PrivateKey
+	ca          *x509.Certificate
+	certificate atomic.Pointer[tls.Certificate]
+	roster      *rosterCopy
 	client      *http.Client
+	// office is nil unless this is a server.
+	office *office
 }
 
-// A membership is what a member keeps on disk, besides its key.
+// A membership is what never changes while a machine is a member.
 type membership struct {
 	Format  int        `json:"format"`
 	Name    string     `json:"name"`
 	Address netip.Addr `json:"address"`
 	// FixedAddress is false if the address is to be found anew at each start, as DHCP needs.
-	FixedAddress bool        `json:"fixed_address"`
-	Server       model.Place `json:"server"`
-	CA           []byte      `json:"ca"`
-	Certificate  []byte      `json:"certificate"`
-	ConsulToken  string      `json:"consul_token"`
-	// Authority is set only on the server.
+	FixedAddress bool   `json:"fixed_address"`
+	CA           []byte `json:"ca"`
+	ConsulToken  string `json:"consul_token"`
+	// Authority is set only on a server.
 	Authority *authority `json:"authority,omitempty"`
 }
 
@@ -55,62 +62,102 @@ type membership struct {
 func Load() (*Member, error) { return thisMachine().load() }
 
 func (m machine) load() (*Member, error) {
-	path := m.statePath(membershipFile)
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	const remedy = `run "sudo lull leave --force" and join again`
+	if !m.has(membershipFile) {
 		return nil, ErrNotMember
 	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read this machine's membership: %w", err)
-	}
 	var stored membership
-	err = json.Unmarshal(data, &stored)
-	if stored.Format > model.Format {
-		return nil, fmt.Errorf("cannot read %s: it has format %d and this release knows up to %d; upgrade Lull", path, stored.Format, model.Format)
+	var roster storedRoster
+	for _, file := range []struct {
+		path string
+		into any
+	}{{m.statePath(membershipFile), &stored}, {m.statePath(rosterFile), &roster}} {
+		text, err := os.ReadFile(file.path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%s is missing; %s", file.path, remedy)
+		} else if err != nil {
+			return nil, fmt.Errorf("cannot read this machine's membership: %w", err)
+		}
+		if err := model.DecodeStored(file.path, text, model.Format, file.into, remedy); err != nil {
+			return nil, err
+		}
 	}
-	var member *Member
-	if err == nil {
-		member, err = m.member(stored)
-	}
+	member, err := m.withCredentials(stored, roster.Roster)
 	if err != nil {
-		return nil, fmt.Errorf(`cannot read %s: %w; restore it, or run "sudo lull leave --force" and join again`, path, err)
+		return nil, fmt.Errorf("cannot use the key and certificate in %s: %w; %s", m.path(stateDir), err, remedy)
 	}
 	return member, nil
 }
 
-func (m machine) member(stored membership) (*Member, error) {
-	key, err := os.ReadFile(m.statePath(keyFile))
+// loadServer is for the commands that only root on a server may run.
+func (m machine) loadServer() (*Member, error) {
+	if err := requireRoot(); err != nil {
+		return nil, err
+	}
+	member, err := m.load()
+	switch {
+	case err != nil:
+		return nil, err
+	case !member.isServer():
+		return nil, fmt.Errorf("only a server can; run it on %s", strings.Join(namesOf(member.otherServers()), " or "))
+	case m.has(unfinishedFile):
+		return nil, errors.New("an init, join or restore has not finished on this machine; run it again")
+	}
+	return member, nil
+}
+
+func (m machine) withCredentials(stored membership, roster catalog.Roster) (*Member, error) {
+	pair, err := tls.LoadX509KeyPair(m.statePath(certificateFile), m.statePath(keyFile))
 	if err != nil {
 		return nil, err
 	}
-	// The chain includes the CA, from which a joining machine learns it.
-	chain := append(certificatePEM(stored.Certificate), certificatePEM(stored.CA)...)
-	certificate, err := tls.X509KeyPair(chain, key)
-	if err != nil {
+	key, ok := pair.PrivateKey.(*ecdsa.PrivateKey)
+	if !ok {
+		return nil, errors.New("the key is not ECDSA")
+	}
+	return m.member(stored, key, pair.Certificate[0], roster)
+}
+
+// member writes nothing.
+func (m machine) member(stored membership, key *ecdsa.PrivateKey, certificate []byte, roster catalog.Roster) (member *Member, err error) {
+	member = &Member{Name: stored.Name, Address: stored.Address, machine: m, stored: stored, key: key, roster: newRosterCopy(roster)}
+	if member.ca, err = x509.ParseCertificate(stored.CA); err != nil {
 		return nil, err
 	}
-	ca, err := x509.ParseCertificate(stored.CA)
-	if err != nil {
+	if err := member.present(certificate); err != nil {
 		return nil, err
 	}
-	member := &Member{Name: stored.Name, Address: stored.Address, machine: m, stored: stored, certificate: certificate, roots: poolOf(ca)}
-	member.client = member.clientFor(memberName)
-	if !stored.FixedAddress {
+	member.client = member.clientFor(memberName, connectTimeout)
+	if servers := roster.Servers(); !stored.FixedAddress && len(servers) > 0 {
 		// With no route yet, as early in a boot, the last known address is the best guess.
-		if address, err := addressTowards(stored.Server.Address); err == nil {
+		if address, err := addressTowards(servers[0].Address); err == nil {
 			member.Address = address
 		}
 	}
-	return member, nil
+	if member.isServer() {
+		member.office, err = newOffice(member)
+	}
+	return member, err
 }
 
-func (m machine) save(stored membership) error {
+// save writes the membership last, since it is what makes the machine a member.
+func (m *Member) save() error {
+	stored := m.stored
 	stored.Format = model.Format
-	data, err := json.MarshalIndent(stored, "", "  ")
+	text, textErr := json.MarshalIndent(stored, "", "  ")
+	key, keyErr := keyPEM(m.key)
+	if err := cmp.Or(textErr, keyErr); err != nil {
+		return err
+	}
+	err := cmp.Or(
+		writeSecret(m.machine.statePath(keyFile), key),
+		writeSecret(m.machine.statePath(certificateFile), certificatePEM(m.leaf().Raw)),
+		m.saveRoster(),
+	)
 	if err != nil {
 		return err
 	}
-	return writeSecret(m.statePath(membershipFile), data)
+	return writeSecret(m.machine.statePath(membershipFile), text)
 }
 
 // Catalog says how this member reaches the catalog.
@@ -118,7 +165,32 @@ func (m *Member) Catalog() catalog.Config {
 	return catalog.Config{Socket: m.machine.path(consulSocket), Token: m.stored.ConsulToken, Node: m.Name}
 }
 
-// Server is the machine on which "lull init" ran.
-func (m *Member) Server() model.Place { return m.stored.Server }
+// Servers lists the cluster's servers, as this member last knew them.
+func (m *Member) Servers() []model.Place {
+	var places []model.Place
+	for _, server := range m.roster.get().Servers() {
+		places = append(places, server.Place())
+	}
+	return places
+}
 
 func (m *Member) isServer() bool { return m.stored.Authority != nil }
+
+func (m *Member) otherServers() []catalog.Enrolment { return without(m.roster.get().Servers(), m.Name) }
+
+// enrolment is what the roster should say of this member.
+func (m *Member) enrolment() catalog.Enrolment {
+	return catalog.Enrolment{Name: m.Name, Key: keyID(&m.key.PublicKey), Address: m.Address, Server: m.isServer()}
+}
+
+func without(members []catalog.Enrolment, name string) []catalog.Enrolment {
+	return slices.DeleteFunc(members, func(e catalog.Enrolment) bool { return e.Name == name })
+}
+
+func namesOf(members []catalog.Enrolment) []string {
+	var names []string
+	for _, member := range members {
+		names = append(names, member.Name)
+	}
+	return names
+}

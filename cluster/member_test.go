@@ -17,7 +17,7 @@ func TestLoad(t *testing.T) {
 	if _, err := m.load(); !errors.Is(err, ErrNotMember) {
 		t.Errorf("before saving: %v", err)
 	}
-	check(t, m.save(server.stored))
+	check(t, server.save())
 	if loaded := must(m.load()); loaded.Name != "head" || loaded.Address != server.Address || !loaded.isServer() {
 		t.Errorf("loaded %s at %s", loaded.Name, loaded.Address)
 	}
@@ -29,15 +29,17 @@ func TestLoad(t *testing.T) {
 }
 
 func TestBadInputIsCaughtBeforeAnythingChanges(t *testing.T) {
-	m, token := machine{root: t.TempDir()}, invitation{}.token()
+	m, token := machine{root: t.TempDir()}, newServer(t).invitation(time.Now(), false).token()
 	errorOf := func(_ any, err error) error { return err }
 	for name, err := range map[string]error{
-		"no token":           errorOf(m.join(t.Context(), "hello", "")),
-		"a host name":        errorOf(m.join(t.Context(), token, "desk1")),
+		"no token":           errorOf(m.join(t.Context(), "hello", "", false)),
+		"a host name":        errorOf(m.join(t.Context(), token, "desk1", false)),
+		"a desk's token":     errorOf(m.join(t.Context(), token, "", true)),
+		"a server's token":   errorOf(m.join(t.Context(), newServer(t).invitation(time.Now(), true).token(), "", false)),
 		"loopback":           errorOf(m.init(t.Context(), "", "127.0.0.1")),
 		"another's address":  errorOf(m.init(t.Context(), "", "198.51.100.77")),
-		"no validity":        errorOf(m.invite(0)),
-		"endless validity":   errorOf(m.invite(MaxValidity + 1)),
+		"no validity":        errorOf(m.invite(0, false)),
+		"endless validity":   errorOf(m.invite(MaxValidity+1, false)),
 		"a missing Consul":   errorOf(findConsul(t.Context(), m.path("consul"))),
 		"some other program": errorOf(findConsul(t.Context(), "/bin/true")),
 	} {
@@ -64,12 +66,12 @@ func TestChecks(t *testing.T) {
 	if consul.Result != model.CheckFailed || !strings.Contains(consul.Remedy, "systemctl start lull-consul") {
 		t.Errorf("with no Consul: %+v", consul)
 	}
-	leaf := server.certificate.Leaf
+	leaf := server.leaf()
 	for now, want := range map[time.Time]model.CheckResult{
-		time.Now().Add(-14 * time.Hour): model.CheckPassed,
-		time.Unix(0, 0):                 model.CheckFailed,
-		leaf.NotAfter.AddDate(0, -1, 0): model.CheckWarning,
-		leaf.NotAfter.AddDate(0, 0, 1):  model.CheckFailed,
+		time.Now().Add(-14 * time.Hour):  model.CheckPassed,
+		time.Unix(0, 0):                  model.CheckFailed,
+		leaf.NotAfter.AddDate(0, 0, -15): model.CheckWarning,
+		leaf.NotAfter.AddDate(0, 0, 1):   model.CheckFailed,
 	} {
 		if got := checkCertificate(leaf, now); got.Result != want || (got.Remedy == "") != (want == model.CheckPassed) {
 			t.Errorf("at %s: %+v", now, got)

@@ -1,195 +1,149 @@
 package cluster
 
 import (
-	"context"
+	"crypto/ecdsa"
 	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
-	"sync"
+	"net/netip"
 	"time"
 
 	"lull/catalog"
 )
 
+// What members, and machines that would be, ask of a server.
 const (
-	joinPath   = "/v1/cluster/join"
-	leavePath  = "/v1/cluster/leave"
-	consulPath = "/v1/cluster/consul"
+	joinPath    = "/v1/cluster/join"
+	checkInPath = "/v1/cluster/check-in"
+	leavePath   = "/v1/cluster/leave"
+	removePath  = "/v1/cluster/remove"
+	consulPath  = "/v1/cluster/consul"
 
 	maxMessageBytes = 16 << 10
+	// maxRosterBytes is for a message with the roster, which is one of Consul's values.
+	maxRosterBytes = 1 << 20
 	// requestTimeout is how long a stranger has to send a request's body.
 	requestTimeout = 10 * time.Second
 )
 
 // An application asks to join.
 type application struct {
-	Pass pass   `json:"pass"`
-	CSR  []byte `json:"csr"`
+	Pass    pass       `json:"pass"`
+	CSR     []byte     `json:"csr"`
+	Address netip.Addr `json:"address"`
 }
 
 // A grant is all that a new member needs.
 type grant struct {
-	ServerName  string `json:"server_name"`
+	renewal
 	CA          []byte `json:"ca"`
-	Certificate []byte `json:"certificate"`
 	ConsulToken string `json:"consul_token"`
 	GossipKey   string `json:"gossip_key"`
 	// ConsulHash is the SHA-256 of the program at consulPath.
 	ConsulHash string `json:"consul_hash"`
+	// Authority is for a new server.
+	Authority *authority `json:"authority,omitempty"`
 }
 
-// Handler serves model.AgentPort. It passes requests on to members only if they come with a
-// member's certificate. On the cluster's server it also answers those who join and leave.
-func (m *Member) Handler(cat *catalog.Catalog, members http.Handler) http.Handler {
-	if !m.isServer() {
-		return membersOnly(members)
-	}
-	desk := &reception{server: m, admin: cat.Admin(m.stored.Authority.ManagementToken), roster: m.machine.roster()}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch r.Method + " " + r.URL.Path {
-		case "POST " + joinPath:
-			desk.join(w, r)
-		case "POST " + leavePath:
-			membersOnly(http.HandlerFunc(desk.leave)).ServeHTTP(w, r)
-		case "GET " + consulPath:
-			membersOnly(http.HandlerFunc(desk.sendConsul)).ServeHTTP(w, r)
-		default:
-			membersOnly(members).ServeHTTP(w, r)
-		}
-	})
+// A checkIn asks for a new certificate, and for whatever of its place the cluster has lost.
+type checkIn struct {
+	Address netip.Addr `json:"address"`
+	// Revoked may have what a restored roster lacks.
+	Revoked map[string]string `json:"revoked"`
 }
 
-func membersOnly(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if caller(r) == nil {
-			w.Header().Set("Connection", "close")
-			http.Error(w, "only members of the cluster may ask this", http.StatusForbidden)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
+type renewal struct {
+	Certificate []byte         `json:"certificate"`
+	Roster      catalog.Roster `json:"roster"`
 }
 
-// A reception is the server's side of joining and leaving.
-type reception struct {
-	server *Member
-	admin  *catalog.Admin
-	roster roster
-	// names is held while a name is taken or given up.
-	names sync.Mutex
+type removal struct {
+	Name string `json:"name"`
 }
 
-// A refusal is a failure that is the caller's to mend.
-type refusal struct {
-	status int
-	text   string
-}
-
-func (r *refusal) Error() string { return r.text }
-
-func (d *reception) join(w http.ResponseWriter, r *http.Request) {
-	var applied application
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(requestTimeout))
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxMessageBytes)).Decode(&applied); err != nil {
-		d.fail(w, r, &refusal{http.StatusBadRequest, "the request to join is malformed; install the same release of Lull on both machines"})
-		return
-	}
-	_ = control.SetReadDeadline(time.Time{})
-	granted, err := d.consider(r.Context(), applied)
-	if err != nil {
-		d.fail(w, r, err)
-		return
-	}
-	_ = json.NewEncoder(w).Encode(granted)
-}
-
-func (d *reception) consider(ctx context.Context, applied application) (grant, error) {
-	stored := d.server.stored
-	if err := stored.Authority.honour(applied.Pass, time.Now()); err != nil {
-		return grant{}, &refusal{http.StatusForbidden, fmt.Sprintf(`%v; get a new one with "sudo lull invite" on %s`, err, stored.Name)}
+func (o *office) join(r *http.Request, applied application) (granted grant, err error) {
+	if err := o.authority.honour(applied.Pass, time.Now()); err != nil {
+		return granted, refuse(http.StatusForbidden, `%v; get a new one with "sudo lull invite" on %s`, err, o.server.Name)
 	}
 	name, key, err := parseSigningRequest(applied.CSR)
-	if err != nil {
-		return grant{}, &refusal{http.StatusBadRequest, fmt.Sprintf("the signing request is unusable: %v; install the same release of Lull on both machines", err)}
+	if err != nil || !applied.Address.IsValid() {
+		return granted, errMalformed
 	}
-	granted := grant{ServerName: stored.Name, CA: stored.CA, GossipKey: stored.Authority.GossipKey}
-	if granted.ConsulHash, err = hashFile(d.server.machine.path(consulProgram)); err != nil {
-		return grant{}, err
+	member := catalog.Enrolment{Name: name, Key: keyID(key), Address: applied.Address, Server: applied.Pass.Server}
+	granted = grant{CA: o.server.stored.CA, GossipKey: o.authority.GossipKey, ConsulToken: o.authority.consulToken(member.Key)}
+	if member.Server {
+		granted.Authority = o.authority
 	}
-	if granted.Certificate, err = stored.Authority.issue(stored.CA, name, key, memberName); err != nil {
-		return grant{}, err
+	if granted.ConsulHash, err = hashFile(o.server.machine.path(consulProgram)); err != nil {
+		return granted, err
 	}
-	certificate, err := x509.ParseCertificate(granted.Certificate)
-	if err != nil {
-		return grant{}, err
+	if granted.Roster, err = o.admit(r.Context(), member); err != nil {
+		return granted, err
 	}
-	granted.ConsulToken, err = d.admit(ctx, certificate)
+	slog.Info("admitted a member", "name", name, "server", member.Server)
+	granted.Certificate, err = o.authority.issue(o.server.ca, name, key, member.Server, time.Now())
 	return granted, err
 }
 
-// admit gives a name to the certificate's key, and returns the member's Consul token.
-func (d *reception) admit(ctx context.Context, member *x509.Certificate) (string, error) {
-	d.names.Lock()
-	defer d.names.Unlock()
-	name := member.Subject.CommonName
-	switch taken, err := d.roster.heldByAnother(member); {
-	case err != nil:
-		return "", err
-	case taken:
-		return "", d.nameTaken(name)
+func (o *office) checkIn(r *http.Request, asked checkIn) (renewed renewal, err error) {
+	member := enrolmentOf(caller(r))
+	key, ok := caller(r).PublicKey.(*ecdsa.PublicKey)
+	if member.Address = asked.Address; !ok || !member.Address.IsValid() {
+		return renewed, errMalformed
 	}
-	token, err := d.admin.Admit(ctx, name)
+	if renewed.Roster, err = o.readmit(r.Context(), member, asked.Revoked); err != nil {
+		return renewed, err
+	}
+	o.greet(r.Context(), member)
+	renewed.Certificate, err = o.authority.issue(o.server.ca, member.Name, key, member.Server, time.Now())
+	return renewed, err
+}
+
+func (o *office) leave(r *http.Request, _ struct{}) (struct{}, error) {
+	return struct{}{}, o.revoke(r.Context(), enrolmentOf(caller(r)))
+}
+
+func (o *office) remove(r *http.Request, order removal) (struct{}, error) {
+	roster, err := o.admin.Roster(r.Context())
 	if err != nil {
-		return "", err
+		return struct{}{}, err
 	}
-	if err := d.roster.add(member); err != nil {
-		return "", err
+	// The caller has checked that the host of just this name can go.
+	member, found := roster.Find(order.Name)
+	if !found || member.Name != order.Name {
+		return struct{}{}, refuse(http.StatusNotFound, `there is no host %q; "lull hosts" lists them`, order.Name)
 	}
-	slog.Info("admitted a member", "name", name)
-	return token, nil
+	if err := checkMajorityWithout(r.Context(), o.admin.Catalog, roster, member); err != nil {
+		return struct{}{}, err
+	}
+	return struct{}{}, o.revoke(r.Context(), member)
 }
 
-func (d *reception) nameTaken(name string) error {
-	text := fmt.Sprintf(`another member is named %s; rename this machine with "hostnamectl set-hostname"`, name)
-	if d.roster.path(name) != d.roster.path(d.server.Name) {
-		text += fmt.Sprintf(`, or run "sudo lull leave" on the other, or, if that is gone for good, delete %s on %s`, d.roster.path(name), d.server.Name)
-	}
-	return &refusal{http.StatusConflict, text}
+// enrolmentOf has what a certificate says, and so no address.
+func enrolmentOf(leaf *x509.Certificate) catalog.Enrolment {
+	return catalog.Enrolment{Name: leaf.Subject.CommonName, Key: keyID(leaf.PublicKey), Server: isServers(leaf)}
 }
 
-func (d *reception) leave(w http.ResponseWriter, r *http.Request) {
-	if err := d.dismiss(r.Context(), caller(r)); err != nil {
-		d.fail(w, r, err)
+// answer reads a question of bounded size, and writes what respond makes of it.
+func answer[Q, A any](w http.ResponseWriter, r *http.Request, most int64, respond func(*http.Request, Q) (A, error)) {
+	var question Q
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(requestTimeout))
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, most)).Decode(&question); err != nil {
+		turnAway(w, errMalformed.status, errMalformed.text)
+		return
 	}
-}
-
-func (d *reception) dismiss(ctx context.Context, member *x509.Certificate) error {
-	d.names.Lock()
-	defer d.names.Unlock()
-	// If the name has passed to another machine, this one is out already and must not take that one with it.
-	if taken, err := d.roster.heldByAnother(member); err != nil || taken {
-		return err
+	_ = control.SetReadDeadline(time.Time{})
+	reply, err := respond(r, question)
+	if err == nil {
+		_ = json.NewEncoder(w).Encode(reply)
+	} else if refused, ok := errors.AsType[*refusal](err); ok {
+		slog.Warn("turned a request down", "path", r.URL.Path, "from", r.RemoteAddr, "error", err)
+		turnAway(w, refused.status, refused.text)
+	} else {
+		turnAway(w, http.StatusInternalServerError, fmt.Sprintf("a server reports: %v", err))
 	}
-	name := member.Subject.CommonName
-	if err := d.admin.Dismiss(ctx, name); err != nil {
-		return err
-	}
-	slog.Info("a member left", "name", name)
-	return d.roster.remove(name)
-}
-
-func (d *reception) sendConsul(w http.ResponseWriter, r *http.Request) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(downloadTimeout))
-	http.ServeFile(w, r, d.server.machine.path(consulProgram))
-}
-
-func (d *reception) fail(w http.ResponseWriter, r *http.Request, err error) {
-	slog.Warn("turned a request down", "path", r.URL.Path, "from", r.RemoteAddr, "error", err)
-	refused := &refusal{http.StatusInternalServerError, fmt.Sprintf("%s reports: %v", d.server.Name, err)}
-	errors.As(err, &refused)
-	http.Error(w, refused.text, refused.status)
 }

@@ -5,6 +5,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"net"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -31,6 +33,8 @@ const (
 // TestMain runs the tests in a network namespace of their own, where the real ports are free.
 func TestMain(m *testing.M) {
 	if os.Getenv(inNamespace) != "" {
+		// The tests that are parallel wait for Consul's timers, not for a CPU.
+		_ = flag.Set("test.parallel", "8")
 		os.Exit(m.Run())
 	}
 	os.Setenv(inNamespace, "1")
@@ -60,10 +64,15 @@ func addLink(t *testing.T, name string, addresses ...string) {
 // Consul as an unprivileged user, and the part of the agent that concerns membership.
 type computer struct {
 	machine
-	t         *testing.T
-	consul    *exec.Cmd
-	stopAgent func()
-	evacuated int
+	t          *testing.T
+	consul     atomic.Pointer[os.Process]
+	stopConsul func()
+	stopAgent  func()
+	evacuated  int
+	// members answers what the gate lets through.
+	members http.Handler
+	// leaving has a value once the agent has asked to leave.
+	leaving chan struct{}
 	// before is called ahead of each command, and can fail it.
 	before func(command string) error
 }
@@ -74,7 +83,7 @@ func newComputer(t *testing.T, hostname string, uiPort int) *computer {
 	check(t, os.Chmod(root, 0o755))
 	check(t, os.MkdirAll(filepath.Join(root, "var/lib"), 0o755))
 	check(t, os.MkdirAll(filepath.Join(root, "run"), 0o755))
-	c := &computer{t: t, stopAgent: func() {}, before: func(string) error { return nil }}
+	c := &computer{t: t, members: http.NotFoundHandler(), leaving: make(chan struct{}, 1), stopAgent: func() {}, stopConsul: func() {}, before: func(string) error { return nil }}
 	c.machine = machine{
 		root:       root,
 		uiPort:     uiPort,
@@ -109,6 +118,13 @@ func (c *computer) obey(_ context.Context, program string, args ...string) error
 	case "systemctl start lull.service", "systemctl restart lull.service":
 		c.stopAgent()
 		return c.startAgent()
+	case "systemctl try-reload-or-restart lull-consul.service":
+		c.signalConsul(syscall.SIGHUP)
+	case "systemd-run --collect --unit=lull-leave /usr/bin/lull leave --force":
+		select {
+		case c.leaving <- struct{}{}:
+		default:
+		}
 	case "/usr/sbin/lulld evacuate":
 		c.evacuated++
 	default:
@@ -117,22 +133,45 @@ func (c *computer) obey(_ context.Context, program string, args ...string) error
 	return nil
 }
 
+// startConsul starts it again, as its unit would, after a reload that came too early, and after
+// the panic with which Consul 1.7 now and then begins.
 func (c *computer) startConsul() error {
+	const panicked = 2
 	check(c.t, makeDir(filepath.Dir(c.path(consulSocket)), 0o755, nobody, nobody))
 	log := must(os.OpenFile(c.path("consul.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600))
-	defer log.Close()
-	c.consul = exec.Command(c.path(consulProgram), "agent", "-config-dir="+c.path(consulConfigDir))
-	c.consul.Dir, c.consul.Stdout, c.consul.Stderr = "/", log, log
-	c.consul.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}, Pdeathsig: syscall.SIGKILL}
-	return c.consul.Start()
+	ctx, stop := context.WithCancel(context.Background())
+	start := func() (*exec.Cmd, error) {
+		consul := exec.CommandContext(ctx, c.path(consulProgram), "agent", "-config-dir="+c.path(consulConfigDir))
+		consul.Dir, consul.Stdout, consul.Stderr = "/", log, log
+		consul.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}, Pdeathsig: syscall.SIGKILL}
+		consul.Cancel = func() error { return consul.Process.Signal(syscall.SIGTERM) }
+		consul.WaitDelay = 3 * time.Second // it misses a signal that comes as it starts
+		err := consul.Start()
+		c.consul.Store(consul.Process)
+		return consul, err
+	}
+	consul, startErr := start()
+	var running sync.WaitGroup
+	running.Go(func() {
+		defer log.Close()
+		for err := startErr; err == nil; consul, err = start() {
+			_ = consul.Wait()
+			if status := consul.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != syscall.SIGHUP && status.ExitStatus() != panicked {
+				return
+			}
+		}
+	})
+	c.stopConsul = func() {
+		stop()
+		running.Wait()
+	}
+	return startErr
 }
 
-func (c *computer) stopConsul() {
-	if c.consul != nil && c.consul.Process != nil {
-		_ = c.consul.Process.Signal(syscall.SIGTERM)
-		_ = c.consul.Wait()
+func (c *computer) signalConsul(signal syscall.Signal) {
+	if consul := c.consul.Load(); consul != nil {
+		_ = consul.Signal(signal) // it may have ended
 	}
-	c.consul = nil
 }
 
 func (c *computer) startAgent() error {
@@ -147,20 +186,31 @@ func (c *computer) startAgent() error {
 		return err
 	}
 	cat := must(catalog.Open(member.Catalog()))
-	server := &http.Server{Handler: member.Handler(cat, http.NotFoundHandler()), TLSConfig: member.ServerTLS()}
 	updates := make(chan model.Host, 1)
 	updates <- model.Host{Name: member.Name, Address: member.Address, State: model.HostInUse, Reason: "someone is typing"}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { _ = server.ServeTLS(listener, "", "") })
+	running.Go(func() { _ = member.Serve(ctx, listener, cat, c.members) })
+	running.Go(func() { member.Maintain(ctx, cat) })
 	running.Go(func() { cat.Announce(ctx, updates) })
 	running.Go(func() { cat.Lead(ctx, func(ctx context.Context, _ *catalog.Leader) { <-ctx.Done() }) })
 	c.stopAgent = func() {
 		cancel()
-		server.Close()
 		running.Wait()
 	}
 	return nil
+}
+
+// powerOff lets no one say goodbye.
+func (c *computer) powerOff() {
+	c.signalConsul(syscall.SIGKILL)
+	c.stopConsul()
+	c.stopAgent()
+}
+
+func (c *computer) boot() {
+	check(c.t, c.startConsul())
+	check(c.t, c.startAgent())
 }
 
 func (c *computer) catalog() *catalog.Catalog { return must(catalog.Open(must(c.load()).Catalog())) }

@@ -1,52 +1,103 @@
 package cluster
 
 import (
-	"bytes"
-	"crypto/x509"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"strings"
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"sync"
+	"time"
+
+	"lull/catalog"
+	"lull/model"
 )
 
-// A roster is the server's directory of names in use. Each file holds that member's public key.
-type roster string
+// trustedFor is how long a member goes by its copy of the roster without hearing it confirmed,
+// and so how long one that is cut off can serve a host that has been removed.
+const trustedFor = 30 * time.Second
 
-func (m machine) roster() roster { return roster(m.statePath(rosterDir)) }
-
-// path folds case, as Consul does with node names.
-func (r roster) path(name string) string { return filepath.Join(string(r), strings.ToLower(name)) }
-
-// heldByAnother reports whether the certificate's name is in use under a different key.
-func (r roster) heldByAnother(member *x509.Certificate) (bool, error) {
-	key, err := os.ReadFile(r.path(member.Subject.CommonName))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return !bytes.Equal(key, member.RawSubjectPublicKeyInfo), err
+type storedRoster struct {
+	Format int `json:"format"`
+	catalog.Roster
 }
 
-func (r roster) add(member *x509.Certificate) error {
-	if err := os.MkdirAll(string(r), 0o700); err != nil {
-		return err
-	}
-	return writeSecret(r.path(member.Subject.CommonName), member.RawSubjectPublicKeyInfo)
+// A rosterCopy is what a member knows of the roster. It never forgets a revocation, though a
+// restored Consul may.
+type rosterCopy struct {
+	mu        sync.Mutex
+	roster    catalog.Roster
+	confirmed time.Time
+	standings map[string]standing
+	// saving keeps an older copy from being written over a newer one.
+	saving sync.Mutex
 }
 
-func (r roster) remove(name string) error { return os.RemoveAll(r.path(name)) }
+// A standing is a context that ends when a key is revoked.
+type standing struct {
+	ctx context.Context
+	end context.CancelFunc
+}
 
-// besides lists the members other than the one named.
-func (r roster) besides(name string) ([]string, error) {
-	entries, err := os.ReadDir(string(r))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var names []string
-	for _, entry := range entries {
-		if namePattern.MatchString(entry.Name()) && !strings.EqualFold(entry.Name(), name) {
-			names = append(names, entry.Name())
+func newRosterCopy(roster catalog.Roster) *rosterCopy {
+	return &rosterCopy{roster: roster, standings: map[string]standing{}}
+}
+
+// get returns a roster that must not be changed.
+func (c *rosterCopy) get() catalog.Roster {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.roster
+}
+
+// confirm takes a roster that has just come from Consul.
+func (c *rosterCopy) confirm(latest catalog.Roster) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	revoked := map[string]string{}
+	maps.Copy(revoked, c.roster.Revoked)
+	maps.Copy(revoked, latest.Revoked)
+	// Only the wall clock counts the time that a machine sleeps.
+	c.roster, c.confirmed = catalog.Roster{Members: latest.Members, Revoked: revoked}, time.Now().Round(0)
+	for key, standing := range c.standings {
+		if c.roster.Revokes(key) {
+			standing.end()
 		}
 	}
-	return names, err
+}
+
+func (c *rosterCopy) isFresh() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return time.Since(c.confirmed).Abs() < trustedFor
+}
+
+// untilRevoked ends when the key is revoked, or has ended if it is.
+func (c *rosterCopy) untilRevoked(key string) context.Context {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s, known := c.standings[key]
+	if !known {
+		s.ctx, s.end = context.WithCancel(context.Background())
+		c.standings[key] = s
+	}
+	if c.roster.Revokes(key) {
+		s.end()
+	}
+	return s.ctx
+}
+
+// learn acts on a roster that has just come from Consul, and keeps it for the next boot.
+func (m *Member) learn(latest catalog.Roster) error {
+	m.roster.confirm(latest)
+	m.roster.saving.Lock()
+	defer m.roster.saving.Unlock()
+	return cannot("store the roster", cmp.Or(m.saveRoster(), m.writeConsulServers()))
+}
+
+func (m *Member) saveRoster() error {
+	text, err := json.MarshalIndent(storedRoster{model.Format, m.roster.get()}, "", "  ")
+	if path := m.machine.statePath(rosterFile); err == nil && !holds(path, text) {
+		err = writeSecret(path, text)
+	}
+	return err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"path/filepath"
 	"time"
@@ -18,7 +17,7 @@ import (
 
 const parallelPreviews = 32
 
-// Push checks an archive of roles for every member, has the server store it, and only then makes
+// Push checks an archive of roles for every member, has most servers store it, and only then makes
 // it the latest revision. If the roles are at fault, the error has a line for each mistake.
 func (r *Rollout) Push(ctx context.Context, archive io.Reader, by, message string) (revision model.Revision, err error) {
 	hosts, err := r.Catalog.Hosts(ctx)
@@ -30,10 +29,8 @@ func (r *Rollout) Push(ctx context.Context, archive io.Reader, by, message strin
 		if err := check(path, hosts); err != nil {
 			return err
 		}
-		if r.Host.Name != r.Server.Name {
-			if err := r.ask(ctx, r.Server, revisionsPath, path, func(io.Reader) error { return nil }); err != nil {
-				return fmt.Errorf(`cannot publish the roles: %w; check "systemctl status lull" there`, err)
-			}
+		if err := r.deposit(ctx, path); err != nil {
+			return err
 		}
 		revision.Hash, _, err = revisions.Commit(filepath.Dir(path))
 		return err

@@ -105,31 +105,11 @@ func (r *Rollout) ask(ctx context.Context, host model.Place, path, archive strin
 	return read(response.Body)
 }
 
-// obtain gives the path of a sound copy of a revision: from the server, or else from any host that has it.
-func (r *Rollout) obtain(ctx context.Context, hash string) (string, error) {
-	path := filepath.Join(revisions.Path(hash), archiveName)
-	if revisions.Verify(hash) == nil {
-		return path, nil
-	}
-	fetch := func(from model.Place) error {
-		return r.ask(ctx, from, revisionsPath+hash, "", func(body io.Reader) error { return revisions.Receive(body, hash) })
-	}
-	err := fetch(r.Server)
-	if err == nil {
-		return path, nil
-	}
-	hosts, _ := r.Catalog.Hosts(ctx) // the server's error is the one to report
-	if slices.ContainsFunc(hosts, func(host model.Host) bool { return host.State != model.HostDown && fetch(host.Place()) == nil }) {
-		return path, nil
-	}
-	return "", err
-}
-
-// prune leaves the server all the kept revisions, and a desk the two that it may need.
+// prune leaves a server all the kept revisions, and a desk the two that it may need.
 func (r *Rollout) prune(record model.Rollout, own model.Revision) {
 	wanted := []string{own.Hash, record.Latest().Hash}
 	for _, revision := range record.Revisions {
-		if r.Host.Name == r.Server.Name {
+		if r.isServer() {
 			wanted = append(wanted, revision.Hash)
 		}
 	}

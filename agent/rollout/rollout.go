@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"lull/catalog"
 	"lull/model"
 )
@@ -23,9 +25,9 @@ type Config struct {
 	Catalog *catalog.Catalog
 	// Host has this host's name, address, facts and offer.
 	Host model.Host
-	// Server is always on, and keeps every revision.
-	Server model.Place
-	Peers  *http.Client
+	// Servers are always on, and each keeps every revision.
+	Servers func() []model.Place
+	Peers   *http.Client
 	// Every is the time between runs against drift.
 	Every time.Duration
 	Night Window
@@ -66,6 +68,9 @@ type Rollout struct {
 	// news is closed and replaced whenever one of those changes.
 	news chan struct{}
 
+	// fetches keeps two copies of a revision from replacing each other.
+	fetches singleflight.Group
+
 	keeper *keeper
 }
 
@@ -94,6 +99,7 @@ func (r *Rollout) Run(ctx context.Context) {
 			pruneErrands(errands)
 		})
 	})
+	tasks.Go(func() { r.stock(ctx) })
 	tasks.Go(func() { r.runErrands(ctx, false) })
 	tasks.Go(func() { r.runErrands(ctx, true) })
 	r.keeper.keep(ctx)

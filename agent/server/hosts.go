@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -29,6 +30,44 @@ func meeting(expression string, hosts []model.Host) ([]model.Host, error) {
 		return nil, refuse(http.StatusBadRequest, "cannot use --needs: %v", err)
 	}
 	return wanted.Filter(hosts), nil
+}
+
+func (s *server) remove(r *http.Request) (any, error) {
+	host, force := r.URL.Query().Get("host"), r.URL.Query().Get("force") == "true"
+	var err error
+	if !force && host != s.Host {
+		err = s.checkUnneeded(r.Context(), host)
+	}
+	if err == nil {
+		err = s.Remove(r.Context(), host)
+	}
+	if err == nil {
+		return struct{}{}, nil
+	}
+	var passedOn interface{ Status() int }
+	if errors.As(err, &passedOn) {
+		err = refuse(passedOn.Status(), "%v", err)
+	}
+	refusal := asRefusal(r, err)
+	return nil, refuse(refusal.Status, "cannot remove %s: %s", host, refusal.Message)
+}
+
+// checkUnneeded says why a host should stay, if it should.
+func (s *server) checkUnneeded(ctx context.Context, name string) error {
+	hosts, err := s.Catalog.Hosts(ctx)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(hosts, func(host model.Host) bool { return host.Name == name && host.State != model.HostDown }) {
+		return refuse(http.StatusConflict, `it is up; run "sudo lull leave" there, or give --force`)
+	}
+	jobs, err := s.Catalog.Jobs(ctx)
+	for _, job := range jobs {
+		if job.DependsOn(name, hosts) {
+			return refuse(http.StatusConflict, "job %d has a part, or the only copy of an image, there; bring the host back, or give --force to lose that work", job.ID)
+		}
+	}
+	return err
 }
 
 func (s *server) drain(r *http.Request) (any, error) {

@@ -38,6 +38,7 @@ func (s *server) routes() []route {
 		{"GET /v1/status", anyoneAnywhere, api.StatusTime, s.status},
 		{"POST /v1/doctor", anyoneAnywhere, api.DoctorTime, s.doctor},
 		{"GET /v1/hosts", anyone, api.RequestTime, s.hosts},
+		{"DELETE /v1/hosts", adminOnly, api.RemoveTime, s.remove},
 		{"PUT /v1/drains", adminOnly, api.RequestTime, s.drain},
 		{"DELETE /v1/drains", adminOnly, api.RequestTime, s.undrain},
 		{"POST /v1/jobs", anyone, api.SubmitTime, s.submit},
@@ -167,7 +168,7 @@ func asRefusal(r *http.Request, err error) *api.Error {
 	switch {
 	case errors.Is(err, catalog.ErrNotFound):
 		return refuse(http.StatusNotFound, "%v", err)
-	case errors.Is(err, catalog.ErrUnavailable):
+	case errors.Is(err, catalog.ErrUnavailable), errors.Is(err, catalog.ErrDenied): // a restored Consul denies for a moment
 		return refuse(http.StatusServiceUnavailable, "%v", err)
 	case errors.Is(err, context.Canceled):
 		return refuse(http.StatusServiceUnavailable, "the agent is stopping; try again in a moment")

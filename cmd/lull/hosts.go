@@ -90,6 +90,26 @@ func (c *cli) undrainCommand() *cobra.Command {
 	})
 }
 
+func (c *cli) removeCommand() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "remove HOST",
+		Short: "Take another machine out of the cluster, even a dead one (for admins)",
+		Long: `Take another machine out of the cluster, even one that is dead or is a server. Every member
+refuses its key from then on. If it runs again, it ends its parts and leaves.`,
+		Example: "  sudo lull remove desk3",
+		Args:    takes("one host name", 1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := c.agent.Remove(cmd.Context(), args[0], force); err != nil {
+				return err
+			}
+			return c.report(map[string]string{"removed": args[0]}, args[0]+" has been removed from the cluster.")
+		},
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "remove it even if it is up, or jobs lose their parts")
+	return c.withJSON(cmd)
+}
+
 // awaitHost waits until a host shows that it has obeyed an order, and prints its state.
 func (c *cli) awaitHost(ctx context.Context, name string, obeyed func(api.Host) bool) error {
 	for deadline := time.Now().Add(drainPatience); time.Now().Before(deadline); pause(ctx, drainPause) {

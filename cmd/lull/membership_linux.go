@@ -18,7 +18,7 @@ import (
 
 // membershipCommands change this machine's place in a cluster. They need root, and no agent.
 func membershipCommands() []*cobra.Command {
-	return []*cobra.Command{initCommand(), inviteCommand(), joinCommand(), leaveCommand()}
+	return []*cobra.Command{initCommand(), inviteCommand(), joinCommand(), leaveCommand(), backupCommand(), restoreCommand(), notRemovedCommand()}
 }
 
 func initCommand() *cobra.Command {
@@ -48,39 +48,46 @@ Choose a machine that is always on and keeps its address.`,
 
 func inviteCommand() *cobra.Command {
 	var valid string
+	var server bool
 	cmd := &cobra.Command{
 		Use:     "invite",
 		Short:   "Print a token with which machines can join",
-		Example: "  sudo lull invite --valid 2h\n  sudo lull invite | ssh root@desk1 lull join -",
+		Example: "  sudo lull invite --valid 2h\n  sudo lull invite | ssh root@desk1 lull join -\n  sudo lull invite --server --valid 10m",
 		Args:    takes("no arguments", 0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			length, err := model.ParseTime(valid)
 			if err != nil {
 				return badInputf("cannot invite: --valid %w", err)
 			}
-			token, err := cluster.Invite(length)
+			token, err := cluster.Invite(length, server)
 			if err != nil {
 				return err
 			}
 			if _, err := fmt.Fprintln(cmd.OutOrStdout(), token); err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "On each machine, run \"sudo lull join -\" and paste this token. It lasts %s. Guard it like root's password.\n", valid)
+			join := "sudo lull join -"
+			if server {
+				join = "sudo lull join --server -"
+			}
+			fmt.Fprintf(cmd.ErrOrStderr(), "On each machine, run %q and paste this token. It lasts %s. Guard it like root's password.\n", join, valid)
 			return nil
 		},
 	}
 	cmd.Flags().StringVar(&valid, "valid", "24h", "the `TIME` for which the token lasts")
+	cmd.Flags().BoolVar(&server, "server", false, "invite further servers: three survive the loss of one")
 	return cmd
 }
 
 func joinCommand() *cobra.Command {
 	var address string
+	var server bool
 	cmd := &cobra.Command{
 		Use:   "join TOKEN",
 		Short: "Make this machine a member of a cluster",
 		Long: `Make this machine a member of the cluster on which "lull invite" printed TOKEN.
 With - for TOKEN, it is read from standard input, where other users cannot see it.`,
-		Example: "  sudo lull join -\n  sudo lull join --address 192.168.1.21 - < token.txt",
+		Example: "  sudo lull join -\n  sudo lull join --address 192.168.1.21 - < token.txt\n  sudo lull join --server -",
 		Args:    takes(`the token that "lull invite" printed`, 1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			token := args[0]
@@ -89,14 +96,18 @@ With - for TOKEN, it is read from standard input, where other users cannot see i
 			}
 			ctx, stop := untilSignalled(cmd)
 			defer stop()
-			member, err := cluster.Join(ctx, token, address)
+			member, err := cluster.Join(ctx, token, address, server)
 			if err != nil {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "%s (%s) has joined the cluster. \"lull doctor\" checks that it can take jobs.\n", member.Name, member.Address)
+			if server && len(member.Servers()) == 2 {
+				warn(cmd, "with two servers, the loss of either stops the cluster; add a third")
+			}
 			return nil
 		},
 	}
+	cmd.Flags().BoolVar(&server, "server", false, `join as a server, with a token from "lull invite --server"; the machine must stay on and keep its address`)
 	cmd.Flags().StringVar(&address, "address", "", "the `IP` at which members reach this machine (default: the one that leads to the server)")
 	return cmd
 }
@@ -116,14 +127,31 @@ func leaveCommand() *cobra.Command {
 				return err
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "This machine has left the cluster.")
-			if warning != "" {
-				fmt.Fprintln(cmd.ErrOrStderr(), "lull: warning:", warning)
-			}
+			warn(cmd, warning)
 			return nil
 		},
 	}
-	cmd.Flags().BoolVar(&force, "force", false, "leave even if jobs lose their parts, other members lose their server, or the server cannot be told")
+	cmd.Flags().BoolVar(&force, "force", false, "leave even if jobs lose their parts, other members lose their server, or no server can be told")
 	return cmd
+}
+
+// notRemovedCommand is the condition on which lull-consul.service starts.
+func notRemovedCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "not-removed",
+		Short:   "Fail if this is a server that has been removed from its cluster",
+		Example: "  sudo lull not-removed",
+		Hidden:  true,
+		Args:    takes("no arguments", 0, 0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cluster.CheckNotRemoved(cmd.Context()) },
+	}
+}
+
+// warn prints nothing for an empty warning.
+func warn(cmd *cobra.Command, warning string) {
+	if warning != "" {
+		fmt.Fprintln(cmd.ErrOrStderr(), "lull: warning:", warning)
+	}
 }
 
 // readToken takes the first line that is not blank, so that a paste needs only Enter after it.

@@ -37,6 +37,9 @@ func TestBadUsageIsOneLine(t *testing.T) {
 		"converge":                           "roles",
 		"each":                               "a command",
 		"each --list -- true":                "or else",
+		"remove":                             "one host name",
+		"backup":                             "one file",
+		"join --server lull1_x":              "not a whole token",
 		"show":                               "one job id",
 		"show abc":                           "not a job id",
 		"cancel 1 0":                         "not a job id",
@@ -129,7 +132,7 @@ func TestAMachineThatIsNoMember(t *testing.T) {
 	sh := newShell(t)
 	checks := make(chan []model.Check, 1)
 	sh.serve(server.Config{Host: "desk1", Doctor: func(context.Context) []model.Check { return <-checks }})
-	for _, line := range agentCommands() {
+	for _, line := range append(agentCommands(), "remove desk2") {
 		sh.refuses(line, 1, "lull init", "lull join")
 	}
 	checks <- []model.Check{{Name: "swap", Result: model.CheckWarning, Detail: "none", Remedy: "add some"}}

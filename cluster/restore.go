@@ -1,0 +1,253 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"lull/catalog"
+	"lull/model"
+)
+
+// RestoreOptions may all be left out.
+type RestoreOptions struct {
+	// Consul and Address are as for Init, but the backup's address comes first if this machine has it.
+	Consul, Address string
+	// Force lets a member of the backup's cluster be made its only server.
+	Force bool
+}
+
+// A Restored says what Restore did.
+type Restored struct {
+	Server *Member
+	// Made is when the backup was.
+	Made time.Time
+	// Retired are the other servers, which must join again.
+	Retired []string
+	// Removed had left the cluster since the backup, and stay out.
+	Removed []string
+	// Unheard are members again on the word of the backup alone, as no member answered.
+	Unheard []string
+}
+
+// Restore makes this machine the only server of the cluster in a backup.
+func Restore(ctx context.Context, file string, options RestoreOptions) (Restored, error) {
+	restored, err := thisMachine().restore(ctx, file, options)
+	return restored, cannot("restore", err)
+}
+
+// A restoration is one run of Restore.
+type restoration struct {
+	Restored
+	machine machine
+	options RestoreOptions
+	backup  backup
+	program string
+	// formerKey is this machine's, if it is a member.
+	formerKey string
+	// roster is the backup's, brought up to date. newcomers joined since, and answered are up.
+	roster              catalog.Roster
+	newcomers, answered []catalog.Enrolment
+}
+
+func (m machine) restore(ctx context.Context, name string, options RestoreOptions) (Restored, error) {
+	if err := requireRoot(); err != nil {
+		return Restored{}, err
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return Restored{}, badInput(`%w; give a file that "lull backup" wrote`, err)
+	}
+	defer file.Close()
+	r := &restoration{machine: m, options: options}
+	if r.backup, err = readBackup(file); err != nil {
+		return Restored{}, err
+	}
+	r.Made = r.backup.Made
+	_, err = m.enrol(ctx, func() error { return r.prepare(ctx) }, func(string) (*Member, error) { return r.Server, r.carryOut(ctx) })
+	return r.Restored, err
+}
+
+// prepare finds every reason to refuse, and changes nothing.
+func (r *restoration) prepare(ctx context.Context) error {
+	if err := r.checkMembership(); err != nil {
+		return err
+	}
+	if err := model.DecodeStored("the backup's records", r.backup.catalog, model.Format, new(struct{}), "use another backup"); err != nil {
+		return inputError{err}
+	}
+	name, err := r.machine.name()
+	if err != nil {
+		return err
+	}
+	address, err := r.address()
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(r.machine.path(consulProgram)); err == nil && r.options.Consul == "" {
+		r.options.Consul = r.machine.path(consulProgram)
+	}
+	if r.program, err = findConsul(ctx, r.options.Consul); err != nil {
+		return errors.New(strings.Replace(err.Error(), "lull init", "lull restore FILE", 1))
+	}
+	if r.Server, err = r.machine.found(name, address, r.backup.Authority, r.backup.CA); err != nil {
+		return err
+	}
+	r.catchUp(ctx)
+	return r.takeOver()
+}
+
+func (r *restoration) checkMembership() error {
+	if r.machine.checkNoMember() == nil {
+		return nil
+	}
+	if member, err := r.machine.load(); err == nil {
+		if !bytes.Equal(member.stored.CA, r.backup.CA) {
+			return errors.New(`this machine is a member of another cluster; "sudo lull leave" takes it out`)
+		}
+		r.formerKey = member.enrolment().Key
+		r.backup.Authority.takeOver(&r.backup.Roster, member.roster.get().Revoked)
+	}
+	if !r.options.Force {
+		return errors.New("this machine is still a member; give --force to replace all that it has of the cluster with the backup")
+	}
+	return nil
+}
+
+// address prefers one at which members look for a server.
+func (r *restoration) address() (netip.Addr, error) {
+	if r.options.Address != "" {
+		return givenAddress(r.options.Address)
+	}
+	for _, server := range r.backup.Roster.Members {
+		if _, err := networkOf(server.Address); err == nil && server.Server {
+			return server.Address, nil
+		}
+	}
+	return mainAddress()
+}
+
+// catchUp asks the members what has become of the roster since the backup, and then those that
+// they name. Anyone may pass on a revocation, which has its proof, but only a member is believed
+// about who joined.
+func (r *restoration) catchUp(ctx context.Context) {
+	r.roster = r.backup.Roster
+	var asked []catalog.Enrolment
+	reports := map[catalog.Enrolment]catalog.Roster{}
+	for round := r.roster.Current(); len(round) > 0; {
+		asked = append(asked, round...)
+		var next []catalog.Enrolment
+		for _, heard := range r.hear(ctx, round) {
+			reports[heard.speaker] = heard.roster
+			r.backup.Authority.takeOver(&r.roster, heard.roster.Revoked)
+			next = append(next, heard.roster.Current()...)
+		}
+		round = nil
+		for _, member := range next {
+			if !slices.Contains(asked, member) && !slices.Contains(round, member) {
+				round = append(round, member)
+			}
+		}
+	}
+	for speaker, report := range reports {
+		if !r.roster.Revokes(speaker.Key) {
+			r.answered = append(r.answered, speaker)
+			r.newcomers = append(r.newcomers, report.Members...)
+		}
+	}
+	r.newcomers = slices.DeleteFunc(r.newcomers, func(e catalog.Enrolment) bool {
+		return r.roster.Revokes(e.Key) || slices.ContainsFunc(r.roster.Members, func(known catalog.Enrolment) bool { return known.Key == e.Key })
+	})
+}
+
+func (r *restoration) hear(ctx context.Context, members []catalog.Enrolment) []report {
+	// With no server to renew them, the members' certificates may have expired.
+	reports, _ := r.Server.canvass(ctx, members, func(leaf *x509.Certificate) error { return checkIssued(leaf, r.Server.ca) })
+	return reports
+}
+
+// takeOver revokes every other server. Its Raft log is longer than the new one, and would replace it.
+func (r *restoration) takeOver() error {
+	self := r.Server.enrolment()
+	for _, member := range r.answered {
+		switch {
+		case member.Key == r.formerKey:
+		case member.Server:
+			return fmt.Errorf(`%s is still a server; if the cluster works, join it with "sudo lull join --server", and if not, run "sudo lull restore --force" there`, member.Name)
+		case strings.EqualFold(member.Name, self.Name):
+			return fmt.Errorf(`another member is named %s; rename this machine with "hostnamectl set-hostname"`, self.Name)
+		}
+	}
+	for _, member := range slices.Concat(r.roster.Members, r.newcomers) {
+		isSelf := strings.EqualFold(member.Name, self.Name) || member.Key == r.formerKey
+		switch {
+		case isSelf:
+		case r.roster.Revokes(member.Key):
+			if !slices.Contains(namesOf(r.newcomers), member.Name) {
+				r.Removed = append(r.Removed, member.Name)
+			}
+		case member.Server:
+			r.Retired = append(r.Retired, member.Name)
+		case len(r.answered) == 0:
+			r.Unheard = append(r.Unheard, member.Name)
+		}
+		if isSelf || member.Server {
+			r.backup.Authority.revoke(&r.roster, member.Key)
+		}
+	}
+	r.roster.Put(self)
+	return nil
+}
+
+// members has one holder for each name.
+func (r *restoration) members() []catalog.Enrolment {
+	all := catalog.Roster{Members: r.roster.Current()}
+	for _, member := range r.newcomers {
+		if _, taken := all.Find(member.Name); !taken && !r.roster.Revokes(member.Key) {
+			all.Put(member)
+		}
+	}
+	return all.Members
+}
+
+// carryOut makes no member's token before the records are whole, and the agent is no member until the end.
+func (r *restoration) carryOut(ctx context.Context) error {
+	if err := r.machine.copyConsul(r.program); err != nil {
+		return err
+	}
+	if err := r.backup.copyRevisions(r.machine.path(revisionsDir)); err != nil {
+		return err
+	}
+	if err := r.Server.startAlone(ctx, r.roster); err != nil {
+		return err
+	}
+	office := r.Server.office
+	importing, cancel := context.WithTimeout(ctx, catalogTimeout)
+	defer cancel()
+	if err := office.admin.Import(importing, r.backup.catalog); err != nil {
+		return err
+	}
+	if err := office.sweep(ctx); err != nil {
+		return err
+	}
+	members := r.members()
+	for _, member := range members {
+		if err := office.admin.Expect(ctx, member); err != nil {
+			return err
+		}
+	}
+	if err := r.Server.open(ctx, members...); err != nil {
+		return err
+	}
+	for _, member := range r.answered {
+		office.greet(ctx, member)
+	}
+	return nil
+}
