@@ -16,6 +16,9 @@ import (
 // rosterKey is outside rootPrefix, since members may read it and only servers write it.
 const rosterKey = "lull-roster"
 
+// ErrNoRoster means that Consul has lost its data.
+var ErrNoRoster = errors.New(`the servers' Consul has lost its data; run "sudo lull restore --force" with a backup on a server`)
+
 // A Roster says who belongs to the cluster, and who no longer does.
 type Roster struct {
 	Members []Enrolment `json:"members"`
@@ -74,7 +77,7 @@ func (r *Roster) Revoke(key, proof string) {
 func (c *Catalog) Roster(ctx context.Context) (Roster, error) {
 	roster, index, err := read[Roster](ctx, c, rosterKey)
 	if err == nil && index == 0 {
-		err = errors.New(`the roster of members is missing from Consul; run "sudo lull restore" on a server`)
+		err = ErrNoRoster
 	}
 	return roster, err
 }

@@ -18,9 +18,9 @@ type report struct {
 	roster  catalog.Roster
 }
 
-// canvass asks at all of the members' addresses at once, and hears those whose certificate passes
-// check. It needs no Consul.
-func (m *Member) canvass(ctx context.Context, members []catalog.Enrolment, check func(*x509.Certificate) error) (reports []report, failures []error) {
+// canvass asks at all of the members' addresses at once, and needs no Consul. It hears those whose
+// certificates have expired too, as they do while there is no server.
+func (m *Member) canvass(ctx context.Context, members []catalog.Enrolment) (reports []report, failures []error) {
 	ctx, cancel := context.WithTimeout(ctx, canvassTimeout)
 	defer cancel()
 	var asking sync.WaitGroup
@@ -31,7 +31,7 @@ func (m *Member) canvass(ctx context.Context, members []catalog.Enrolment, check
 			client := m.clientTrusting(failoverTimeout, func(leaf *x509.Certificate) error {
 				speaker = enrolmentOf(leaf)
 				speaker.Address = member.Address
-				return check(leaf)
+				return checkIssued(leaf, m.ca)
 			})
 			roster, err := ask[catalog.Roster](ctx, client, member.Address, rosterPath, nil)
 			mu.Lock()

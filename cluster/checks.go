@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,11 @@ func (m *Member) Checks(ctx context.Context, cat *catalog.Catalog) []model.Check
 	certificate := checkCertificate(m.leaf(), time.Now())
 	// Only a Consul with a leader answers this, and only to a good token.
 	planner, err := cat.Planner(ctx)
+	if errors.Is(err, catalog.ErrDenied) && m.isServer() {
+		if _, lost := m.office.admin.Roster(ctx); errors.Is(lost, catalog.ErrNoRoster) {
+			err = lost
+		}
+	}
 	if err != nil {
 		cause, remedy := splitRemedy(err)
 		return []model.Check{{Name: "consul", Result: model.CheckFailed, Detail: cause, Remedy: remedy}, certificate}

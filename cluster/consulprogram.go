@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"syscall"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -28,9 +29,14 @@ type consulVersion int
 func versionOf(ctx context.Context, program string) (consulVersion, error) {
 	ctx, cancel := context.WithTimeout(ctx, versionTimeout)
 	defer cancel()
-	command := exec.CommandContext(ctx, program, "version")
-	command.WaitDelay = time.Second
-	output, err := command.Output()
+	var output []byte
+	var err error = syscall.ETXTBSY
+	// A program that was just written is busy while any child of this process has yet to exec.
+	for errors.Is(err, syscall.ETXTBSY) {
+		command := exec.CommandContext(ctx, program, "version")
+		command.WaitDelay = time.Second
+		output, err = command.Output()
+	}
 	if err != nil {
 		return 0, fmt.Errorf("it does not run here (%w)", err)
 	}

@@ -18,6 +18,8 @@ func badInput(format string, args ...any) error { return inputError{fmt.Errorf(f
 type refusal struct {
 	status int
 	text   string
+	// proof is the authority's, if the caller has been revoked.
+	proof string
 }
 
 func (r *refusal) Error() string { return r.text }
@@ -26,7 +28,7 @@ func (r *refusal) Error() string { return r.text }
 func (r *refusal) Status() int { return r.status }
 
 func refuse(status int, format string, args ...any) *refusal {
-	return &refusal{status, fmt.Sprintf(format, args...)}
+	return &refusal{status: status, text: fmt.Sprintf(format, args...)}
 }
 
 var (

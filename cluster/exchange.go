@@ -90,7 +90,7 @@ func request(ctx context.Context, client *http.Client, host netip.Addr, path str
 	if response.StatusCode != http.StatusOK {
 		defer response.Body.Close()
 		text, _ := io.ReadAll(io.LimitReader(response.Body, maxMessageBytes))
-		return nil, &refusal{response.StatusCode, strings.Join(strings.Fields(string(text)), " ")}
+		return nil, &refusal{response.StatusCode, strings.Join(strings.Fields(string(text)), " "), response.Header.Get(proofHeader)}
 	}
 	return response.Body, nil
 }

@@ -121,6 +121,10 @@ func TestThreeServersSurviveTheLossOfTheFirst(t *testing.T) {
 	desk.powerOff()
 	desk.age(authority, months)
 	check(t, os.RemoveAll(desk.path(consulDataDir+"/serf")))
+	eventually(t, "gossip gives head up", func() bool {
+		_, failed := second.browse("GET", "/v1/health/node/head", "", "")
+		return strings.Contains(failed, "Agent not live")
+	})
 	desk.boot()
 	desk.awaitUp()
 	must(desk.catalog().Job(t.Context(), job.ID))
@@ -267,6 +271,11 @@ func TestARestoreElsewhereKeepsUpWithWhoJoinedAndLeft(t *testing.T) {
 	if _, err := must(catalog.Open(revoked)).Jobs(t.Context()); !errors.Is(err, catalog.ErrDenied) {
 		t.Errorf("the removed host's token gave %v", err)
 	}
+
+	// The old server knows of no other, so only desks can tell it.
+	expectError(t, s.head.checkNotRemoved(t.Context()), "has been removed")
+	check(t, s.head.startAgent())
+	s.head.awaitLeaving()
 }
 
 func TestDesksThatWereOffDuringARestoreBringTheirNews(t *testing.T) {
@@ -288,4 +297,21 @@ func TestDesksThatWereOffDuringARestoreBringTheirNews(t *testing.T) {
 	if got := reinstalled.othersOnTheRoster(); fmt.Sprint(got) != "[desk2]" {
 		t.Errorf("the members are %v", got)
 	}
+}
+
+func TestAServerThatLostConsulsDataLetsNoOneInUntilItIsRestored(t *testing.T) {
+	s := newSite(t, 16)
+	desk, file := s.add(s.head.token(false), 2, "desk1")[0], filepath.Join(t.TempDir(), "backup")
+	must(s.head.backUp(t.Context(), file))
+	s.head.powerOff()
+	for _, state := range must(filepath.Glob(s.head.path(consulDataDir + "/*"))) {
+		check(t, os.RemoveAll(state))
+	}
+	s.head.boot()
+	eventually(t, "the doctor knows what to do", func() bool { return strings.Contains(s.head.finding("consul").Remedy, "lull restore --force") })
+	for _, c := range []*computer{s.head, desk} {
+		expectError(t, (&upkeep{Member: must(c.load())}).checkIn(t.Context()), "lost its data")
+	}
+	must(s.head.restore(t.Context(), file, RestoreOptions{Force: true}))
+	desk.awaitUp()
 }

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	rosterPath = "/v1/cluster/roster"
+	rosterPath  = "/v1/cluster/roster"
+	proofHeader = "Lull-Revocation"
 
 	headerTimeout = 10 * time.Second
 	// confirmTimeout is how long a request waits for a roster that has gone stale.
@@ -57,6 +58,7 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case leaf == nil:
 		turnAway(w, http.StatusForbidden, "only members of the cluster may ask this")
 	case g.member.roster.get().Revokes(keyID(leaf.PublicKey)):
+		w.Header().Set(proofHeader, g.member.roster.get().Revoked[keyID(leaf.PublicKey)])
 		turnAway(w, errRemoved.status, errRemoved.text)
 	case route == "GET "+rosterPath && isServers(leaf):
 		_ = json.NewEncoder(w).Encode(g.member.roster.get())

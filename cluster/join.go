@@ -92,7 +92,7 @@ func (m *Member) start(ctx context.Context, granted grant) error {
 			return consulNotUp(err)
 		}
 		if !slices.Contains(voters, m.Name) {
-			return errors.New(`Consul has not given this server a vote; see "journalctl -u lull-consul" here and on the other servers`)
+			return errors.New(`this server has got no vote in Consul; see "journalctl -u lull-consul" here and on the other servers`)
 		}
 		return nil
 	})

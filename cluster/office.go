@@ -34,6 +34,17 @@ func newOffice(server *Member) (*office, error) {
 	return &office{server: server, authority: server.stored.Authority, admin: admin}, err
 }
 
+// update never begins a roster: in a Consul that has lost its data, every server would look
+// like a stranger, and the members would find their jobs gone.
+func (o *office) update(ctx context.Context, change func(*catalog.Roster) error) (catalog.Roster, error) {
+	return o.admin.UpdateRoster(ctx, func(roster *catalog.Roster) error {
+		if len(roster.Members) == 0 {
+			return catalog.ErrNoRoster
+		}
+		return change(roster)
+	})
+}
+
 // admit gives the name to the member's key, and sees that its Consul token works.
 func (o *office) admit(ctx context.Context, member catalog.Enrolment) (catalog.Roster, error) {
 	// The name may be that of a member whose removal was cut short.
@@ -42,7 +53,7 @@ func (o *office) admit(ctx context.Context, member catalog.Enrolment) (catalog.R
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	roster, err := o.admin.UpdateRoster(ctx, func(roster *catalog.Roster) error { return o.enter(roster, member) })
+	roster, err := o.update(ctx, func(roster *catalog.Roster) error { return o.enter(roster, member) })
 	if err == nil && !roster.Revokes(member.Key) {
 		if err = persist(func() error { return o.admin.Admit(ctx, member, o.authority.consulToken(member.Key)) }); err == nil {
 			// Another server may have removed it meanwhile, and found no token to delete.
@@ -77,7 +88,7 @@ func (o *office) enter(roster *catalog.Roster, member catalog.Enrolment) error {
 // readmit is for a machine that shows a certificate. The roster lacks it only if it joined after
 // the backup from which the cluster was restored.
 func (o *office) readmit(ctx context.Context, member catalog.Enrolment, revoked map[string]string) (catalog.Roster, error) {
-	_, err := o.admin.UpdateRoster(ctx, func(roster *catalog.Roster) error {
+	_, err := o.update(ctx, func(roster *catalog.Roster) error {
 		o.authority.takeOver(roster, revoked)
 		if holder, _ := roster.Find(member.Name); member.Server && holder.Key != member.Key {
 			// Its Raft log is that of the cluster before the restore.
@@ -97,7 +108,7 @@ func (o *office) greet(ctx context.Context, member catalog.Enrolment) {
 }
 
 func (o *office) revoke(ctx context.Context, member catalog.Enrolment) error {
-	roster, err := o.admin.UpdateRoster(ctx, func(roster *catalog.Roster) error {
+	roster, err := o.update(ctx, func(roster *catalog.Roster) error {
 		o.authority.revoke(roster, member.Key)
 		return nil
 	})

@@ -3,7 +3,6 @@ package cluster
 import (
 	"bytes"
 	"context"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -144,7 +143,8 @@ func (r *restoration) catchUp(ctx context.Context) {
 	for round := r.roster.Current(); len(round) > 0; {
 		asked = append(asked, round...)
 		var next []catalog.Enrolment
-		for _, heard := range r.hear(ctx, round) {
+		answers, _ := r.Server.canvass(ctx, round)
+		for _, heard := range answers {
 			reports[heard.speaker] = heard.roster
 			r.backup.Authority.takeOver(&r.roster, heard.roster.Revoked)
 			next = append(next, heard.roster.Current()...)
@@ -165,12 +165,6 @@ func (r *restoration) catchUp(ctx context.Context) {
 	r.newcomers = slices.DeleteFunc(r.newcomers, func(e catalog.Enrolment) bool {
 		return r.roster.Revokes(e.Key) || slices.ContainsFunc(r.roster.Members, func(known catalog.Enrolment) bool { return known.Key == e.Key })
 	})
-}
-
-func (r *restoration) hear(ctx context.Context, members []catalog.Enrolment) []report {
-	// With no server to renew them, the members' certificates may have expired.
-	reports, _ := r.Server.canvass(ctx, members, func(leaf *x509.Certificate) error { return checkIssued(leaf, r.Server.ca) })
-	return reports
 }
 
 // takeOver revokes every other server. Its Raft log is longer than the new one, and would replace it.

@@ -34,7 +34,7 @@ const (
 func TestMain(m *testing.M) {
 	if os.Getenv(inNamespace) != "" {
 		// The tests that are parallel wait for Consul's timers, not for a CPU.
-		_ = flag.Set("test.parallel", "8")
+		_ = flag.Set("test.parallel", "10")
 		os.Exit(m.Run())
 	}
 	os.Setenv(inNamespace, "1")
@@ -181,7 +181,12 @@ func (c *computer) startAgent() error {
 	} else if err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", netip.AddrPortFrom(member.Address, model.AgentPort).String())
+	var listener net.Listener
+	// A process that another test is starting holds the last listener for a moment.
+	eventually(c.t, "the agent's port is free", func() bool {
+		listener, err = net.Listen("tcp", netip.AddrPortFrom(member.Address, model.AgentPort).String())
+		return !errors.Is(err, syscall.EADDRINUSE)
+	})
 	if err != nil {
 		return err
 	}

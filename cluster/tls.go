@@ -9,13 +9,18 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
 	connectTimeout = 5 * time.Second
 	// failoverTimeout is for connecting where another machine can be tried instead.
 	failoverTimeout = 2 * time.Second
+	// silenceLimit ends a connection to a machine that has lost its power. TCP alone takes a quarter of an hour.
+	silenceLimit    = 20 * time.Second
 	idleConnections = 8
 )
 
@@ -84,7 +89,7 @@ func checkPeer(leaf, ca *x509.Certificate, role string) error {
 	return checkCurrent(leaf)
 }
 
-// Client speaks mutual TLS to any member. Only connecting is bounded: a request's context does the rest.
+// Client speaks mutual TLS to any member. Only connecting and silence are bounded: a request's context does the rest.
 func (m *Member) Client() *http.Client { return m.client }
 
 // clientFor speaks mutual TLS to those whose certificate has the role.
@@ -127,7 +132,7 @@ func pinnedClient(invited invitation) *http.Client {
 // newClient has verify judge each server's chain. A connection ends with the context that it returns.
 func newClient(base *tls.Config, patience time.Duration, verify func(chain []*x509.Certificate) (context.Context, error)) *http.Client {
 	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
-		raw, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, network, address)
+		raw, err := (&net.Dialer{Timeout: patience, Control: limitSilence}).DialContext(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
@@ -150,6 +155,14 @@ func newClient(base *tls.Config, patience time.Duration, verify func(chain []*x5
 		return conn, nil
 	}
 	return &http.Client{Transport: &http.Transport{DialTLSContext: dial, MaxIdleConnsPerHost: idleConnections}}
+}
+
+func limitSilence(_, _ string, socket syscall.RawConn) error {
+	var err error
+	controlErr := socket.Control(func(fd uintptr) {
+		err = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(silenceLimit.Milliseconds()))
+	})
+	return errors.Join(controlErr, err)
 }
 
 // A leashedConn is one that a context would close, and that lets go of the context when it is closed first.

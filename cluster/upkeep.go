@@ -32,6 +32,9 @@ func (m *Member) Maintain(ctx context.Context, cat *catalog.Catalog) {
 		// This is for speed. The next round meets any error again.
 		cat.WatchRoster(ctx, func(roster catalog.Roster) { _ = m.learn(roster) })
 	})
+	if m.isServer() {
+		watching.Go(func() { m.mindRemoval(ctx) })
+	}
 	u := upkeep{Member: m, catalog: cat}
 	for failing := false; ctx.Err() == nil; {
 		err, pause := u.tend(ctx), tendEvery
@@ -140,28 +143,4 @@ func (m *Member) install(ctx context.Context, certificate []byte) error {
 	}
 	slog.Info("renewed the certificate", "until", leaf.NotAfter.Format(time.DateOnly))
 	return m.present(certificate)
-}
-
-// giveUp ends this machine's parts, whose jobs have failed or run elsewhere, and erases the
-// cluster's secrets. Leaving stops the agent, so it runs in a unit of its own.
-func (m *Member) giveUp(ctx context.Context) {
-	slog.Warn("this machine has been removed from the cluster, and is leaving it")
-	err := m.machine.run(ctx, "systemd-run", "--collect", "--unit=lull-leave", commandProgram, "leave", "--force")
-	if err != nil && ctx.Err() == nil {
-		slog.Error("cannot leave", "error", err)
-	}
-}
-
-// CheckNotRemoved fails on a server of which another says that it has been removed. Its Consul
-// must not start, since the leader would take it back as a peer. Any doubt lets it start.
-func CheckNotRemoved(ctx context.Context) error { return thisMachine().checkNotRemoved(ctx) }
-
-func (m machine) checkNotRemoved(ctx context.Context) error {
-	if member, err := m.load(); err == nil && member.isServer() {
-		_, failures := member.canvass(ctx, member.otherServers(), func(leaf *x509.Certificate) error { return checkPeer(leaf, member.ca, serverName) })
-		if member.roster.get().Revokes(member.enrolment().Key) || slices.ContainsFunc(failures, isRemoved) {
-			return errRemoved
-		}
-	}
-	return nil
 }

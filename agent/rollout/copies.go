@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -20,20 +21,29 @@ func (r *Rollout) isServer() bool {
 // deposit has a majority of the servers sync an archive, so that it lasts as long as Consul's
 // record of it. If this host is a server, the caller commits its copy.
 func (r *Rollout) deposit(ctx context.Context, archive string) error {
-	servers := r.Servers()
-	failures := make([]error, len(servers))
 	var sending sync.WaitGroup
-	for i, server := range servers {
-		if server.Name != r.Host.Name {
-			sending.Go(func() { failures[i] = r.ask(ctx, server, revisionsPath, archive, func(io.Reader) error { return nil }) })
+	defer sending.Wait()
+	// One that has just died would keep the admin waiting. Any that is cut short fetches its copy later.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	servers := r.Servers()
+	results := make(chan error, len(servers))
+	for _, server := range servers {
+		if server.Name == r.Host.Name {
+			results <- nil
+		} else {
+			sending.Go(func() { results <- r.ask(ctx, server, revisionsPath, archive, func(io.Reader) error { return nil }) })
 		}
 	}
-	sending.Wait()
-	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
-	if len(failures) > 0 && 2*len(failures) >= len(servers) {
-		return fmt.Errorf(`cannot publish the roles: %w; check "systemctl status lull" there`, failures[0])
+	stored, failure := 0, errors.New("no server is known")
+	for range servers {
+		if err := <-results; err != nil {
+			failure = err
+		} else if stored++; 2*stored > len(servers) {
+			return nil
+		}
 	}
-	return nil
+	return fmt.Errorf(`cannot publish the roles: %w; check "systemctl status lull" there`, failure)
 }
 
 // stock has a server fetch each kept revision that it lacks, such as those from before it joined
