@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -21,9 +20,15 @@ import (
 	"lull/model"
 )
 
+// lan lets the users of newCluster, who share its addresses, run in turn beside the other tests.
+var lan sync.Mutex
+
 // newCluster makes a cluster on head, at 10.1.0.1. Machines that join are given 10.1.0.2 or .3,
 // or else find that they reach head from 10.2.0.7.
 func newCluster(t *testing.T) (head *computer, token string) {
+	t.Parallel()
+	lan.Lock()
+	t.Cleanup(lan.Unlock)
 	addLink(t, "lan", "10.1.0.1/24", "10.1.0.2/24", "10.1.0.3/24")
 	addLink(t, "dhcp", "10.2.0.7/24")
 	ip(t, "route replace local 10.1.0.1 dev lan src 10.2.0.7 table local")
@@ -79,10 +84,8 @@ func (c *computer) expectNoSecrets() {
 }
 
 func TestClusterFromInitToLastLeave(t *testing.T) {
-	defer syscall.Umask(syscall.Umask(0o022))
 	head, token := newCluster(t)
 	desk1, desk2 := newComputer(t, "desk1", 8501), newComputer(t, "Desk2", 8502)
-	syscall.Umask(0o077)
 	check(t, desk1.joinWith(token, ""))
 	check(t, desk2.joinWith(token, "10.1.0.2"))
 	if got := head.hostNames(); got != "Desk2 desk1 head" || must(desk1.load()).Address.String() != "10.2.0.7" {
@@ -170,7 +173,6 @@ func expectAccessRules(t *testing.T, desk *computer) {
 }
 
 func TestJoinIsRefusedOrRepeated(t *testing.T) {
-	t.Parallel() // of those that use newCluster, only one can be
 	head, token := newCluster(t)
 	desk := newComputer(t, "desk1", 8501)
 	expectError(t, desk.joinWith(must(head.load()).invitation(time.Now().Add(-time.Minute), false).token(), ""), "expired")

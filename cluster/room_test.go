@@ -34,7 +34,9 @@ const (
 func TestMain(m *testing.M) {
 	if os.Getenv(inNamespace) != "" {
 		// The tests that are parallel wait for Consul's timers, not for a CPU.
-		_ = flag.Set("test.parallel", "10")
+		_ = flag.Set("test.parallel", "12")
+		// Nothing may depend on a generous one.
+		syscall.Umask(0o077)
 		os.Exit(m.Run())
 	}
 	os.Setenv(inNamespace, "1")
@@ -80,9 +82,9 @@ type computer struct {
 func newComputer(t *testing.T, hostname string, uiPort int) *computer {
 	// The test's own directory is closed to other users, and too long for a socket's path.
 	root := must(os.MkdirTemp("", "lull"))
-	check(t, os.Chmod(root, 0o755))
-	check(t, os.MkdirAll(filepath.Join(root, "var/lib"), 0o755))
-	check(t, os.MkdirAll(filepath.Join(root, "run"), 0o755))
+	for _, dir := range []string{"", "var", "var/lib", "run"} {
+		check(t, makeDir(filepath.Join(root, dir), 0o755, 0, 0))
+	}
 	c := &computer{t: t, members: http.NotFoundHandler(), leaving: make(chan struct{}, 1), stopAgent: func() {}, stopConsul: func() {}, before: func(string) error { return nil }}
 	c.machine = machine{
 		root:       root,
