@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"errors"
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -133,7 +134,12 @@ func TestAWipedServerIsRestoredUnderARunningJob(t *testing.T) {
 	counter.awaitCounting()
 }
 
+var crashServer = flag.Bool("crash-server", false, "also cut the power of one of three servers, which takes a minute and a half")
+
 func TestTheLabGoesOnWithoutItsFirstServer(t *testing.T) {
+	if !*crashServer {
+		t.Skip("it is long; give -crash-server")
+	}
 	s := beginRollout(t)
 	s.push("- {exec: before, command: 'true', unless: 'true'}")
 	servers := []string{"desk3", "desk4"}
