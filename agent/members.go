@@ -9,12 +9,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"lull/agent/rollout"
+	"lull/agent/runner"
 	"lull/agent/server"
 	"lull/model"
 )
-
-// departurePath needs no Consul: it is how a desk that is taken has the rest of a job freeze.
-const departurePath = "/v1/departures"
 
 func (a *agent) assembleRollout() (err error) {
 	host := a.status.base
@@ -41,7 +39,7 @@ func (a *agent) serveMembers(ctx context.Context, tasks *errgroup.Group) error {
 	routes := http.NewServeMux()
 	routes.Handle("/", a.runner.Handler())
 	routes.Handle(rollout.Route, a.rollout.Handler())
-	tasks.Go(func() error { return a.member.Serve(ctx, listener, a.catalog, routes, departurePath) })
+	tasks.Go(func() error { return a.member.Serve(ctx, listener, a.catalog, routes, runner.DeparturePath) })
 	tasks.Go(func() error {
 		a.member.Maintain(ctx, a.catalog)
 		return nil

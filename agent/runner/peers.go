@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	departurePath = "/v1/departures"
+	// DeparturePath needs no Consul: it is how a desk that is taken has the rest of a job freeze.
+	DeparturePath = "/v1/departures"
 	directoryPath = "/v1/directories"
 	// peerTimeout is how long a silent peer can delay a save, or a submission.
 	peerTimeout    = 2 * time.Second
@@ -40,7 +41,7 @@ type directoryQuestion struct {
 func (r *Runner) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle(migrate.ImageRoute, migrate.ImageHandler())
-	mux.Handle("POST "+departurePath, decoding(r.hold))
+	mux.Handle("POST "+DeparturePath, decoding(r.hold))
 	mux.Handle("POST "+directoryPath, decoding(func(ctx context.Context, w http.ResponseWriter, q directoryQuestion) {
 		if seen, err := pod.Identify(ctx, q.Owner, q.Directory.Path); err != nil || !q.Directory.SameAs(seen) {
 			w.WriteHeader(http.StatusNotFound)
@@ -94,7 +95,7 @@ func (r *Runner) announce(ctx context.Context, job model.Job, departure lifecycl
 			continue
 		}
 		asked.Go(func() {
-			if _, err := r.ask(ctx, part.Location(), departurePath, departureNews{job.ID, departure}); err != nil {
+			if _, err := r.ask(ctx, part.Location(), DeparturePath, departureNews{job.ID, departure}); err != nil {
 				slog.Warn("cannot ask a part to freeze", "job", job.ID, "host", part.Location().Name, "error", err)
 			}
 		})
