@@ -16,7 +16,7 @@ import (
 
 const (
 	// settings make a desk small and quick to react, so that tests need not wait.
-	settings = "cores: 2\nidle_after_logout: 2s\npark_after: 2s\nshort_stay: 1s\n"
+	settings = "cores: 2\nidle_after_logout: 2s\npark_after: 2s\nshort_stay: 1s\nlease: 8s\n"
 
 	settingsPath = "/etc/lull/conf.d/lab.yaml"
 
