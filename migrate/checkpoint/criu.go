@@ -80,8 +80,9 @@ func (c call) run(ctx context.Context, request *rpc.CriuReq) (*rpc.CriuResp, err
 func (c call) start(ctx context.Context, socket *os.File) (*exec.Cmd, error) {
 	cmd := exec.CommandContext(ctx, program, "swrk", "3")
 	cmd.ExtraFiles, cmd.Dir, cmd.Stderr = append([]*os.File{socket}, c.inherited...), "/", os.Stderr
-	// CRIU packs the pod's /tmp with tar, which keeps modes only if asked.
-	cmd.Env = []string{"PATH=" + pod.Stage + ":/usr/sbin:/usr/bin", "XDG_RUNTIME_DIR=" + workDir, "TAR_OPTIONS=-p"}
+	// CRIU packs the pod's /tmp with tar, which keeps modes, groups and fractions of seconds only if asked.
+	const tarOptions = "--same-permissions --same-owner --format=posix"
+	cmd.Env = []string{"PATH=" + pod.Stage + ":/usr/sbin:/usr/bin", "XDG_RUNTIME_DIR=" + workDir, "TAR_OPTIONS=" + tarOptions}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: c.owner.UID, Gid: c.owner.GID, Groups: c.owner.Groups}}
 	for _, capability := range c.capabilities {
 		// In a container, root may lack some.
