@@ -10,7 +10,7 @@ import (
 	"lull/model"
 )
 
-// environment is the submitter's, with what lets a plain mpirun find the job's pods and survive moves.
+// environment is the submitter's, with what lets a plain mpirun or pvm find the job's pods and survive moves.
 func environment(job model.Job, submitted [][]byte) [][]byte {
 	values := map[string]string{
 		"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": job.Owner.Home, "USER": job.Owner.Name, "LOGNAME": job.Owner.Name,
@@ -27,7 +27,7 @@ func environment(job model.Job, submitted [][]byte) [][]byte {
 	maps.Copy(values, map[string]string{
 		"LULL_JOB_ID": strconv.FormatInt(int64(job.ID), 10), "LULL_RANKS": strconv.Itoa(job.Request.Ranks),
 		"LULL_THREADS": threads, "LULL_HOSTFILE": hostFilePath, "OMP_NUM_THREADS": threads,
-		"PWD": job.WorkDir.Path,
+		"PWD": job.WorkDir.Path, "PVM_RSH": podinit.RshPath,
 	})
 	maps.Copy(values, mpiSettings())
 	env := make([][]byte, 0, len(values))
