@@ -24,10 +24,10 @@ func CheckAccount(owner model.Owner) error {
 	}
 	fields := strings.Split(string(entry), ":")
 	if len(fields) < 3 {
-		return fmt.Errorf("it has no account %s", owner.Name)
+		return fmt.Errorf("it has no account %s; add one, or check its directory service", owner.Name)
 	}
 	if fields[2] != strconv.Itoa(int(owner.UID)) {
-		return fmt.Errorf("%s has uid %s there, and %d where the job was submitted", owner.Name, fields[2], owner.UID)
+		return fmt.Errorf("%s has uid %s there, and %d where the job was submitted; give the account one uid everywhere", owner.Name, fields[2], owner.UID)
 	}
 	return nil
 }
