@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -89,8 +91,17 @@ func (l *Lab) mountAll(host string) error {
 	return nil
 }
 
+// ExtraUptime is how far the host's monotonic and boot clocks are ahead of this machine's. No two
+// hosts have the same, so that every move is to one with days more or less.
+func (l *Lab) ExtraUptime(host string) time.Duration {
+	const step = 10 * 24 * time.Hour
+	return time.Duration(slices.Index(l.Hosts(), host)) * step
+}
+
 func (l *Lab) nspawnCommand(host string) *exec.Cmd {
-	cmd := exec.Command("systemd-nspawn", "--boot", "--machine", host,
+	ahead := fmt.Sprint(int64(l.ExtraUptime(host).Seconds()))
+	cmd := exec.Command("unshare", "--time", "--monotonic", ahead, "--boottime", ahead,
+		"systemd-nspawn", "--boot", "--machine", host,
 		"--directory", l.hostPath(host, mountDir),
 		"--bind", l.HomeDir()+":/home",
 		"--network-namespace-path=/proc/self/ns/net",
