@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 )
 
 // Mirror fetches Debian's packages of those names, with all that the hosts lack for them, and
@@ -25,9 +26,52 @@ func (l *Lab) Mirror(ctx context.Context, names ...string) (string, error) {
 	return "file:/home/." + name, nil
 }
 
+// Unpack fetches packages as Mirror does, and returns a directory in which the hosts find their
+// files, to lay over their own. That takes no time, where installing takes seconds on each host,
+// but no maintainer script runs. A name such as "pvm/bookworm" is taken from that release, without
+// what it depends on.
+func (l *Lab) Unpack(ctx context.Context, names ...string) (string, error) {
+	name := "unpacked-" + digest(append([]string{l.record.RootFS}, names...)...)
+	dir, err := cached(ctx, name, func(ctx context.Context, scratch, result string) error {
+		debs := filepath.Join(scratch, "debs")
+		if err := l.download(ctx, scratch, debs, names); err != nil {
+			return err
+		}
+		_, err := output(contained(ctx, "sh", "-ec",
+			`umask 022; mkdir "$2"; printf '%s\0' "$1"/*.deb | xargs -0 -P "$(nproc)" -I{} dpkg-deb --extract {} "$2"`, "sh", debs, result))
+		return err
+	})
+	if shown := filepath.Join(l.HomeDir(), "."+name); err == nil && !exists(shown) {
+		// Links fail if the lab and the cache are on different file systems.
+		_, err = output(exec.CommandContext(ctx, "sh", "-c", `cp -aT --link "$@" 2>/dev/null || cp -aT "$@"`, "sh", dir, shown))
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot unpack %v for the lab: %w", names, err)
+	}
+	return "/home/." + name, nil
+}
+
 // download runs this machine's apt with the hosts' sources, settings and installed packages.
 func (l *Lab) download(ctx context.Context, scratch, result string, names []string) error {
-	settings := fmt.Sprintf(`Dir::Etc "%[1]s/etc/apt"; Dir::State::status "%[1]s/var/lib/dpkg/status";
+	var current, older []string
+	releases := map[string]bool{}
+	for _, name := range names {
+		if _, other, found := strings.Cut(name, "/"); found {
+			older, releases[other] = append(older, name), true
+		} else {
+			current = append(current, name)
+		}
+	}
+	for other := range releases {
+		debian, err := findArchive(ctx)
+		if err == nil {
+			err = os.WriteFile(filepath.Join(scratch, other+".list"), []byte(debian.source(other, keyring)+"\n"), 0o600)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	settings := fmt.Sprintf(`Dir::Etc "%[1]s/etc/apt"; Dir::Etc::SourceParts "%[2]s"; Dir::State::status "%[1]s/var/lib/dpkg/status";
 		Dir::State "%[2]s"; Dir::Cache "%[2]s"; Dir::Cache::archives "%[3]s"; Dir::Log "%[2]s";
 		Debug::NoLocking "true"; APT::Sandbox::User "root"; Acquire::Languages "none";`, l.record.RootFS, scratch, result)
 	for _, dir := range []string{filepath.Join(scratch, "lists"), result} {
@@ -42,11 +86,12 @@ func (l *Lab) download(ctx context.Context, scratch, result string, names []stri
 		umask 022
 		apt-get update --error-on=any
 		apt-get install --download-only --yes --no-install-recommends "$@"
+		[ -z "$LAB_OLDER" ] || apt-get download $LAB_OLDER
 		rm -rf partial
 		# In a URI, apt would take the %3a of an epoch for a colon.
 		for deb in *%3a*; do [ ! -e "$deb" ] || mv "$deb" "$(echo "$deb" | tr % _)"; done
-		apt-ftparchive packages . >Packages`, "sh"}, names...)...)
-	cmd.Dir, cmd.Env = result, append(os.Environ(), "APT_CONFIG="+filepath.Join(scratch, "apt.conf"))
+		apt-ftparchive packages . >Packages`, "sh"}, current...)...)
+	cmd.Dir, cmd.Env = result, append(os.Environ(), "APT_CONFIG="+filepath.Join(scratch, "apt.conf"), "LAB_OLDER="+strings.Join(older, " "))
 	_, err := output(cmd)
 	return err
 }
