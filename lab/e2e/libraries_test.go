@@ -18,11 +18,13 @@ const tideDir = "/usr/local/lib/tide"
 
 // installTide installs the build named by $build of four libraries and two data files, by rename
 // as dpkg does. From build to build, libgrown changes size, and libbare has no build id.
+// Each build is compiled once for the whole lab.
 const installTide = `
 	mkdir -p ` + tideDir + `/extra; cd ` + tideDir + `
 	library() {
-		echo "const char *$2(void) { return \"$build\"; } $3" | gcc -shared -fPIC -x c - -o $1/new $4
-		mv $1/new $1/lib$2.so
+		built=/home/.tide-$2-$build.so
+		[ -e $built ] || echo "const char *$2(void) { return \"$build\"; } $3" | gcc -shared -fPIC -x c - -o $built $4
+		cp $built $1/new; mv $1/new $1/lib$2.so
 	}
 	library . grown "const char padding[4096 * $build] = {1};"
 	library . same
@@ -83,12 +85,6 @@ func (j job) printsOnly(log, want string) {
 	j.equal("lines of "+log, slices.Compact(lines[:len(lines)-1]), []string{want})
 }
 
-func (j job) moveTo(desk string) {
-	j.Helper()
-	j.run("lull", "move", j.id, j.hosts()[0], "--to", desk)
-	j.equal("hosts after the move", j.hosts(), []string{desk})
-}
-
 // copiesInUse lists the files that the program has mapped, and that are not the host's.
 func (j job) copiesInUse() []string {
 	j.Helper()
@@ -112,16 +108,16 @@ func TestAPartKeepsItsLibrariesOnHostsWithOtherBuildsOrNone(t *testing.T) {
 	s.equal("sizes of the newer builds", s.root(others[0], sizes), s.root(source, sizes))
 	s.root(others[1], "rm -r /opt/tide "+tideDir+"/extra")
 
-	tide.moveTo(others[0])
+	tide.movePart(0, others[0])
 	tide.printsOnly("log", "first 1111 11")
 	gone := tideDir + "/extra/libgone.so"
 	s.equal("copies", tide.copiesInUse(), []string{gone, tideDir + "/libbare.so", tideDir + "/libgrown.so", tideDir + "/libsame.so"})
 
-	tide.moveTo(others[1])
+	tide.movePart(0, others[1])
 	tide.printsOnly("log", "first 1111 11")
 	s.equal("copies", tide.copiesInUse(), []string{gone})
 
-	tide.moveTo(source)
+	tide.movePart(0, source)
 	tide.printsOnly("log", "first 1111 11")
 	s.equal("copies", tide.copiesInUse(), []string{})
 	s.equal("moves", tide.letGo().Moves, 3)

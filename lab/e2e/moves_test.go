@@ -15,40 +15,36 @@ import (
 	"lull/model"
 )
 
-func TestAWorkerPartMovesAndTheOtherStays(t *testing.T) { moveOnePart(begin(t), 1) }
-
-func TestThePartWithMpirunMovesAndTheOtherStays(t *testing.T) { moveOnePart(begin(t), 0) }
-
-func moveOnePart(s *story, part int) {
+func TestTenMovesInARowOfAWorkerPartOfMpirunsAndOfBoth(t *testing.T) {
+	s := begin(t)
 	wave := s.solveWave()
-	hosts, other := wave.hosts(), 1-part
+	wave.evictOnly(1)
+	wave.evictOnly(0)
+	left := wave.evict(0, 1)
+	s.logout(left...)
+	// An order is quicker than a login, after which a desk takes seconds to be free.
+	s.awaitHost(left[0], model.HostFree, "")
+	for move := range 6 {
+		wave.awaitProgress()
+		s.run("lull", "move", wave.id, wave.hosts()[move%2])
+	}
+	s.equal("moves", wave.finish().Moves, 10)
+}
+
+// evictOnly sees one of two parts move and the other stay. The student leaves again.
+func (s solver) evictOnly(part int) {
+	s.Helper()
+	hosts, other := s.hosts(), 1-part
 	s.equal("hosts with mpirun", s.root(hosts[0], "pgrep -cx 'mpirun|prterun'")+s.root(hosts[1], "pgrep -cx 'mpirun|prterun' || :"), "10")
 	// What must be gone afterwards can be seen now.
 	s.contains(s.traces(hosts[part]), "processes:", "namespaces:", "mounts:", "network devices:", "firewall rules:", "scopes:", "files:")
 	ranksThatStay := s.root(hosts[other], "pgrep -x wave")
 
-	wave.evict(part)
+	s.logout(s.evict(part)...)
 
-	s.equal("host of the other part", wave.hosts()[other], hosts[other])
+	s.equal("host of the other part", s.hosts()[other], hosts[other])
 	s.equal("its ranks", s.root(hosts[other], "pgrep -x wave"), ranksThatStay)
-	s.equal("moves", wave.finish().Moves, 1)
-}
-
-func TestBothPartsAreEvictedAtOnce(t *testing.T) {
-	s := begin(t)
-	wave := s.solveWave()
-	wave.evict(0, 1)
-	s.equal("moves", wave.finish().Moves, 2)
-}
-
-func TestTenMovesInARow(t *testing.T) {
-	s := begin(t)
-	wave := s.solveWave()
-	for move := range 10 {
-		s.logout(wave.evict(move % 2)...)
-		wave.awaitProgress()
-	}
-	s.equal("moves", wave.finish().Moves, 10)
+	s.awaitProgress()
 }
 
 func TestAJobWithNoFreeHostParksAndResumesOnOthers(t *testing.T) {
@@ -137,18 +133,36 @@ func TestWhatAScriptHoldsMovesWithIt(t *testing.T) {
 		cp /usr/bin/sleep rebuilt; ./rebuilt 1000 & sleeper=$!
 		touch followed; tail -f followed >/dev/null 2>&1 & follower=$!
 		until grep -qs inotify /proc/$follower/fdinfo/*; do sleep 0.1; done
-		before=$(cut -d. -f1 /proc/uptime) name=$(hostname) pid=$$
+		before=$(cut -d. -f1 /proc/uptime) name=$(hostname) pid=$$ changed=$(stat -c %y /tmp/note)
 		` + waitToGo + `
 		cat - /tmp/note /dev/shm/note <&4; head -1 <&5; cat <&6
 		flock -n lock true || echo locked
 		sleep 0.2; kill -0 $sleeper && kill -0 $follower && echo alive
-		[ "$name $pid" = "$(hostname) $$" ] && [ "$(cut -d. -f1 /proc/uptime)" -ge "$before" ] && echo same`)
+		[ "$name $pid $changed" = "$(hostname) $$ $(stat -c %y /tmp/note)" ] && [ "$(cut -d. -f1 /proc/uptime)" -ge "$before" ] && echo same`)
 	serial.awaitOutput("ready")
 	s.run("sh", "-c", "rm rebuilt; cp /usr/bin/true rebuilt")
 	serial.evict(0)
 	s.write("go", "")
 	serial.awaitState(model.JobDone)
 	s.equal("output", serial.output(), "ready\ndeleted\nprivate\nshared\npiped\nlinked\nlocked\nalive\nsame\n")
+}
+
+func TestAJobKeepsReadingAColleaguesFileThatWasReplaced(t *testing.T) {
+	s := begin(t)
+	s.root(lab.Head, "cd "+s.Path()+"; install -d -o student theirs; printf 'first\\nsecond\\n' >theirs/input; chown student theirs/input")
+	serial := s.script("exec 3<theirs/input; read -r line <&3\n" + waitToGo + "cat - theirs/input <&3")
+	serial.awaitOutput("ready")
+	s.root(lab.Head, "cd "+s.Path()+"/theirs; echo newer >new; mv new input")
+	serial.moveEveryPart()
+	serial.moveEveryPart()
+	s.equal("moves", serial.letGo().Moves, 2)
+	s.equal("output", serial.output(), "ready\nsecond\nnewer\n")
+}
+
+func TestAJobThatWritesToAColleaguesDeletedFileIsSuspendedInPlace(t *testing.T) {
+	s := begin(t)
+	s.root(lab.Head, "install -m 666 -o student /dev/null "+s.Path()+"/log")
+	suspendInPlace(s, "exec 3>>log; rm -f log", ":", "log, which was deleted and belongs to another user")
 }
 
 func TestAJobThatStartsProcessesAllTheTimeMoves(t *testing.T) {

@@ -1,4 +1,4 @@
-// Package programs holds ordinary MPI programs for the demo and the tests. They know nothing of Lull.
+// Package programs holds ordinary programs for the demo and the tests. They know nothing of Lull.
 package programs
 
 import (
@@ -14,8 +14,8 @@ import (
 //go:embed src
 var sources embed.FS
 
-// A Program is a source file and the command that compiles it.
-type Program struct{ source, compiler, name string }
+// A Program is a source file and the command that compiles or checks it.
+type Program struct{ source, command string }
 
 // Warnings are errors, which makes the compilers these programs' linters.
 const (
@@ -24,13 +24,34 @@ const (
 )
 
 // Wave is ./wave, a solver in C, for Open MPI.
-func Wave() Program { return Program{"wave.c", "mpicc" + cFlags, "wave"} }
+func Wave() Program { return Program{"wave.c", "mpicc wave.c -o wave" + cFlags} }
 
 // WaveForMPICH is ./wave for MPICH.
-func WaveForMPICH() Program { return Program{"wave.c", "mpicc.mpich" + cFlags, "wave"} }
+func WaveForMPICH() Program { return Program{"wave.c", "mpicc.mpich wave.c -o wave" + cFlags} }
 
 // Shallow is ./shallow, a solver in Fortran with MPI and OpenMP.
-func Shallow() Program { return Program{"shallow.f90", "mpifort" + fortranFlags, "shallow"} }
+func Shallow() Program {
+	return Program{"shallow.f90", "mpifort shallow.f90 -o shallow" + fortranFlags}
+}
+
+// Hoard is ./hoard, an MPI program that holds threads, pipes, locks, devices and files of all kinds.
+func Hoard() Program { return Program{"hoard.c", "mpicc hoard.c -o hoard" + cFlags} }
+
+// Ocean is ./ocean, a model in Fortran that writes NetCDF-4. It needs libnetcdff-dev.
+func Ocean() Program {
+	return Program{"ocean.f90", "mpifort ocean.f90 -o ocean -I/usr/include -lnetcdff" + fortranFlags}
+}
+
+// Ensemble is ensemble.py. It needs python3-mpi4py, python3-numpy and pyflakes3.
+func Ensemble() Program { return Program{"ensemble.py", "pyflakes3 ensemble.py"} }
+
+// Relay is ./relay, a PVM master and its workers. It needs pvm-dev.
+func Relay() Program { return Program{"relay.c", "gcc relay.c -o relay -lpvm3" + cFlags} }
+
+// Squash is ./squash, a stand-in for NFS with root_squash. It needs libfuse3-dev.
+func Squash() Program {
+	return Program{"squash.c", "gcc squash.c -o squash -I/usr/include/fuse3 -lfuse3" + cFlags}
+}
 
 // Build compiles the program in a workspace.
 func (p Program) Build(ctx context.Context, w lab.Workspace) error {
@@ -39,7 +60,7 @@ func (p Program) Build(ctx context.Context, w lab.Workspace) error {
 		err = w.Write(ctx, p.source, string(source))
 	}
 	if err == nil {
-		_, err = w.Run(ctx, append(strings.Fields(p.compiler), "-o", p.name, p.source)...)
+		_, err = w.Run(ctx, strings.Fields(p.command)...)
 	}
 	return err
 }
