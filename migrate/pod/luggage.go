@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"syscall"
 	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
@@ -57,10 +58,12 @@ type heldFile struct {
 	id                           string
 	links                        []string
 	deleted, executable, written bool
+	// shared is set if it lies in a directory that the pod may write.
+	shared bool
 }
 
-// OpenLuggage opens a frozen pod's programs and libraries, and the files that it holds in its
-// read-only directories. It leaves out any that the owner may not read.
+// OpenLuggage opens a frozen pod's programs and libraries, the files that it holds in its
+// read-only directories, and other users' deleted files. It leaves out any that the owner may not read.
 func (p Pod) OpenLuggage(ctx context.Context, spec Spec) (Luggage, error) {
 	return Bounded(ctx, func() (luggage Luggage, err error) {
 		held, err := p.heldFiles(spec)
@@ -72,7 +75,7 @@ func (p Pod) OpenLuggage(ctx context.Context, spec Spec) (Luggage, error) {
 		if err == nil {
 			err = asOwner(spec.Owner, func() (err error) {
 				for _, file := range held {
-					err = errors.Join(err, luggage.pack(file))
+					err = errors.Join(err, luggage.pack(file, spec.Owner.UID))
 				}
 				return err
 			})
@@ -92,7 +95,8 @@ func (p Pod) heldFiles(spec Spec) (held []*heldFile, err error) {
 		return nil, err
 	}
 	for _, use := range uses {
-		if _, onHost := spec.View.mountOf(use.path); !onHost {
+		mount, onHost := spec.View.mountOf(use.path)
+		if !onHost {
 			continue
 		}
 		file, err := hold(use.link)
@@ -105,7 +109,7 @@ func (p Pod) heldFiles(spec Spec) (held []*heldFile, err error) {
 		} else {
 			held = append(held, file)
 		}
-		file.links = append(file.links, use.link)
+		file.links, file.shared = append(file.links, use.link), !mount.ReadOnly
 		file.deleted = file.deleted || use.deleted
 		file.executable = file.executable || use.executable
 		// Even a private mapping is restored through a descriptor like the one that made it.
@@ -135,7 +139,7 @@ func mayRun(file *os.File) bool {
 }
 
 // pack adds the file, if it is one that travels. The caller has the owner's rights.
-func (l *Luggage) pack(file *heldFile) error {
+func (l *Luggage) pack(file *heldFile, owner uint32) error {
 	link := fmt.Sprintf("/proc/self/fd/%d", file.handle.Fd())
 	target, targetErr := os.Readlink(link)
 	path, _ := cutDeleted(target)
@@ -146,7 +150,13 @@ func (l *Luggage) pack(file *heldFile) error {
 	}
 	// Data in a writable directory is shared, and the job must go on seeing what others do to it.
 	isHostData := mount.Flags&unix.ST_RDONLY != 0 && (file.deleted || info.Size() <= largestDataFile)
-	if !info.Mode().IsRegular() || file.written || !file.executable && !isHostData {
+	// CRIU would make a deleted file anew, and could not give it to another user.
+	stat := info.Sys().(*syscall.Stat_t)
+	isOrphan := file.deleted && stat.Nlink == 0 && stat.Uid != owner
+	if isOrphan && file.written {
+		return fmt.Errorf("it writes to %s, which was deleted and belongs to another user", path)
+	}
+	if !info.Mode().IsRegular() || file.written || !file.executable && !isHostData && !isOrphan {
 		return nil
 	}
 	content, err := os.Open(link)
@@ -160,7 +170,9 @@ func (l *Luggage) pack(file *heldFile) error {
 	// Of two builds of one library, only one can be found by its path. NFS deletes a leftover when
 	// the pod ends, and JSON would garble a path that is not UTF-8.
 	taken := slices.ContainsFunc(*l, func(other PackedFile) bool { return other.Name == path })
-	if taken || nfsLeftover.MatchString(path) || !utf8.ValidString(path) {
+	// Shared data that has taken its place may be the same now, and be written later.
+	superseded := file.deleted && file.shared && !file.executable
+	if taken || superseded || nfsLeftover.MatchString(path) || !utf8.ValidString(path) {
 		carried.Name = file.id
 	}
 	*l = append(*l, PackedFile{CarriedFile: carried, Content: content, ID: file.id, links: file.links})
