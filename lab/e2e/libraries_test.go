@@ -199,7 +199,7 @@ func TestARestoreDuringWhichALibraryIsReplacedIsThrownAway(t *testing.T) {
 	tide.printsOnly("log", "first 1111 11")
 	// A restore waits to retake the job's lock, so holding that keeps it under way.
 	s.run("lull", "park", tide.id)
-	unlock := s.inBackground(lab.Modeller, lab.Head, "cd "+s.Path()+"; exec 3>lock; flock 3; echo held >held; exec sleep infinity")
+	unlock := s.inBackground(lab.Modeller, lab.Head, "cd "+s.Path()+"; exec 3<lock; flock 3; echo held >held; exec sleep infinity")
 	s.awaitFile("held", "held")
 	s.run("lull", "resume", tide.id)
 	target := tide.awaitReason("on its way").Parts[0].Host

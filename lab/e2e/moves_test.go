@@ -231,7 +231,7 @@ func TestALoginOnTheTargetDuringARestoreSendsThePartOn(t *testing.T) {
 	source := serial.hosts()[0]
 	// A restore waits to retake the job's lock, so holding that keeps it under way.
 	s.run("lull", "park", serial.id)
-	unlock := s.inBackground(lab.Modeller, lab.Head, "cd "+s.Path()+"; exec 3>lock; flock 3; echo held >held; exec sleep infinity")
+	unlock := s.inBackground(lab.Modeller, lab.Head, "cd "+s.Path()+"; exec 3<lock; flock 3; echo held >held; exec sleep infinity")
 	s.awaitFile("held", "held")
 	s.login(source)
 	s.awaitHost(source, model.HostInUse, lab.Student)

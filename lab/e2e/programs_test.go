@@ -116,7 +116,12 @@ func TestPythonWithMpi4pyAndNumPyMoves(t *testing.T) {
 
 func TestTwoPVMMachinesOfOneUserShareHostsAndMove(t *testing.T) {
 	s := begin(t)
-	s.lendSoftware()
+	// PVM starts no daemon elsewhere unless it finds "exec" in /etc/services.
+	services := s.lendSoftware() + "/etc/services"
+	for _, desk := range s.lab.Desks() {
+		s.root(desk, "[ -e /etc/services ] || { cp "+services+" /etc; touch /run/lent-services; }")
+		s.undo(desk, "[ ! -e /run/lent-services ] || rm /etc/services /run/lent-services")
+	}
 	s.must(programs.Relay().Build(s.ctx, s.Workspace))
 	// The planner would give each job hosts of its own.
 	spares := s.lab.Desks()[2:]
@@ -126,7 +131,7 @@ func TestTwoPVMMachinesOfOneUserShareHostsAndMove(t *testing.T) {
 	}
 	var relays []experiment
 	for _, seed := range []string{"1", "2"} {
-		script := `echo quit | pvm "$LULL_HOSTFILE" >/dev/null; ./relay ` + seed + ` "$@"`
+		script := `echo conf | pvm "$LULL_HOSTFILE" | grep -q "^2 hosts" || { cat /tmp/pvml.*; exit 1; }; ./relay ` + seed + ` "$@"`
 		relays = append(relays, s.experiment("job"+seed+".sh", script, "--ranks", "2", "--hosts", "2"))
 	}
 	shareHosts := func() {
