@@ -49,7 +49,7 @@ func BenchmarkEviction(b *testing.B) {
 
 		opened, err := strconv.ParseInt(s.root(desk, "loginctl show-session -P TimestampMonotonic "+session), 10, 64)
 		s.must(err)
-		toFrozen = append(toFrozen, <-frozenAt-time.Duration(opened)*time.Microsecond)
+		toFrozen = append(toFrozen, <-frozenAt-time.Duration(opened)*time.Microsecond+s.lab.ExtraUptime(desk))
 		pauses = append(pauses, longestPause(wave.output()[printed:]))
 		s.logout(desk)
 	}

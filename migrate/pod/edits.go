@@ -56,8 +56,9 @@ func CheckUnedited(ctx context.Context, owner model.Owner, files []DataFile) err
 	return err
 }
 
-func modifiedAt(path string) (nanoseconds int64, regular bool) {
+// modifiedAt passes over an empty file. That is usually a lock, which each taker truncates.
+func modifiedAt(path string) (nanoseconds int64, hasContent bool) {
 	var stat unix.Statx_t
-	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_FORCE_SYNC|unix.AT_SYMLINK_NOFOLLOW, unix.STATX_TYPE|unix.STATX_MTIME, &stat)
-	return stat.Mtime.Sec*1e9 + int64(stat.Mtime.Nsec), err == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG
+	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_FORCE_SYNC|unix.AT_SYMLINK_NOFOLLOW, unix.STATX_TYPE|unix.STATX_MTIME|unix.STATX_SIZE, &stat)
+	return stat.Mtime.Sec*1e9 + int64(stat.Mtime.Nsec), err == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Size > 0
 }

@@ -8,6 +8,7 @@ import (
 
 	"lull/migrate/podinit"
 	"lull/model"
+	"lull/model/cpu"
 )
 
 // environment is the submitter's, with what lets a plain mpirun or pvm find the job's pods and survive moves.
@@ -30,6 +31,12 @@ func environment(job model.Job, submitted [][]byte) [][]byte {
 		"PWD": job.WorkDir.Path, "PVM_RSH": podinit.RshPath,
 	})
 	maps.Copy(values, mpiSettings())
+	if job.Request.Restartable() {
+		values["LULL_ATTEMPT"] = strconv.Itoa(job.Restarts + 1)
+	} else {
+		delete(values, "LULL_ATTEMPT") // it may be that of a job which submitted this one
+	}
+	cpu.Masks(job.Request.CPULevel, values)
 	env := make([][]byte, 0, len(values))
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		env = append(env, []byte(name+"="+values[name]))

@@ -76,7 +76,10 @@ func chooseView(job model.Job, sharedDirs []string) (View, error) {
 		}
 		for i, m := range candidates {
 			// What a job wrote to one host's own disk would be gone after a move.
-			candidates[i].ReadOnly = m.ReadOnly || job.OnlyHost == "" && !isShared(m.Path, workDir)
+			wouldStay := job.OnlyHost == "" && !isShared(m.Path, workDir)
+			// A checkpoint puts back only the working directory, and no mount beneath it.
+			beyondCheckpoints := job.Request.CheckpointEvery > 0 && m.Path != workDir
+			candidates[i].ReadOnly = m.ReadOnly || wouldStay || beyondCheckpoints
 		}
 		view.Mounts = fewestMounts(candidates)
 		return nil
