@@ -6,17 +6,21 @@
 # sudo make test   lint and every test
 # sudo make demo   a job survives a login; KEEP=1 keeps the lab
 # sudo make bench  the benchmarks
+# sudo make soak   random faults for MOVES moves, no Consul for OUTAGE, and a server's power cut
 
 VERSION := 0.1.0
 GOLANGCI_VERSION := v2.12.2
 NFPM_VERSION := v2.48.0
 FUZZTIME := 3s
+MOVES := 500
+OUTAGE := 10m
+SEED := $$RANDOM
 
 SHELL := /bin/bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build deb check lint fuzz clean test demo bench root
+.PHONY: build deb check lint fuzz clean test demo bench soak root
 
 AS_ROOT := $(filter 0,$(shell id -u))
 home_of = $(shell getent passwd $(1) | cut -d: -f6)
@@ -80,14 +84,19 @@ deb: build $(NFPM)
 		$(NFPM) package --config packaging/nfpm.yaml --packager deb --target '$(DEB)'
 
 lint: $(GOLANGCI)
-	@$(tidily) $(GOLANGCI) run --allow-serial-runners ./...; $(GO) vet -tags system ./...
+	@$(tidily) $(GOLANGCI) run --allow-serial-runners ./...; $(GO) vet -tags system,slow ./...
 
 check: lint
 	@$(tidily) $(GO) test ./...
 
-test: root $(TEST_PACKAGES:%=installed-%) check build
+test: root $(TEST_PACKAGES:%=installed-%) lint build
 	@shellcheck .ci/run packaging/scripts/*
-	@$(in_own_lab) $(GO) test -tags system -p 1 -count 1 -timeout 60m ./...
+	@$(in_own_lab) $(GO) test -tags system -p 4 -count 1 $$($(GO) list -tags system ./... | grep -vE '^lull/(lab|packaging)'); \
+		$(GO) test -tags system -p 1 -count 1 -timeout 60m ./packaging ./lab/...
+
+soak: root build
+	@$(in_own_lab) $(GO) test -tags system,slow -count 1 -timeout 0 -v -run '^TestSoak$$|WithoutItsFirstServer' ./lab/e2e \
+		-soak.seed $(SEED) -soak.moves $(MOVES) -soak.outage $(OUTAGE)
 
 bench: root build
 	@$(in_own_lab) $(GO) test -tags system -p 1 -run '^$$' -bench . -benchtime 1x -timeout 60m ./lab/...

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"errors"
-	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -134,41 +133,3 @@ func TestAWipedServerIsRestoredUnderARunningJob(t *testing.T) {
 	counter.awaitCounting()
 }
 
-var crashServer = flag.Bool("crash-server", false, "also cut the power of one of three servers, which takes a minute and a half")
-
-func TestTheLabGoesOnWithoutItsFirstServer(t *testing.T) {
-	if !*crashServer {
-		t.Skip("it is long; give -crash-server")
-	}
-	s := beginRollout(t)
-	s.push("- {exec: before, command: 'true', unless: 'true'}")
-	servers := []string{"desk3", "desk4"}
-	s.Cleanup(func() {
-		if !s.lab.IsUp(lab.Head) {
-			s.must(s.lab.Boot(s.ctx, lab.Head))
-		}
-		s.awaitHost(lab.Head, model.HostDrained, "")
-		for _, host := range servers {
-			s.awaitSuccess(host, "lull leave")
-		}
-		s.onEach("lull join "+s.root(lab.Head, "lull invite"), servers...)
-	})
-	s.onEach("lull leave; lull join --server "+s.root(lab.Head, "lull invite --server"), servers...)
-	var revisions []model.Revision
-	s.must(s.report(&revisions, "roles", "history"))
-	for _, revision := range revisions {
-		s.awaitSuccess("desk3", listRevisions+"/"+revision.Hash)
-	}
-	counter := s.script(counting)
-	desk, roles := counter.hosts()[0], s.declare("- {exec: after, command: 'true', unless: 'true'}")
-
-	s.must(s.lab.Crash(lab.Head))
-	crashed := time.Now()
-	s.login(desk)
-	s.awaitSuccess("desk2", "lull roles push "+roles)
-	s.Logf("a push worked %s after the crash", time.Since(crashed).Round(time.Second))
-	s.awaitNoTrace(desk)
-	counter.awaitCounting()
-	s.Logf("the job had moved %s after the crash", time.Since(crashed).Round(time.Second))
-	s.equal("output", s.as(lab.Modeller, "desk2", "cd "+s.Path()+"; lull run -- echo planned"), "planned")
-}

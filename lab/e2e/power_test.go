@@ -57,11 +57,15 @@ func TestAHostWithWorkStaysAwakeAndSavesItIfMadeToSleep(t *testing.T) {
 	}
 	awaitBlocked(true)
 
-	// As on a desktop, polkit lets root overrule an inhibitor.
+	// It takes polkit to overrule an inhibitor. The rule stands in for an admin's password.
 	mirror, err := s.lab.Mirror(s.ctx, "polkitd")
 	s.must(err)
+	const rule = "/etc/polkit-1/rules.d/story.rules"
 	debs := strings.TrimPrefix(mirror, "file:") + "/*.deb"
-	s.undo(desk, "for deb in "+debs+"; do dpkg-deb --field $deb Package; done | xargs dpkg --purge")
+	s.undo(desk, "rm "+rule+"; for deb in "+debs+"; do dpkg-deb --field $deb Package; done | xargs dpkg --purge")
+	s.must(s.lab.WriteFile(s.ctx, desk, lab.Root, rule, strings.NewReader(`polkit.addRule(function (action, subject) {
+		if (action.id == "org.freedesktop.login1.suspend-ignore-inhibit" && subject.user == "root") return polkit.Result.YES;
+	});`), 0o644))
 	s.root(desk, "dpkg --install "+debs)
 	// logind is real. The kernel is everyone's, so both its switch and the program that throws it are stood in for.
 	const override = "/run/systemd/system/systemd-suspend.service.d"
