@@ -113,6 +113,43 @@ func flush(owner model.Owner, file usedFile) error {
 	return nil
 }
 
+// ForgetNames has this host's NFS client drop what it remembers of names and sizes in a view.
+// Else a part that comes back could, for a minute, miss a file that it made on another host.
+func ForgetNames(ctx context.Context, spec Spec) error {
+	_, err := Bounded(ctx, func() (struct{}, error) {
+		return struct{}{}, asOwner(spec.Owner, func() error {
+			for _, m := range spec.View.Mounts {
+				var fs unix.Statfs_t
+				if unix.Statfs(m.Path, &fs) != nil || fs.Type != unix.NFS_SUPER_MAGIC {
+					continue
+				}
+				if err := remount(m.Path); err != nil {
+					return fmt.Errorf("cannot clear the NFS cache of %s: %w", m.Path, err)
+				}
+			}
+			return nil
+		})
+	})
+	return err
+}
+
+// remount changes no option. It is the one way to make the kernel drop the cached names of a single
+// file system.
+func remount(dir string) error {
+	// Only the top of a mount can be picked.
+	tree, err := unix.OpenTree(unix.AT_FDCWD, dir+"/.", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(tree)
+	fs, err := unix.Fspick(tree, "", unix.FSPICK_EMPTY_PATH|unix.FSPICK_CLOEXEC)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fs)
+	return unix.FsconfigReconfigure(fs)
+}
+
 // DeletedFiles lists the files in the host's directories that a frozen pod uses, but that have no name.
 func (p Pod) DeletedFiles(spec Spec) ([]string, error) {
 	files, err := p.usedFiles()
