@@ -109,6 +109,9 @@ func (m *Machine) restore(ctx context.Context, p pod.Pod, owner model.Owner, par
 	if saved.Spec.Owner.UID != owner.UID {
 		return fmt.Errorf("the image belongs to %s, not to %s", saved.Spec.Owner.Name, owner.Name)
 	}
+	if err := pod.ForgetNames(ctx, saved.Spec); err != nil {
+		return err
+	}
 	if part.WasParked {
 		if err := pod.CheckUnedited(ctx, owner, saved.Data); err != nil {
 			return err
