@@ -31,7 +31,7 @@ func Compare(ctx context.Context, spec Spec, files []CarriedFile) (Comparison, e
 		var readers errgroup.Group
 		for first := range runtime.NumCPU() {
 			readers.Go(func() error {
-				return asOwner(spec.Owner, func() error {
+				return AsOwner(spec.Owner, func() error {
 					for i := first; i < len(files); i += runtime.NumCPU() {
 						c.found[i] = spec.View.findTwin(files[i])
 					}
@@ -56,7 +56,7 @@ func (c Comparison) Lacking() (indexes []int) {
 // Confirm fails if a twin has changed since it was read, since a restore may have opened either.
 func (c Comparison) Confirm(ctx context.Context) error {
 	_, err := Bounded(ctx, func() (struct{}, error) {
-		return struct{}{}, asOwner(c.spec.Owner, func() error {
+		return struct{}{}, AsOwner(c.spec.Owner, func() error {
 			for i, twin := range c.found {
 				if path := c.files[i].Path; twin != nil && !c.spec.View.stillHas(path, twin) {
 					return fmt.Errorf("%s was replaced during the restore", path)

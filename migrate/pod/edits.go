@@ -25,7 +25,7 @@ func (p Pod) DataFiles(spec Spec, carried []CarriedFile) ([]DataFile, error) {
 	}
 	var files []DataFile
 	seen := map[string]bool{}
-	err = asOwner(spec.Owner, func() error {
+	err = AsOwner(spec.Owner, func() error {
 		for _, use := range uses {
 			mount, onHost := spec.View.mountOf(use.path)
 			if !onHost || mount.ReadOnly || use.deleted || seen[use.path] {
@@ -44,7 +44,7 @@ func (p Pod) DataFiles(spec Spec, carried []CarriedFile) ([]DataFile, error) {
 // CheckUnedited fails if one of the files has been written since. One that has gone is for CRIU to report.
 func CheckUnedited(ctx context.Context, owner model.Owner, files []DataFile) error {
 	_, err := Bounded(ctx, func() (struct{}, error) {
-		return struct{}{}, asOwner(owner, func() error {
+		return struct{}{}, AsOwner(owner, func() error {
 			for _, file := range files {
 				if modified, ok := modifiedAt(string(file.Path)); ok && modified != file.Modified {
 					return fmt.Errorf("%s, which the job has open, was changed while the job was parked", file.Path)

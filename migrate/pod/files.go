@@ -92,7 +92,7 @@ func flush(owner model.Owner, file usedFile) error {
 		return ignoreGone(err)
 	}
 	defer unix.Close(handle)
-	err = asOwner(owner, func() error {
+	err = AsOwner(owner, func() error {
 		var stat unix.Statx_t
 		err := unix.Statx(handle, "", unix.AT_EMPTY_PATH|unix.AT_STATX_FORCE_SYNC, unix.STATX_BASIC_STATS, &stat)
 		if err != nil || !file.writable || stat.Mode&unix.S_IFMT != unix.S_IFREG {
@@ -117,7 +117,7 @@ func flush(owner model.Owner, file usedFile) error {
 // Else a part that comes back could, for a minute, miss a file that it made on another host.
 func ForgetNames(ctx context.Context, spec Spec) error {
 	_, err := Bounded(ctx, func() (struct{}, error) {
-		return struct{}{}, asOwner(spec.Owner, func() error {
+		return struct{}{}, AsOwner(spec.Owner, func() error {
 			for _, m := range spec.View.Mounts {
 				var fs unix.Statfs_t
 				if unix.Statfs(m.Path, &fs) != nil || fs.Type != unix.NFS_SUPER_MAGIC {
@@ -165,7 +165,7 @@ func (p Pod) DeletedFiles(spec Spec) ([]string, error) {
 // RemoveGhosts deletes the copies of deleted files that a restore leaves if it is cut short.
 // They would fail the next one.
 func RemoveGhosts(owner model.Owner, deleted []string) error {
-	return asOwner(owner, func() (err error) {
+	return AsOwner(owner, func() (err error) {
 		for _, path := range deleted {
 			entries, _ := os.ReadDir(filepath.Dir(path)) // the directory may have been deleted too
 			for _, entry := range entries {

@@ -73,7 +73,7 @@ func (p Pod) OpenLuggage(ctx context.Context, spec Spec) (Luggage, error) {
 			}
 		}()
 		if err == nil {
-			err = asOwner(spec.Owner, func() (err error) {
+			err = AsOwner(spec.Owner, func() (err error) {
 				for _, file := range held {
 					err = errors.Join(err, luggage.pack(file, spec.Owner.UID))
 				}

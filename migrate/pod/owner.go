@@ -29,9 +29,9 @@ func OnOwnThread(change func() error) error {
 	return <-result
 }
 
-// asOwner runs use with the owner's access to files. That follows no link that the owner could
+// AsOwner runs use with the owner's access to files. That follows no link that the owner could
 // not follow, and works where root is squashed.
-func asOwner(owner model.Owner, use func() error) error {
+func AsOwner(owner model.Owner, use func() error) error {
 	return OnOwnThread(func() error {
 		// These calls change one thread, unlike their namesakes in syscall.
 		if err := errors.Join(unix.Setgroups(groupIDs(owner)), unix.Setfsgid(int(owner.GID)), unix.Setfsuid(int(owner.UID))); err != nil {
@@ -54,7 +54,7 @@ func Identify(ctx context.Context, owner model.Owner, path string) (model.Direct
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	stat, err := Bounded(ctx, func() (stat unix.Statx_t, err error) {
-		err = asOwner(owner, func() error {
+		err = AsOwner(owner, func() error {
 			// The final dot demands a directory that the owner can enter.
 			return unix.Statx(unix.AT_FDCWD, path+"/.", unix.AT_STATX_FORCE_SYNC, unix.STATX_INO|unix.STATX_CTIME|unix.STATX_BTIME, &stat)
 		})
@@ -73,7 +73,7 @@ func Identify(ctx context.Context, owner model.Owner, path string) (model.Direct
 // Mark advances a directory's change time, which sets it apart from its copies on other hosts.
 // It leaves nothing there, and does nothing to a directory that the owner cannot write.
 func Mark(owner model.Owner, path string) {
-	_ = asOwner(owner, func() error {
+	_ = AsOwner(owner, func() error {
 		mark, err := os.CreateTemp(path, ".lull-")
 		if err != nil {
 			return err

@@ -145,7 +145,7 @@ func mountOwnFileSystems(spec Spec) error {
 
 // mountView shows the host's directories in a starting pod.
 func mountView(spec Spec) error {
-	return asOwner(spec.Owner, func() error {
+	return AsOwner(spec.Owner, func() error {
 		root, err := os.OpenRoot(Root)
 		if err != nil {
 			return err
@@ -170,7 +170,7 @@ func StageView(spec Spec) (paths []string, err error) {
 		paths = append(paths, fmt.Sprintf("%s/view/%d", Stage, i))
 		err = errors.Join(err, os.MkdirAll(paths[i], 0o755))
 	}
-	return paths, errors.Join(err, asOwner(spec.Owner, func() (err error) {
+	return paths, errors.Join(err, AsOwner(spec.Owner, func() (err error) {
 		for i, m := range spec.View.Mounts {
 			err = errors.Join(err, bind(m, paths[i]))
 		}

@@ -61,7 +61,7 @@ func chooseView(job model.Job, sharedDirs []string) (View, error) {
 		return View{}, fmt.Errorf("cannot list this host's mounts: %w", err)
 	}
 	view := View{Links: map[string]string{}}
-	err = asOwner(owner, func() error {
+	err = AsOwner(owner, func() error {
 		var candidates []Mount
 		for _, m := range wanted {
 			resolved, err := filepath.EvalSymlinks(m.Path)

@@ -6,11 +6,8 @@ package workdir
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-
-	"golang.org/x/sys/unix"
 
 	"lull/migrate/pod"
 	"lull/model"
@@ -24,21 +21,7 @@ type workdir struct {
 }
 
 func ownedBy(owner model.Owner, path string) workdir {
-	return workdir{path, owner.UID, func(use func() error) error { return asOwner(owner, use) }}
-}
-
-func asOwner(owner model.Owner, use func() error) error {
-	groups := make([]int, len(owner.Groups))
-	for i, id := range owner.Groups {
-		groups[i] = int(id)
-	}
-	return pod.OnOwnThread(func() error {
-		// These calls change one thread, unlike their namesakes in syscall.
-		if err := errors.Join(unix.Setgroups(groups), unix.Setfsgid(int(owner.GID)), unix.Setfsuid(int(owner.UID))); err != nil {
-			return err
-		}
-		return use()
-	})
+	return workdir{path, owner.UID, func(use func() error) error { return pod.AsOwner(owner, use) }}
 }
 
 // enter runs use with the owner's rights, which a goroutine that it started would not share.
