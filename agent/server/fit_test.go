@@ -2,6 +2,7 @@ package server
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -57,5 +58,27 @@ func TestAJobIsMovableIfEachPartHasASpareHost(t *testing.T) {
 		if err != nil || movable(request, shares, c.hosts) != c.want {
 			t.Errorf("%s: shares %v, %v; want movable to be %t", name, shares, err, c.want)
 		}
+	}
+}
+
+func TestShowListsTheHostsThatAPartCanPassTo(t *testing.T) {
+	table, err := os.ReadFile("../../model/cpu/testdata/cpus.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	hosts := lab("2 haswell", "2 sandybridge", "2 alderlake", "2 zen3", "1 haswell")
+	for i := range hosts {
+		_, rest, _ := strings.Cut(string(table), "\n"+hosts[i].Facts.CPU+" ")
+		hosts[i].Facts.CPU, _, _ = strings.Cut(rest, "\n")
+	}
+	for level, want := range map[string]string{"": "[desk3]", "x86-64-v3": "[desk3 desk4]", "x86-64-v2": "[desk2 desk3 desk4]"} {
+		job := model.Job{Request: model.Request{Ranks: 2, Threads: 1, CPULevel: level}}
+		part := model.Part{Ranks: 2, State: model.PartRunning, Host: hosts[0].Place()}
+		if got := fmt.Sprint(destinations(job, part, hosts)); got != want {
+			t.Errorf("at level %q: %s, not %s", level, got, want)
+		}
+	}
+	if _, _, err := suit(model.Request{Ranks: 1, Threads: 1, CPULevel: "x86-64-v3"}, hosts[1:2]); err == nil {
+		t.Error("a level that no host has is accepted")
 	}
 }

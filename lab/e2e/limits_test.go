@@ -32,8 +32,8 @@ func TestAJobIsHeldToItsMemoryAndKeptFromTheDesks(t *testing.T) {
 	s.must(s.report(&hosts, "hosts", "--needs", fmt.Sprintf("name == %q", small)))
 	s.restartWith(small, fmt.Sprint("memory_reserve: ", (hosts[0].MemBytes+1<<30-150<<20)>>20, "M"))
 	s.awaitHost(small, model.HostFree, "")
-	s.write("grow", "until [ -e grow.now ]; do sleep 0.1; done\n"+hog(200))
-	growing := s.submit("grow")
+	s.write("grow", "printenv GLIBC_TUNABLES; until [ -e grow.now ]; do sleep 0.1; done\n"+hog(200))
+	growing := s.submit("--cpu-level", "V2", "grow")
 	if growing.hosts()[0] != small {
 		s.run("lull", "move", growing.id, "--to", small)
 	}
@@ -42,6 +42,7 @@ func TestAJobIsHeldToItsMemoryAndKeptFromTheDesks(t *testing.T) {
 	s.contains(s.run("lull", "show", growing.id), "the desk is short of memory")
 	s.write("go", "")
 	growing.awaitState(model.JobDone)
+	s.contains(growing.output(), "-AVX2")
 	within.awaitState(model.JobDone)
 }
 

@@ -132,4 +132,3 @@ func TestAWipedServerIsRestoredUnderARunningJob(t *testing.T) {
 	counter.evict(0)
 	counter.awaitCounting()
 }
-
