@@ -315,3 +315,12 @@ func TestAServerThatLostConsulsDataLetsNoOneInUntilItIsRestored(t *testing.T) {
 	must(s.head.restore(t.Context(), file, RestoreOptions{Force: true}))
 	desk.awaitUp()
 }
+
+func TestARestoreThatWasKilledAtItsEndCanBeRepeated(t *testing.T) {
+	s := newSite(t, 17)
+	file := filepath.Join(t.TempDir(), "backup")
+	must(s.head.backUp(t.Context(), file))
+	check(t, writeSecret(s.head.statePath(unfinishedFile), nil))
+	_, err := s.head.restore(t.Context(), file, RestoreOptions{})
+	check(t, err)
+}

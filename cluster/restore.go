@@ -104,17 +104,17 @@ func (r *restoration) prepare(ctx context.Context) error {
 }
 
 func (r *restoration) checkMembership() error {
-	if r.machine.checkNoMember() == nil {
-		return nil
-	}
-	if member, err := r.machine.load(); err == nil {
-		if !bytes.Equal(member.stored.CA, r.backup.CA) {
-			return errors.New(`this machine is a member of another cluster; "sudo lull leave" takes it out`)
-		}
+	isMember := r.machine.checkNoMember() != nil
+	// An attempt that was killed may have left a key too, and an agent that answers with it.
+	switch member, err := r.machine.load(); {
+	case err != nil:
+	case bytes.Equal(member.stored.CA, r.backup.CA):
 		r.formerKey = member.enrolment().Key
 		r.backup.Authority.takeOver(&r.backup.Roster, member.roster.get().Revoked)
+	case isMember:
+		return errors.New(`this machine is a member of another cluster; "sudo lull leave" takes it out`)
 	}
-	if !r.options.Force {
+	if isMember && !r.options.Force {
 		return errors.New("this machine is still a member; give --force to replace all that it has of the cluster with the backup")
 	}
 	return nil
