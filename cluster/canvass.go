@@ -2,7 +2,10 @@ package cluster
 
 import (
 	"context"
+	"crypto/tls"
 	"crypto/x509"
+	"net"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -45,4 +48,27 @@ func (m *Member) canvass(ctx context.Context, members []catalog.Enrolment) (repo
 	}
 	asking.Wait()
 	return reports, failures
+}
+
+// consulsCertificate fails unless one of the cluster's Consul servers runs at the address.
+func (m *Member) consulsCertificate(ctx context.Context, address netip.Addr) (*x509.Certificate, error) {
+	// Consul's RPC port takes the first byte for the protocol.
+	const switchToTLS = 3
+	ctx, cancel := context.WithTimeout(ctx, failoverTimeout)
+	defer cancel()
+	raw, err := new(net.Dialer).DialContext(ctx, "tcp", netip.AddrPortFrom(address, consulRPCPort).String())
+	if err != nil {
+		return nil, err
+	}
+	defer raw.Close()
+	if _, err := raw.Write([]byte{switchToTLS}); err != nil {
+		return nil, err
+	}
+	// Certificates name no address, so checkIssued does the verifying.
+	conn := tls.Client(raw, &tls.Config{InsecureSkipVerify: true, Certificates: []tls.Certificate{*m.certificate.Load()}})
+	if err := conn.HandshakeContext(ctx); err != nil {
+		return nil, err
+	}
+	leaf := conn.ConnectionState().PeerCertificates[0]
+	return leaf, checkIssued(leaf, m.ca)
 }

@@ -4,10 +4,8 @@ package cluster
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -212,19 +210,9 @@ func TestCertificatesAreRenewedEvenAfterMonthsOff(t *testing.T) {
 	if checkCurrent(must(gone.load()).leaf()) == nil {
 		t.Error("a removed machine got a new certificate")
 	}
-	if shown := certificateOfConsul(t, must(desk.load()), s.address(1)); string(shown) != string(must(s.head.load()).leaf().Raw) {
+	if shown := must(must(desk.load()).consulsCertificate(t.Context(), authority.Address)); !shown.Equal(must(s.head.load()).leaf()) {
 		t.Error("Consul does not show the renewed certificate")
 	}
-}
-
-func certificateOfConsul(t *testing.T, asker *Member, server string) []byte {
-	const switchToTLS = 3
-	raw := must(net.Dial("tcp", net.JoinHostPort(server, fmt.Sprint(consulRPCPort))))
-	defer raw.Close()
-	must(raw.Write([]byte{switchToTLS}))
-	conn := tls.Client(raw, &tls.Config{InsecureSkipVerify: true, Certificates: []tls.Certificate{*asker.certificate.Load()}})
-	check(t, conn.Handshake())
-	return conn.ConnectionState().PeerCertificates[0].Raw
 }
 
 func TestARestoreElsewhereKeepsUpWithWhoJoinedAndLeft(t *testing.T) {
@@ -323,4 +311,13 @@ func TestARestoreThatWasKilledAtItsEndCanBeRepeated(t *testing.T) {
 	check(t, writeSecret(s.head.statePath(unfinishedFile), nil))
 	_, err := s.head.restore(t.Context(), file, RestoreOptions{})
 	check(t, err)
+}
+
+func TestARestoreSparesAServerWhoseAgentIsStopped(t *testing.T) {
+	s := newSite(t, 18)
+	file := filepath.Join(t.TempDir(), "backup")
+	must(s.head.backUp(t.Context(), file))
+	s.head.stopAgent()
+	_, err := s.computer("spare", 2).restore(t.Context(), file, RestoreOptions{Address: s.address(2)})
+	expectError(t, err, "head is still a server")
 }

@@ -100,6 +100,9 @@ func (r *restoration) prepare(ctx context.Context) error {
 		return err
 	}
 	r.catchUp(ctx)
+	if err := r.checkNoServerRuns(ctx); err != nil {
+		return err
+	}
 	return r.takeOver()
 }
 
@@ -167,15 +170,31 @@ func (r *restoration) catchUp(ctx context.Context) {
 	})
 }
 
+// checkNoServerRuns also asks each one's Consul, which goes on while its agent is stopped.
+func (r *restoration) checkNoServerRuns(ctx context.Context) error {
+	running := slices.Clone(r.answered)
+	for _, server := range r.members() {
+		// What runs at this machine's address is about to be stopped.
+		if server.Server && server.Address != r.Server.Address {
+			if leaf, err := r.Server.consulsCertificate(ctx, server.Address); err == nil {
+				running = append(running, enrolmentOf(leaf))
+			}
+		}
+	}
+	for _, member := range running {
+		if member.Server && member.Key != r.formerKey && !r.roster.Revokes(member.Key) {
+			return fmt.Errorf(`%s is still a server; if the cluster works, join it with "sudo lull join --server", `+
+				`and if not, switch %[1]s off, or run "sudo lull restore --force" there`, member.Name)
+		}
+	}
+	return nil
+}
+
 // takeOver revokes every other server. Its Raft log is longer than the new one, and would replace it.
 func (r *restoration) takeOver() error {
 	self := r.Server.enrolment()
 	for _, member := range r.answered {
-		switch {
-		case member.Key == r.formerKey:
-		case member.Server:
-			return fmt.Errorf(`%s is still a server; if the cluster works, join it with "sudo lull join --server", and if not, run "sudo lull restore --force" there`, member.Name)
-		case strings.EqualFold(member.Name, self.Name):
+		if member.Key != r.formerKey && strings.EqualFold(member.Name, self.Name) {
 			return fmt.Errorf(`another member is named %s; rename this machine with "hostnamectl set-hostname"`, self.Name)
 		}
 	}
