@@ -21,7 +21,10 @@ func (m *Member) Checks(ctx context.Context, cat *catalog.Catalog) []model.Check
 	certificate := checkCertificate(m.leaf(), time.Now())
 	// Only a Consul with a leader answers this, and only to a good token.
 	planner, err := cat.Planner(ctx)
-	if errors.Is(err, catalog.ErrDenied) && m.isServer() {
+	if refused := m.refused.Load(); refused != nil && errors.Is(err, catalog.ErrDenied) {
+		// The remedy for a refused token is to leave, which would end this machine's parts for nothing.
+		err = refused
+	} else if errors.Is(err, catalog.ErrDenied) && m.isServer() {
 		if _, lost := m.office.admin.Roster(ctx); errors.Is(lost, catalog.ErrNoRoster) {
 			err = lost
 		}

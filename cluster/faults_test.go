@@ -298,7 +298,15 @@ func TestAServerThatLostConsulsDataLetsNoOneInUntilItIsRestored(t *testing.T) {
 	s.head.boot()
 	eventually(t, "the doctor knows what to do", func() bool { return strings.Contains(s.head.finding("consul").Remedy, "lull restore --force") })
 	for _, c := range []*computer{s.head, desk} {
-		expectError(t, (&upkeep{Member: must(c.load())}).checkIn(t.Context()), "lost its data")
+		u := upkeep{Member: must(c.load()), catalog: c.catalog()}
+		eventually(t, "the token is refused", func() bool {
+			_, err := u.catalog.Planner(t.Context())
+			return errors.Is(err, catalog.ErrDenied)
+		})
+		expectError(t, u.tend(t.Context()), "lost its data")
+		if found := u.Checks(t.Context(), u.catalog)[0]; !strings.Contains(found.Remedy, "lull restore --force") {
+			t.Errorf("the doctor on %s says %+v", u.Name, found)
+		}
 	}
 	must(s.head.restore(t.Context(), file, RestoreOptions{Force: true}))
 	desk.awaitUp()

@@ -41,6 +41,8 @@ type Member struct {
 	certificate atomic.Pointer[tls.Certificate]
 	roster      *rosterCopy
 	client      *http.Client
+	// refused is a server's reason for the last check-in's failure, or nil.
+	refused atomic.Pointer[refusal]
 	// office is nil unless this is a server.
 	office *office
 }

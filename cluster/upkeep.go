@@ -20,6 +20,8 @@ const (
 	retryEvery = time.Second
 	// checkInEvery spares the servers a member that no check-in helps.
 	checkInEvery = 3 * time.Second
+	// warnEvery is for a failure whose cause keeps changing.
+	warnEvery = time.Minute
 )
 
 // Maintain keeps this machine a member until ctx ends: it follows the roster, renews the
@@ -36,15 +38,14 @@ func (m *Member) Maintain(ctx context.Context, cat *catalog.Catalog) {
 		watching.Go(func() { m.mindRemoval(ctx) })
 	}
 	u := upkeep{Member: m, catalog: cat}
-	for failing := false; ctx.Err() == nil; {
+	for ctx.Err() == nil {
 		err, pause := u.tend(ctx), tendEvery
 		if err != nil {
 			pause = retryEvery
 		}
-		if err != nil && !failing && ctx.Err() == nil {
-			slog.Warn("cannot confirm this machine's membership yet", "error", err)
+		if ctx.Err() == nil {
+			u.warn(err)
 		}
-		failing = err != nil
 		removed := m.roster.untilRevoked(m.enrolment().Key)
 		if isRemoved(err) || removed.Err() != nil {
 			m.giveUp(ctx)
@@ -62,6 +63,20 @@ type upkeep struct {
 	*Member
 	catalog   *catalog.Catalog
 	checkedIn time.Time
+	// checkInErr stands until the next check-in.
+	checkInErr error
+	warning    string
+	warned     time.Time
+}
+
+// warn logs each new cause, since the first after a boot is seldom the one that lasts.
+func (u *upkeep) warn(err error) {
+	if err == nil {
+		u.warning, u.warned = "", time.Time{}
+	} else if err.Error() != u.warning && time.Since(u.warned) > warnEvery {
+		slog.Warn("cannot confirm this machine's membership yet", "error", err)
+		u.warning, u.warned = err.Error(), time.Now()
+	}
 }
 
 func (u *upkeep) tend(ctx context.Context) error {
@@ -72,11 +87,13 @@ func (u *upkeep) tend(ctx context.Context) error {
 	}
 	roster, err := u.catalog.Roster(ctx)
 	if err != nil {
-		if refused := u.checkIn(ctx); isRemoved(refused) {
+		// A server knows why Consul fails this machine.
+		if refused, ok := errors.AsType[*refusal](u.checkIn(ctx)); ok {
 			return refused
 		}
 		return cmp.Or(renewalErr, err)
 	}
+	u.refused.Store(nil)
 	storingErr := u.learn(roster)
 	if !slices.Contains(roster.Members, u.enrolment()) || !maps.Equal(roster.Revoked, u.roster.get().Revoked) {
 		err = u.checkIn(ctx)
@@ -105,22 +122,26 @@ func isDue(leaf *x509.Certificate, now time.Time) bool {
 	return now.Before(leaf.NotBefore) || now.After(leaf.NotAfter.Add(renewAfter-certificateLife))
 }
 
-var errTooSoon = errors.New("the last try has only just failed")
-
 func (u *upkeep) checkIn(ctx context.Context) error {
-	if time.Since(u.checkedIn) < checkInEvery {
-		return errTooSoon
+	if time.Since(u.checkedIn) >= checkInEvery {
+		u.checkedIn = time.Now()
+		u.checkInErr = u.checkInNow(ctx)
 	}
-	u.checkedIn = time.Now()
-	known := u.roster.get()
-	renewed, err := askServers[renewal](ctx, u.Member, known.Servers(), checkInPath, checkIn{Address: u.Address, Revoked: known.Revoked})
+	return u.checkInErr
+}
+
+func (m *Member) checkInNow(ctx context.Context) error {
+	known := m.roster.get()
+	renewed, err := askServers[renewal](ctx, m, known.Servers(), checkInPath, checkIn{Address: m.Address, Revoked: known.Revoked})
+	refused, _ := errors.AsType[*refusal](err)
+	m.refused.Store(refused)
 	if err != nil {
 		return err
 	}
-	if isDue(u.leaf(), time.Now()) {
-		err = u.install(ctx, renewed.Certificate)
+	if isDue(m.leaf(), time.Now()) {
+		err = m.install(ctx, renewed.Certificate)
 	}
-	return cmp.Or(err, u.learn(renewed.Roster))
+	return cmp.Or(err, m.learn(renewed.Roster))
 }
 
 // install takes the certificate up last, so that it is still due if Consul has not been told.
