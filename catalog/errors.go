@@ -20,7 +20,7 @@ var (
 	// ErrUnavailable means that Consul gave no answer. The same call may work later.
 	ErrUnavailable = errors.New("cannot reach Consul")
 	// ErrDenied means that Consul does not honour the token.
-	ErrDenied = errors.New(`cannot use Consul: it refuses this host's token; if that lasts a minute, run "sudo lull leave --force" and join again`)
+	ErrDenied = errors.New(`cannot use Consul: it refuses this host's token; if that lasts a minute, run "lull doctor"`)
 )
 
 // A notFoundError is ErrNotFound in words fit for a user.

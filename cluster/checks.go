@@ -22,12 +22,15 @@ func (m *Member) Checks(ctx context.Context, cat *catalog.Catalog) []model.Check
 	// Only a Consul with a leader answers this, and only to a good token.
 	planner, err := cat.Planner(ctx)
 	if refused := m.refused.Load(); refused != nil && errors.Is(err, catalog.ErrDenied) {
-		// The remedy for a refused token is to leave, which would end this machine's parts for nothing.
+		// A server has said why, and leaving would end this machine's parts for nothing.
 		err = refused
 	} else if errors.Is(err, catalog.ErrDenied) && m.isServer() {
 		if _, lost := m.office.admin.Roster(ctx); errors.Is(lost, catalog.ErrNoRoster) {
 			err = lost
 		}
+	}
+	if errors.Is(err, catalog.ErrDenied) {
+		err = errors.New(`this host's token is refused; if the servers are well, "sudo lull leave --force" ends its parts, and then it can join again`)
 	}
 	if err != nil {
 		cause, remedy := splitRemedy(err)

@@ -193,7 +193,9 @@ func (r *restoration) checkNoServerRuns(ctx context.Context) error {
 // takeOver revokes every other server. Its Raft log is longer than the new one, and would replace it.
 func (r *restoration) takeOver() error {
 	self := r.Server.enrolment()
-	for _, member := range r.answered {
+	// A desk that is off would lose its images on finding that its name had been taken.
+	desks := slices.DeleteFunc(r.members(), func(member catalog.Enrolment) bool { return member.Server })
+	for _, member := range slices.Concat(r.answered, desks) {
 		if member.Key != r.formerKey && strings.EqualFold(member.Name, self.Name) {
 			return fmt.Errorf(`another member is named %s; rename this machine with "hostnamectl set-hostname"`, self.Name)
 		}

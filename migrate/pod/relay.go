@@ -1,6 +1,7 @@
 package pod
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -125,7 +126,7 @@ func runSlirp(ctx context.Context, uplink *os.File, ready func()) error {
 		carry(ctx, uplink, frames)
 	}
 	stop()
-	return fmt.Errorf("cannot give the job a way out: %s ended with %w: %s", slirp, <-ended, &said)
+	return fmt.Errorf("cannot give the job a way out: %w: %s", cmp.Or(err, <-ended, errors.New(slirp+" ended")), &said)
 }
 
 func dialSlirp(ctx context.Context) (frames net.Conn, err error) {
