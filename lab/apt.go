@@ -17,19 +17,27 @@ const (
 	aptLimit = 20 * time.Minute
 )
 
+// A Tool is a file that this machine must have, and the Debian package that brings it.
+type Tool struct{ File, Package string }
+
 // installTools installs whichever of the packages that the lab needs are missing from this machine.
 func installTools(ctx context.Context, log io.Writer) error {
-	var missing []string
-	for _, need := range []struct{ file, pkg string }{
-		{"/usr/bin/systemd-nspawn", "systemd-container"},
-		{"/usr/bin/mmdebstrap", "mmdebstrap"},
-		{"/usr/bin/make", "make"},
-		{"/usr/bin/apt-ftparchive", "apt-utils"},
+	return InstallMissing(ctx, log,
+		Tool{"/usr/bin/systemd-nspawn", "systemd-container"},
+		Tool{"/usr/bin/mmdebstrap", "mmdebstrap"},
+		Tool{"/usr/bin/make", "make"},
+		Tool{"/usr/bin/apt-ftparchive", "apt-utils"},
 		// An early Debian 12 has the package, but without this key.
-		{"/usr/share/keyrings/debian-archive-" + release + "-automatic.gpg", "debian-archive-keyring"},
-	} {
-		if !exists(need.file) {
-			missing = append(missing, need.pkg)
+		Tool{"/usr/share/keyrings/debian-archive-" + release + "-automatic.gpg", "debian-archive-keyring"},
+	)
+}
+
+// InstallMissing installs those of the tools that this machine lacks, and says so to log.
+func InstallMissing(ctx context.Context, log io.Writer, tools ...Tool) error {
+	var missing []string
+	for _, tool := range tools {
+		if !exists(tool.File) {
+			missing = append(missing, tool.Package)
 		}
 	}
 	if len(missing) == 0 {
