@@ -6,6 +6,7 @@
 # sudo make test   lint and every test
 # sudo make demo   a job survives a login; KEEP=1 keeps the lab
 # sudo make bench  the benchmarks
+# sudo make vm-test  moves on Debian's kernel and real NFS, under qemu
 # sudo make soak   random faults for MOVES moves, no Consul for OUTAGE, and a server's power cut
 
 VERSION := 0.1.0
@@ -20,7 +21,7 @@ SHELL := /bin/bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build deb check lint fuzz clean test demo bench soak root
+.PHONY: build deb check lint fuzz clean test demo bench soak vm-test root
 
 AS_ROOT := $(filter 0,$(shell id -u))
 home_of = $(shell getent passwd $(1) | cut -d: -f6)
@@ -97,6 +98,9 @@ test: root $(TEST_PACKAGES:%=installed-%) lint build
 soak: root build
 	@$(in_own_lab) $(GO) test -tags system,slow -count 1 -timeout 0 -v -run '^TestSoak$$|WithoutItsFirstServer' ./lab/e2e \
 		-soak.seed $(SEED) -soak.moves $(MOVES) -soak.outage $(OUTAGE)
+
+vm-test: root
+	@$(tidily) $(GO) test -tags system,slow -count 1 -timeout 60m -v ./lab/vm
 
 bench: root build
 	@$(in_own_lab) $(GO) test -tags system -p 1 -run '^$$' -bench . -benchtime 1x -timeout 60m ./lab/...

@@ -14,7 +14,8 @@ import (
 	"lull/model"
 )
 
-const selfTestTimeout = 45 * time.Second
+// selfTestTimeout allows for a machine that is swapping, or emulated.
+const selfTestTimeout = 3 * time.Minute
 
 // SelfTest saves and restores a program with threads and a TCP connection in a real pod, and
 // gives CRIU's version. A CRIU that is too old for the kernel passes its own checks, but not this.

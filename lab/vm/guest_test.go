@@ -1,4 +1,4 @@
-//go:build system
+//go:build system && slow
 
 package vm
 

@@ -1,4 +1,4 @@
-//go:build system
+//go:build system && slow
 
 // Package vm tells the stories that a lab of containers cannot: those that need Debian's own kernel,
 // its cgroup controllers, and NFS clients with a cache each. Its desks are virtual machines, and
@@ -7,7 +7,6 @@ package vm
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"runtime"
 	"slices"
@@ -24,12 +23,7 @@ const patience = 10 * time.Minute
 
 const pollSoon, pollSeldom = 50 * time.Millisecond, 2 * time.Second
 
-var wanted = flag.Bool("vm", false, "boot virtual machines")
-
 func TestOnDebiansKernel(t *testing.T) {
-	if !*wanted {
-		t.Skip(`this is slow; run "sudo make vm-test"`)
-	}
 	if runtime.GOARCH != "amd64" {
 		t.Fatalf("cannot boot x86-64 machines from a root file system for %s; use an x86-64 machine", runtime.GOARCH)
 	}
