@@ -5,8 +5,6 @@ package e2e
 import (
 	"crypto/tls"
 	"encoding/binary"
-	"encoding/json"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -27,10 +25,7 @@ import (
 // certificate and then with that of one of the lab's desks.
 func (s *story) onlyMembersFetchImage(desk, pod string) {
 	s.Helper()
-	var member struct{ Certificate []byte }
-	s.must(json.Unmarshal([]byte(s.root("desk4", "cat /var/lib/lull/cluster/member.json")), &member))
-	certificate, err := tls.X509KeyPair(
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: member.Certificate}), []byte(s.root("desk4", "cat /var/lib/lull/cluster/key.pem")))
+	certificate, err := tls.X509KeyPair([]byte(s.root("desk4", "cat "+clusterDir+"/cert.pem")), []byte(s.root("desk4", "cat "+clusterDir+"/key.pem")))
 	s.must(err)
 	hash := s.root(desk, "basename $(dirname /var/lib/lull/images/"+pod+"/*/lull.json)")
 	fetch := func(certificates ...tls.Certificate) string {
