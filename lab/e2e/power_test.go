@@ -62,7 +62,7 @@ func TestAHostWithWorkStaysAwakeAndSavesItIfMadeToSleep(t *testing.T) {
 	s.must(err)
 	const rule = "/etc/polkit-1/rules.d/story.rules"
 	debs := strings.TrimPrefix(mirror, "file:") + "/*.deb"
-	s.undo(desk, "rm "+rule+"; for deb in "+debs+"; do dpkg-deb --field $deb Package; done | xargs dpkg --purge")
+	s.undo(desk, "systemctl stop polkit; rm "+rule+"; for deb in "+debs+"; do dpkg-deb --field $deb Package; done | xargs dpkg --purge")
 	s.must(s.lab.WriteFile(s.ctx, desk, lab.Root, rule, strings.NewReader(`polkit.addRule(function (action, subject) {
 		if (action.id == "org.freedesktop.login1.suspend-ignore-inhibit" && subject.user == "root") return polkit.Result.YES;
 	});`), 0o644))
