@@ -49,6 +49,17 @@ func TestAHostThatFindsItselfSupersededKillsItsPart(t *testing.T) {
 	s.forgotten()
 }
 
+func TestARestoredJobIsNotCheckpointedBeforeItsConnectionsHaveResent(t *testing.T) {
+	s := claiming(t)
+	s.job.Request.CheckpointEvery, s.job.Lease = time.Second, time.Hour
+	s.answer("KeepImages [], Connect, Report running")
+	s.answer("")
+	s.wait(10*time.Second, "")
+	s.renew("Thaw")
+	s.wait(13*time.Second, "")
+	s.wait(time.Second, "Save, Report saving")
+}
+
 func TestALossIsNotHiddenByTheExitThatItCaused(t *testing.T) {
 	s := leased(t)
 	s.on(Exited{Epoch: 2, Outcome: new(Exit(1))}, "Remove")

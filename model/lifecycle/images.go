@@ -12,6 +12,7 @@ import (
 
 const (
 	forCheckpoint = "a checkpoint is being taken"
+	firstResend   = 4 * time.Second
 	copyPatience  = 30 * time.Minute
 )
 
@@ -61,9 +62,17 @@ func (t *transition) keepImages() {
 	t.do(KeepImages{hashes})
 }
 
+// allowForResends holds the next checkpoint off. A restored connection first resends after 3 s, and
+// doubles that while its peer is away, so a job that was saved again sooner might never get on.
+func (t *transition) allowForResends() {
+	if !t.RestoreBegan.IsZero() {
+		t.CaughtUp, t.RestoreBegan = t.now.Add(t.now.Sub(t.RestoreBegan)+firstResend), time.Time{}
+	}
+}
+
 func (t *transition) checkpointDue() bool {
 	every := t.Job.Request.CheckpointEvery
-	if every == 0 || t.Part > 0 || !t.Thawed || !t.leased() || !t.Job.AllRunning() {
+	if every == 0 || t.Part > 0 || !t.Thawed || !t.leased() || !t.Job.AllRunning() || t.now.Before(t.CaughtUp) {
 		return false
 	}
 	// A checkpoint that is always replaced before it has been copied would survive nothing.

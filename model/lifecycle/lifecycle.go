@@ -73,6 +73,9 @@ type State struct {
 	Reporting bool         `json:"-"`
 	CountedTo time.Time    `json:"-"`
 	LeaseEnds time.Time    `json:"-"`
+	// RestoreBegan is set until a restored part first runs. CaughtUp is when its connections are sure to work.
+	RestoreBegan time.Time `json:"-"`
+	CaughtUp     time.Time `json:"-"`
 	// Stowing is the hash for which a Copy or Snapshot is under way. Stowed is set until the record has its result.
 	Stowing string  `json:"-"`
 	Stowed  *Stowed `json:"-"`

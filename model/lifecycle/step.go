@@ -177,7 +177,9 @@ func (t *transition) takeUp() {
 			Images: t.Images, Departed: t.Departed, Taken: t.Taken, Reporting: t.Reporting,
 			Kept: t.Kept, LeaseEnds: t.LeaseEnds, Stowing: t.Stowing, Stowed: t.Stowed,
 		}
-		t.ran = part.Ran
+		if t.ran = part.Ran; part.Image != nil && len(t.Job.Parts) > 1 {
+			t.RestoreBegan = t.now
+		}
 		if t.Taken == "" {
 			t.Phase = Arriving
 			t.do(Arrive{})
@@ -206,6 +208,7 @@ func (t *transition) reside() {
 	switch {
 	case mayRun && !t.Thawed:
 		t.do(Thaw{})
+		t.allowForResends()
 	case !mayRun && t.Thawed:
 		t.do(Freeze{})
 	}
