@@ -177,6 +177,9 @@ func (j Job) NewerThan(other Job) bool {
 	return cmp.Or(cmp.Compare(j.Era, other.Era), cmp.Compare(j.Revision, other.Revision)) > 0
 }
 
+// Replaces reports whether a host should go by this version in place of the other.
+func (j Job) Replaces(other Job) bool { return j.Recovery == nil && j.NewerThan(other) }
+
 // Over reports whether the job has reached its last state.
 func (j Job) Over() bool { return !j.Ended.IsZero() }
 

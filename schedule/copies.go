@@ -22,13 +22,17 @@ func (p *planning) forgetFormerHolders(job *model.Job) {
 		for _, image := range job.Images(i) {
 			var holders []model.Holder
 			for _, h := range image.Holders {
-				if d := p.lab.find(h.Name); d != nil && d.State == model.HostInUse && !h.Ready {
+				d := p.lab.find(h.Name)
+				if d == nil {
+					continue
+				}
+				if d.State == model.HostInUse && !h.Ready {
 					h.Failed = true // the person there would feel the copying
 				}
 				if h.Failed && h.Noticed.IsZero() {
 					h.Noticed = p.now
 				}
-				if p.lab.find(h.Name) != nil && (!h.Failed || p.since(h.Noticed) < copyRetry) {
+				if !h.Failed || p.since(h.Noticed) < copyRetry {
 					holders = append(holders, h)
 				}
 			}

@@ -89,6 +89,9 @@ func leaseAndMargin(job *model.Job) time.Duration { return job.Lease + lifecycle
 func (p *planning) giveUpSilentParts(job *model.Job) {
 	fenced := job.Silent && p.SilentFor[job.ID] >= leaseAndMargin(job)
 	for i := range job.Parts {
+		if !p.isSilent(job, i) {
+			continue
+		}
 		part := &job.Parts[i]
 		host := part.Location().Name
 		restartable := job.Restarting != "" || lifecycle.MayRestart(job)
@@ -98,7 +101,6 @@ func (p *planning) giveUpSilentParts(job *model.Job) {
 			loss = fmt.Sprintf("part %d was lost: %s has left the cluster", i, host)
 		}
 		switch {
-		case !p.isSilent(job, i):
 		case !part.Live():
 			if fenced {
 				part.Target = model.Place{}

@@ -201,7 +201,7 @@ func (h *simHost) notify(job model.Job) {
 }
 
 func (h *simHost) see(job model.Job) {
-	if job.Recovery == nil && job.NewerThan(h.agent.records[job.ID]) {
+	if job.Replaces(h.agent.records[job.ID]) {
 		h.agent.records[job.ID] = job
 		for i := range job.Parts {
 			if _, known := h.states[partID{job.ID, i}]; !known && lifecycle.Concerns(job, i, h.name) {

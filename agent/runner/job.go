@@ -80,7 +80,7 @@ func (j *jobLoop) adopt(ctx context.Context, stored []lifecycle.State) {
 	defer cancel()
 	latest, _ := j.catalog.Job(asking, j.id)
 	for _, state := range stored {
-		if latest.Recovery == nil && latest.NewerThan(state.Job) {
+		if latest.Replaces(state.Job) {
 			state.Job = latest
 		}
 		_, err := pod.Of(j.id, state.Part).Init()
@@ -127,7 +127,7 @@ func (j *jobLoop) deliver(ctx context.Context, index int, event lifecycle.Event)
 	case lifecycle.DeskChanged:
 		j.deskNews = e.Taken
 	case lifecycle.Recorded:
-		if e.Job.Recovery == nil && e.Job.NewerThan(j.record) {
+		if e.Job.Replaces(j.record) {
 			j.record = e.Job
 			j.addNewParts(ctx)
 			j.askForLease(e.Job)

@@ -103,7 +103,7 @@ func (t *transition) hasRestingPod() bool {
 }
 
 func (t *transition) record(job model.Job) {
-	if job.Recovery == nil && job.NewerThan(t.Job) {
+	if job.Replaces(t.Job) {
 		t.Job = job
 	}
 }
