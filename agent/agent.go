@@ -26,7 +26,6 @@ import (
 	"lull/migrate"
 	"lull/migrate/pod"
 	"lull/model"
-	"lull/schedule"
 )
 
 type agent struct {
@@ -91,7 +90,7 @@ func assemble(version string) (*agent, error) {
 		return nil, err
 	}
 	a := &agent{config: config, machine: &migrate.Machine{CPU: hardware.CPU, SharedDirs: config.SharedDirs}}
-	a.status = newStatus(config, model.Host{Facts: hardware, Version: version})
+	a.status = newStatus(config, model.Host{Facts: hardware, Sharing: config.Sharing, Version: version})
 	a.member, err = cluster.Load()
 	if errors.Is(err, cluster.ErrNotMember) {
 		return a, rollout.Forget()
@@ -103,7 +102,7 @@ func assemble(version string) (*agent, error) {
 		return nil, err
 	}
 	a.machine.Place, a.machine.Peers = model.Place{Name: a.member.Name, Address: a.member.Address}, a.member.Client()
-	a.runner = runner.New(a.catalog, a.machine, runner.Memory{ForJobs: a.status.base.Offer.MemBytes, ForDesk: config.MemoryReserve}, a.status.touch)
+	a.runner = runner.New(a.catalog, a.machine, runner.Memory{ForJobs: a.status.base.Offer.MemBytes, ForDesk: config.MemoryReserve}, config.MaxGrace, a.status.touch)
 	return a, a.assembleRollout()
 }
 
@@ -148,9 +147,7 @@ func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
 	records := make(chan model.Host)
 	start(func() { a.status.publish(ctx, a.machine.Place, a.runner.Working, records) })
 	start(func() { a.catalog.Announce(ctx, records) })
-	start(func() {
-		planner.Run(ctx, a.catalog, schedule.Snapshot{ParkAfter: a.config.ParkAfter, ShortStay: a.config.ShortStay, Lease: a.config.Lease})
-	})
+	start(func() { planner.Run(ctx, a.catalog, a.plannerSettings(), a.mindPower) })
 	return nil
 }
 

@@ -37,9 +37,12 @@ type Config struct {
 	ParkAfter       time.Duration
 	ShortStay       time.Duration
 	Lease           time.Duration
-	SharedDirs      []string
-	ConvergeEvery   time.Duration
-	NightWindow     rollout.Window
+	MaxGrace        time.Duration
+	// Sharing is nil unless some of it is set.
+	Sharing       *model.Sharing
+	SharedDirs    []string
+	ConvergeEvery time.Duration
+	NightWindow   rollout.Window
 }
 
 // LoadConfig reads the settings in dir. Missing files and settings have their defaults.
@@ -47,7 +50,7 @@ func LoadConfig(dir string) (Config, error) {
 	config := Config{
 		TakeJobs: true, MemoryReserve: 1 << 30, SharedDirs: []string{"/home"}, ConvergeEvery: 30 * time.Minute,
 		IdleAfter: 15 * time.Minute, IdleAfterLogout: time.Minute, ParkAfter: 30 * time.Second, ShortStay: 2 * time.Minute,
-		Lease: 2 * time.Minute,
+		Lease: 2 * time.Minute, MaxGrace: time.Minute,
 	}
 	paths := []string{filepath.Join(dir, "lull.yaml")}
 	overrides, _ := os.ReadDir(filepath.Join(dir, "conf.d")) // it is optional
@@ -125,7 +128,8 @@ func (c *Config) apply(text []byte) error {
 }
 
 func (c *Config) setters() map[string]func(*yaml.Node) error {
-	return map[string]func(*yaml.Node) error{
+	setters := map[string]func(*yaml.Node) error{
+		"max_grace":         setter(&c.MaxGrace, model.ParseTime),
 		"take_jobs":         setter(&c.TakeJobs, model.ParseYesNo),
 		"cores":             setter(&c.Cores, parseCores),
 		"memory_reserve":    setter(&c.MemoryReserve, model.ParseSize),
@@ -138,6 +142,8 @@ func (c *Config) setters() map[string]func(*yaml.Node) error {
 		"night_window":      setter(&c.NightWindow, rollout.ParseWindow),
 		"shared_dirs":       c.setSharedDirs,
 	}
+	maps.Copy(setters, c.sharingSetters())
+	return setters
 }
 
 func setter[T any](field *T, parse func(string) (T, error)) func(*yaml.Node) error {

@@ -112,6 +112,16 @@ func (c *Client) Resume(ctx context.Context, id model.JobID) (Job, error) {
 	return c.order(ctx, id, "resume", nil)
 }
 
+// Hold keeps a job from starting until Release.
+func (c *Client) Hold(ctx context.Context, id model.JobID) (Job, error) {
+	return c.order(ctx, id, "hold", nil)
+}
+
+// Release undoes Hold.
+func (c *Client) Release(ctx context.Context, id model.JobID) (Job, error) {
+	return c.order(ctx, id, "release", nil)
+}
+
 // Move asks for parts of a job to go to other hosts.
 func (c *Client) Move(ctx context.Context, id model.JobID, move Move) (Job, error) {
 	return c.order(ctx, id, "move", move)

@@ -27,21 +27,29 @@ const MaxTimeLimit = 3650 * 24 * time.Hour
 
 // A Request is the room that a job asks for. Each 0 means what it does in model.Request.
 type Request struct {
-	Ranks             int     `json:"ranks"`
-	Threads           int     `json:"threads"`
-	Hosts             int     `json:"hosts"`
-	MemPerRank        int64   `json:"mem_per_rank_bytes"`
-	TimeLimitSeconds  float64 `json:"time_limit_s"`
-	Needs             string  `json:"needs,omitempty"`
-	CPULevel          string  `json:"cpu_level,omitempty"`
-	Rerun             bool    `json:"rerun"`
-	CheckpointSeconds float64 `json:"checkpoint_every_s"`
+	Ranks             int            `json:"ranks"`
+	Threads           int            `json:"threads"`
+	Hosts             int            `json:"hosts"`
+	MemPerRank        int64          `json:"mem_per_rank_bytes"`
+	TimeLimitSeconds  float64        `json:"time_limit_s"`
+	Needs             string         `json:"needs,omitempty"`
+	PerHost           int            `json:"per_host,omitempty"`
+	Groups            []model.Group  `json:"groups,omitempty"`
+	Prefers           string         `json:"prefers,omitempty"`
+	Same              string         `json:"same,omitempty"`
+	Priority          int            `json:"priority"`
+	OnEvict           model.Eviction `json:"on_evict,omitzero"`
+	Warning           model.Warning  `json:"warning,omitzero"`
+	CPULevel          string         `json:"cpu_level,omitempty"`
+	Rerun             bool           `json:"rerun"`
+	CheckpointSeconds float64        `json:"checkpoint_every_s"`
 }
 
 // NewRequest converts from the stored form.
 func NewRequest(r model.Request) Request {
 	return Request{
 		Ranks: r.Ranks, Threads: r.Threads, Hosts: r.Hosts, MemPerRank: r.MemPerRank, TimeLimitSeconds: r.TimeLimit.Seconds(), Needs: r.Needs,
+		PerHost: r.PerHost, Groups: r.Groups, Prefers: r.Prefers, Same: r.Same, Priority: r.Priority, OnEvict: r.OnEvict, Warning: r.Warning,
 		CPULevel: r.CPULevel, Rerun: r.Rerun, CheckpointSeconds: r.CheckpointEvery.Seconds(),
 	}
 }
@@ -50,6 +58,7 @@ func NewRequest(r model.Request) Request {
 func (r Request) Model() model.Request {
 	return model.Request{
 		Ranks: r.Ranks, Threads: r.Threads, Hosts: r.Hosts, MemPerRank: r.MemPerRank, TimeLimit: seconds(r.TimeLimitSeconds), Needs: r.Needs,
+		PerHost: r.PerHost, Groups: r.Groups, Prefers: r.Prefers, Same: r.Same, Priority: r.Priority, OnEvict: r.OnEvict, Warning: r.Warning,
 		CPULevel: r.CPULevel, Rerun: r.Rerun, CheckpointEvery: seconds(r.CheckpointSeconds),
 	}
 }
@@ -79,6 +88,19 @@ type Submission struct {
 	// lull-ID.out in WorkDir.
 	WorkDir string `json:"work_dir"`
 	Output  string `json:"output,omitempty"`
+	// ErrorOutput takes standard error, if that is not to go to Output.
+	ErrorOutput string `json:"error_output,omitempty"`
+	// Numbered makes patterns of both: see model.Job.Numbered.
+	Numbered bool `json:"numbered,omitempty"`
+	// The rest mean what they do in model.Job and model.Series.
+	Append  bool               `json:"append,omitempty"`
+	Dialect model.Dialect      `json:"dialect,omitempty"`
+	Queue   string             `json:"queue,omitempty"`
+	Array   model.Array        `json:"array,omitzero"`
+	Every   model.Calendar     `json:"every,omitzero"`
+	Begin   time.Time          `json:"begin,omitzero"`
+	After   []model.Dependency `json:"after,omitempty"`
+	Hold    bool               `json:"hold,omitempty"`
 	// Launch needs no Secret: the agent makes one.
 	Launch model.Launch `json:"launch"`
 }

@@ -19,21 +19,6 @@ type Status struct {
 	Member  bool   `json:"member"`
 }
 
-// A Host is one machine of the cluster.
-type Host struct {
-	Name   string          `json:"name"`
-	State  model.HostState `json:"state"`
-	Reason string          `json:"reason"`
-	// Cores and MemBytes are what the host offers to jobs, or its hardware if it offers nothing.
-	Cores    int               `json:"cores"`
-	MemBytes int64             `json:"mem_bytes"`
-	CPUModel string            `json:"cpu_model"`
-	Roles    []string          `json:"roles"`
-	Labels   map[string]string `json:"labels"`
-	Version  string            `json:"version"`
-	LastSeen time.Time         `json:"last_seen,omitzero"`
-}
-
 // A Job is what anyone may know of a submission.
 type Job struct {
 	ID model.JobID `json:"id"`
@@ -49,10 +34,19 @@ type Job struct {
 	// Restarts counts the times that the job started again, or went back to a checkpoint.
 	Restarts int `json:"restarts"`
 	// Checkpoint is when the latest one that is kept was taken.
-	Checkpoint time.Time `json:"checkpoint,omitzero"`
-	Request    Request   `json:"request"`
-	WorkDir    string    `json:"work_dir"`
-	Output     string    `json:"output"`
+	Checkpoint  time.Time     `json:"checkpoint,omitzero"`
+	Request     Request       `json:"request"`
+	WorkDir     string        `json:"work_dir"`
+	Output      string        `json:"output"`
+	ErrorOutput string        `json:"error_output,omitempty"`
+	Dialect     model.Dialect `json:"dialect,omitempty"`
+	Queue       string        `json:"queue,omitempty"`
+	// Tasks is set on an array or a recurring job, and Task on each job that is made of one.
+	Tasks *Tasks      `json:"tasks,omitempty"`
+	Task  *model.Task `json:"task,omitempty"`
+	// Begin and After are what the job must still wait for.
+	Begin time.Time          `json:"begin,omitzero"`
+	After []model.Dependency `json:"after,omitempty"`
 	// OnlyHost is the one host that has the working directory, if that is not shared.
 	OnlyHost string `json:"only_host,omitempty"`
 	// KeptParked is set while the job is to stay parked until someone resumes it.
@@ -73,6 +67,18 @@ func (j Job) Over() bool { return !j.Ended.IsZero() }
 
 // RunTime is RunSeconds as a duration.
 func (j Job) RunTime() time.Duration { return seconds(j.RunSeconds) }
+
+// Tasks counts those of an array, or the runs of a recurring job so far.
+type Tasks struct {
+	Total  int `json:"total"`
+	Done   int `json:"done"`
+	Failed int `json:"failed"`
+	// Made counts those that have become jobs, in order of index.
+	Made  int            `json:"made"`
+	Array model.Array    `json:"array,omitzero"`
+	Every model.Calendar `json:"every,omitzero"`
+	Next  time.Time      `json:"next,omitzero"`
+}
 
 // A Part is a job's share of one host. The first runs the script and rank 0.
 type Part struct {

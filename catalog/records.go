@@ -29,6 +29,8 @@ const (
 	checkpointedPrefix  = rootPrefix + "checkpointed/"
 	strikesPrefix       = rootPrefix + "strikes/"
 	restorationKey      = rootPrefix + "restoration"
+	reservationsPrefix  = rootPrefix + "reservations/"
+	usageKey            = rootPrefix + "usage"
 	plannerKey          = rootPrefix + "planner"
 )
 

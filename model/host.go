@@ -26,7 +26,9 @@ const (
 	HostConverging HostState = "converging"
 	// HostDrained takes no jobs: by an admin's order, by its configuration, or for a failed self-test.
 	HostDrained HostState = "drained"
-	HostDown    HostState = "down"
+	// HostAsleep was put to sleep by Lull, which can wake it.
+	HostAsleep HostState = "asleep"
+	HostDown   HostState = "down"
 )
 
 // A Host is the record that a member's agent keeps of its machine.
@@ -39,7 +41,12 @@ type Host struct {
 	Evicting bool `json:"evicting,omitempty"`
 	// Since is when the state began. For a host that is down, it is when it was last seen.
 	Since time.Time `json:"since,omitzero"`
-	Facts Facts     `json:"facts"`
+	// IdleSince is when a person last used the host, or else when it booted. LoggedIn is set while anyone is, idle or not.
+	IdleSince time.Time `json:"idle_since,omitzero"`
+	LoggedIn  bool      `json:"logged_in,omitempty"`
+	Facts     Facts     `json:"facts"`
+	// Sharing is set if the host's settings have any of it: see SharingOf.
+	Sharing *Sharing `json:"sharing,omitempty"`
 	// Offer is the room that jobs may have. It is zero on a host configured to take none.
 	Offer Room `json:"offer"`
 	// ImageRoomBytes is the disk space left for images, in whole GiB so that it seldom changes.
@@ -57,8 +64,10 @@ type Host struct {
 // Facts describe a machine's hardware and system.
 type Facts struct {
 	// Cores counts physical cores.
-	Cores    int    `json:"cores"`
-	MemBytes int64  `json:"mem_bytes"`
+	Cores    int   `json:"cores"`
+	MemBytes int64 `json:"mem_bytes"`
+	// Speed is that of one core, as measured, or 0 if it is not known.
+	Speed    int    `json:"speed,omitempty"`
 	CPUModel string `json:"cpu_model"`
 	// CPU says, to package cpu, which hosts a running program can pass between.
 	CPU      string   `json:"cpu"`
@@ -85,6 +94,9 @@ func (p Place) URL(path string) string {
 
 // Place is the host's name and address.
 func (h Host) Place() Place { return Place{Name: h.Name, Address: h.Address} }
+
+// Away reports whether the host's agent is not there to answer.
+func (h Host) Away() bool { return h.State == HostDown || h.State == HostAsleep }
 
 // TakesJobs reports whether parts may be placed on the host now.
 func (h Host) TakesJobs() bool { return h.State == HostFree || h.State == HostWorking }

@@ -32,6 +32,7 @@ type JobState string
 // The states of a job.
 const (
 	JobQueued    JobState = "queued"
+	JobHeld      JobState = "held"
 	JobRunning   JobState = "running"
 	JobMoving    JobState = "moving"
 	JobSuspended JobState = "suspended"
@@ -55,10 +56,37 @@ type Job struct {
 	Owner   Owner     `json:"owner"`
 	Request Request   `json:"request"`
 	WorkDir Directory `json:"work_dir"`
-	// Output is the absolute path that takes both output streams.
-	Output string `json:"output"`
+	// Output is an absolute path. It takes both output streams, unless there is an ErrorOutput.
+	Output      string `json:"output"`
+	ErrorOutput string `json:"error_output,omitempty"`
+	// Append keeps what those files hold when the job starts.
+	Append bool `json:"append,omitempty"`
+	// Dialect is that of its script, and Queue the one that the script named.
+	Dialect Dialect `json:"dialect,omitempty"`
+	Queue   string  `json:"queue,omitempty"`
 	// OnlyHost is the submitting host, if no other host shares the working directory.
 	OnlyHost string `json:"only_host,omitempty"`
+
+	// Series is set on an array or a recurring job, and Task on each job that is made of one.
+	Series *Series `json:"series,omitempty"`
+	Task   *Task   `json:"task,omitempty"`
+	// A job does not start while it is Held, which says by whom, or before Begin, or while any of After is left.
+	Held  string       `json:"held,omitempty"`
+	Begin time.Time    `json:"begin,omitzero"`
+	After []Dependency `json:"after,omitempty"`
+	// Favoured is set if an admin gave the priority, which then counts against other owners' jobs too.
+	Favoured bool `json:"favoured,omitempty"`
+	// Signals are the latest that users have sent.
+	Signals []Signal `json:"signals,omitempty"`
+
+	// Turn is when the job came to the front of the queue. It keeps that place until it has hosts.
+	Turn time.Time `json:"turn,omitzero"`
+	// Overtook lists the jobs whose turn it was when this one got its hosts. It gives way to them.
+	Overtook []JobID `json:"overtook,omitempty"`
+	// Displaced is set from when the job is preempted until it has hosts again.
+	Displaced bool `json:"displaced,omitempty"`
+	// Unsavable is set once preempting the job has failed.
+	Unsavable bool `json:"unsavable,omitempty"`
 
 	Submitted time.Time `json:"submitted"`
 	Started   time.Time `json:"started,omitzero"`
@@ -113,7 +141,9 @@ type Owner struct {
 	UID    uint32   `json:"uid"`
 	GID    uint32   `json:"gid"`
 	Groups []uint32 `json:"groups,omitempty"`
-	Home   string   `json:"home"`
+	// GroupNames are those of GID and Groups, for the admin's shares and limits.
+	GroupNames []string `json:"group_names,omitempty"`
+	Home       string   `json:"home"`
 }
 
 // A Directory is a path, with what tells it from another host's directory of that name.
@@ -169,6 +199,11 @@ func (j Job) Clone() Job {
 	j.History = slices.Clone(j.History)
 	j.Checkpoints = slices.Clone(j.Checkpoints)
 	j.RecentStays = slices.Clone(j.RecentStays)
+	j.After, j.Signals = slices.Clone(j.After), slices.Clone(j.Signals)
+	if j.Series != nil {
+		j.Series = new(*j.Series)
+		j.Series.Open, j.Series.Failures = slices.Clone(j.Series.Open), slices.Clone(j.Series.Failures)
+	}
 	return j
 }
 
@@ -225,6 +260,10 @@ func (j Job) State() JobState {
 		return j.Outcome.State
 	case !j.Stranded.IsZero():
 		return JobFailed
+	case j.Held != "" && j.Outcome == nil && len(j.Parts) == 0:
+		return JobHeld
+	case j.Series != nil && !j.Started.IsZero() && len(j.Series.Open) > 0:
+		return JobRunning
 	case j.Started.IsZero() || !slices.ContainsFunc(j.Parts, func(p Part) bool { return p.Host.Name != "" }):
 		return JobQueued
 	case j.Recovery != nil:
@@ -252,10 +291,13 @@ func (j Job) Reason() string {
 		return fmt.Sprintf(`%s; its image is kept: put that right and run "lull resume %d", or give it up with "lull cancel %[2]d"`, j.KeptParked, j.ID)
 	case j.KeptParked != "":
 		return fmt.Sprintf("%s; \"lull resume %d\" lets it go on", j.KeptParked, j.ID)
+	case j.State() == JobHeld:
+		return fmt.Sprintf(`%s; "lull release %d" lets it start`, j.Held, j.ID)
 	case j.Waiting != "":
 		return j.Waiting
 	case len(j.Parts) == 0:
-		return "waiting for the planner; if this lasts, run \"lull doctor\""
+		// Most of a long queue has no reason of its own, so that it need not be written at all.
+		return fmt.Sprintf(`it waits its turn; "lull why %d" gives its place in the queue`, j.ID)
 	}
 	// The other parts get no host until one that is leaving has left.
 	i := slices.IndexFunc(j.Parts, func(p Part) bool { return p.State == PartSaving || p.State == PartSuspended })

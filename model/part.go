@@ -24,7 +24,9 @@ const (
 
 // A Part is a job's share of one host: the unit that is placed, frozen and moved.
 type Part struct {
-	Ranks int       `json:"ranks"`
+	Ranks int `json:"ranks"`
+	// Group is its place in the request's groups, if that has any.
+	Group int       `json:"group,omitempty"`
 	State PartState `json:"state"`
 	// Host has the part's processes, or had them last. Only Host may run the part, under Epoch.
 	Host  Place `json:"host,omitzero"`
@@ -40,6 +42,8 @@ type Part struct {
 	Reason string `json:"reason,omitempty"`
 	// Move is a user's wish for another host. It stands until it is met or turned down.
 	Move *Move `json:"move,omitempty"`
+	// Ousted says why the planner needs the part off its host. The host treats that as an eviction.
+	Ousted string `json:"ousted,omitempty"`
 	// Refusals lists the hosts that could not take the part since it last ran.
 	Refusals  []Refusal `json:"refusals,omitempty"`
 	PeakBytes int64     `json:"peak_bytes,omitempty"`

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -13,7 +14,9 @@ const (
 	MaxThreads = 1 << 12
 	// MaxLaunchBytes bounds script, arguments and environment together, to fit one Consul value.
 	MaxLaunchBytes = 192 << 10
-	maxMemPerRank  = 1 << 44
+	// MaxPriority bounds a priority both ways. It covers those of PBS and Grid Engine.
+	MaxPriority   = 1024
+	maxMemPerRank = 1 << 44
 )
 
 // A Request is the room that a job asks for.
@@ -23,12 +26,26 @@ type Request struct {
 	Threads int `json:"threads"`
 	// Hosts is the number of hosts to spread the ranks over, or 0 for as few as will do.
 	Hosts int `json:"hosts,omitempty"`
+	// PerHost is the most ranks that one host may have, or 0 for any number.
+	PerHost int `json:"per_host,omitempty"`
+	// Groups, if there are any, add up to Ranks and Hosts. Their parts come in this order.
+	Groups []Group `json:"groups,omitempty"`
 	// MemPerRank is in bytes. With 0, a rank counts for its cores' share of a host.
 	MemPerRank int64 `json:"mem_per_rank,omitempty"`
 	// TimeLimit counts only time spent running. 0 means none.
 	TimeLimit time.Duration `json:"time_limit,omitempty"`
 	// Needs is an expression that each of the job's hosts must meet, or empty.
 	Needs string `json:"needs,omitempty"`
+	// Prefers is an expression that they meet if enough such hosts are free.
+	Prefers string `json:"prefers,omitempty"`
+	// Same names a fact that all the job's hosts must have, and be alike in.
+	Same string `json:"same,omitempty"`
+	// Priority orders one owner's jobs, highest first. See also Job.Favoured.
+	Priority int `json:"priority,omitempty"`
+	// OnEvict says what an eviction does.
+	OnEvict Eviction `json:"on_evict,omitzero"`
+	// Warning is a signal for the job some time before its time limit.
+	Warning Warning `json:"warning,omitzero"`
 	// CPULevel masks the CPU's features down to a level, such as x86-64-v2, or is empty.
 	CPULevel string `json:"cpu_level,omitempty"`
 	// Rerun lets the job start again if a part is lost.
@@ -36,6 +53,16 @@ type Request struct {
 	// CheckpointEvery is in running time. 0 means never.
 	CheckpointEvery time.Duration `json:"checkpoint_every,omitempty"`
 }
+
+// A Group is some of a job's hosts, with needs besides the job's own.
+type Group struct {
+	Hosts   int    `json:"hosts"`
+	PerHost int    `json:"per_host"`
+	Needs   string `json:"needs"`
+}
+
+// Cores is what the whole job takes.
+func (r Request) Cores() int { return r.Ranks * r.Threads }
 
 // Restartable reports whether the job may outlive the loss of a part.
 func (r Request) Restartable() bool { return r.Rerun || r.CheckpointEvery > 0 }
@@ -57,6 +84,26 @@ func (r Request) Validate() error {
 		return fmt.Errorf("--time is %s; give a positive time, or leave it out", r.TimeLimit)
 	case r.CheckpointEvery != 0 && r.CheckpointEvery < time.Second:
 		return fmt.Errorf("--checkpoint-every is %s; give a time such as 2h, or leave it out", r.CheckpointEvery)
+	case r.Priority < -MaxPriority || r.Priority > MaxPriority:
+		return fmt.Errorf("--priority is %d; give a number from -%d to %[2]d", r.Priority, MaxPriority)
+	case r.PerHost < 0 || r.PerHost > MaxRanks:
+		return fmt.Errorf("--per-host is %d; give a number from 1 to %d, or leave it out", r.PerHost, MaxRanks)
+	case r.PerHost > 0 && r.PerHost*cmp.Or(r.Hosts, MaxHosts) < r.Ranks:
+		return fmt.Errorf("%d ranks do not fit on %s at %d each; lower --ranks or raise --per-host", r.Ranks, Count(cmp.Or(r.Hosts, MaxHosts), "host"), r.PerHost)
+	}
+	return cmp.Or(r.validateGroups(), r.OnEvict.Validate(), r.Warning.Validate())
+}
+
+func (r Request) validateGroups() error {
+	hosts, ranks := 0, 0
+	for _, g := range r.Groups {
+		if g.Hosts < 1 || g.Hosts > MaxHosts || g.PerHost < 1 || g.PerHost > MaxRanks {
+			return fmt.Errorf("a group has %d hosts of %d ranks; give 1 to %d hosts, with a rank or more on each", g.Hosts, g.PerHost, MaxHosts)
+		}
+		hosts, ranks = hosts+g.Hosts, ranks+g.Hosts*g.PerHost
+	}
+	if len(r.Groups) > 0 && (hosts != r.Hosts || ranks != r.Ranks || r.PerHost != 0) {
+		return fmt.Errorf("the groups come to %d ranks on %d hosts; leave out --ranks, --hosts and --per-host", ranks, hosts)
 	}
 	return nil
 }
@@ -86,7 +133,7 @@ func (r Request) RanksThatFit(room Room) int {
 	if r.MemPerRank > 0 {
 		ranks = int(min(int64(ranks), room.MemBytes/r.MemPerRank))
 	}
-	return max(ranks, 0)
+	return max(min(ranks, cmp.Or(r.PerHost, ranks)), 0)
 }
 
 // Split shares the ranks out over hosts that hold the given numbers of them, largest first.
@@ -108,18 +155,4 @@ func (r Request) Split(fits []int) []int {
 		left -= shares[i]
 	}
 	return shares
-}
-
-// A Launch is what a job runs. Only its owner, admins and agents may read it.
-// Arguments and variables are bytes because JSON would rewrite a string that is not UTF-8.
-type Launch struct {
-	// Script is the submitted text, beginning with a "#!" line. If it is empty, Args is a command.
-	Script []byte   `json:"script,omitempty"`
-	Args   [][]byte `json:"args,omitempty"`
-	Env    [][]byte `json:"env,omitempty"`
-	Umask  uint32   `json:"umask"`
-	// StackLimit is the soft limit in bytes, as getrlimit gives it.
-	StackLimit uint64 `json:"stack_limit"`
-	// Secret lets the job's pods start commands in each other. The submitting agent makes it.
-	Secret []byte `json:"secret,omitempty"`
 }

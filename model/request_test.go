@@ -58,7 +58,7 @@ func TestSplitStopsAtMaxHosts(t *testing.T) {
 }
 
 func TestValidateNamesTheFlag(t *testing.T) {
-	for request, want := range map[Request]string{
+	for request, want := range map[*Request]string{
 		{Threads: 1}:                            "--ranks is 0",
 		{Ranks: MaxRanks + 1, Threads: 1}:       "--ranks is 65537",
 		{Ranks: 1}:                              "--threads is 0",

@@ -28,6 +28,9 @@
 # job begins again without that host 25 seconds later.
 #lease: 2m
 
+# The longest that a job under --on-evict signal:NAME may go on, at idle priority, after a login.
+#max_grace: 1m
+
 # How often a free machine checks its roles again, and undoes any drift.
 #converge_every: 30m
 
@@ -38,3 +41,21 @@
 # Directories that jobs see, besides /usr, /etc, /opt, their owner's home and their working
 # directory. Each must be the same directory on every host, as an NFS mount is.
 #shared_dirs: [/home]
+
+# The rest is for the whole lab. Set it on one machine: if several have any of it, the first by name counts.
+
+# The order of the queue: fair-share or fifo.
+#policy: fair-share
+
+# How long it takes for past use to count half as much.
+#half_life: 7d
+
+# How long a job runs before it may have to give way to someone with less than their share, or "never".
+#preempt_after: 15m
+
+# The weight of a user, or of a group as a whole. The default is 1 for each user; this is an example.
+#shares: {ada: 2, "@ocean": 3}
+
+# The cores and the jobs that each user may have running. The default is any number; these are examples.
+#max_cores: {"*": 32, "@staff": 64}
+#max_jobs: 20

@@ -25,14 +25,16 @@ const waitsItsTurn = `it waits its turn behind earlier jobs; "lull jobs" lists t
 
 // A need is all of a queued job that decides whether it can start.
 type need struct {
-	request  model.Request
+	request  string
 	onlyHost string
 }
 
 // start splits a job that has never been placed into parts, and offers each to a host.
 func (p *planning) start(job *model.Job) string {
-	wanted := need{job.Request, job.OnlyHost}
-	if wanted.request.TimeLimit = 0; p.passedOver[wanted] {
+	request := job.Request
+	request.TimeLimit = 0
+	wanted := need{fmt.Sprint(request), job.OnlyHost}
+	if p.passedOver[wanted] {
 		return waitsItsTurn
 	}
 	hosts, obstacles := p.candidates(job, model.Part{Ranks: 1}, anyDesk)

@@ -17,9 +17,20 @@ import (
 // tick is how late a lease, a rest or a grace may end.
 const tick = 250 * time.Millisecond
 
+// A Demand is the hosts as a plan saw them, and the names of those that jobs or reservations want awake.
+type Demand struct {
+	Hosts  []model.Host
+	Wanted []string
+}
+
 // Run competes for the lock until ctx ends, and plans while it holds it. The snapshot gives the settings.
-func Run(ctx context.Context, cat *catalog.Catalog, settings schedule.Snapshot) {
+// mindPower runs for each term, and gets the latest demand after each plan.
+func Run(ctx context.Context, cat *catalog.Catalog, settings schedule.Snapshot, mindPower func(context.Context, <-chan Demand)) {
 	cat.Lead(ctx, func(ctx context.Context, leader *catalog.Leader) {
+		demands := make(chan Demand, 1)
+		var minding sync.WaitGroup
+		defer minding.Wait()
+		minding.Go(func() { mindPower(ctx, demands) })
 		slog.Info("this host is now the planner")
 		p := planner{leader: leader, snapshot: settings, elected: time.Now(), committed: map[model.JobID]model.Job{}}
 		p.run(ctx, cat)

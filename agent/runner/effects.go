@@ -109,7 +109,7 @@ func (p *part) arrive(ctx context.Context, job model.Job, index int) *model.Refu
 	} else {
 		var launch model.Launch
 		p.retry(ctx, "read the job's launch", func() error {
-			if launch, err = p.job.catalog.Launch(ctx, job.ID); errors.Is(err, catalog.ErrNotFound) {
+			if launch, err = p.job.catalog.Launch(ctx, job.Origin()); errors.Is(err, catalog.ErrNotFound) {
 				return nil
 			}
 			return err

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"lull/catalog"
 	"lull/migrate"
@@ -20,9 +21,10 @@ import (
 
 // A Runner looks after this host's parts.
 type Runner struct {
-	catalog *catalog.Catalog
-	machine *migrate.Machine
-	memory  Memory
+	catalog  *catalog.Catalog
+	machine  *migrate.Machine
+	memory   Memory
+	maxGrace time.Duration
 	// changed is called whenever the answer of Load or Working may have changed.
 	changed func()
 
@@ -36,9 +38,9 @@ type Runner struct {
 }
 
 // New makes a runner. Call SetTaken before Run, so that no part is thawed beside a person.
-func New(cat *catalog.Catalog, machine *migrate.Machine, memory Memory, changed func()) *Runner {
+func New(cat *catalog.Catalog, machine *migrate.Machine, memory Memory, maxGrace time.Duration, changed func()) *Runner {
 	return &Runner{
-		catalog: cat, machine: machine, memory: memory, changed: changed,
+		catalog: cat, machine: machine, memory: memory, maxGrace: maxGrace, changed: changed,
 		jobs: map[model.JobID]*jobLoop{}, loads: map[model.JobID]Load{}, sizes: map[pod.Pod]int64{},
 	}
 }

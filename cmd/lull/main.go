@@ -72,7 +72,7 @@ Exit status: 0 done, 1 failed, 2 bad usage or input.`,
 	addGroup(root, "Jobs:",
 		c.submitCommand(), c.runCommand(), c.jobsCommand(), c.showCommand(), c.whyCommand(), c.logsCommand(),
 		c.waitCommand(), c.cancelCommand(), c.moveCommand(), c.parkCommand(), c.resumeCommand())
-	addGroup(root, "Hosts:", c.hostsCommand(), c.drainCommand(), c.undrainCommand(), c.doctorCommand())
+	addGroup(root, "Hosts:", c.hostsCommand(), c.drainCommand(), c.undrainCommand(), c.powerCommand(), c.doctorCommand())
 	addGroup(root, "Roles:", c.rolesCommand(), c.convergeCommand(), c.eachCommand())
 	addGroup(root, "Membership:", append(membershipCommands(), c.removeCommand())...)
 	root.AddCommand(c.versionCommand())

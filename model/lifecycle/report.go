@@ -73,7 +73,7 @@ func claim(job *model.Job, index int, now time.Time) {
 		job.Note(now, "part %d moved from %s to %s", index, old.Host.Name, old.Target.Name)
 	}
 	job.Parts[index] = model.Part{
-		Ranks: old.Ranks, State: model.PartArriving, PeakBytes: old.PeakBytes, Ran: old.Ran,
+		Ranks: old.Ranks, Group: old.Group, State: model.PartArriving, PeakBytes: old.PeakBytes, Ran: old.Ran,
 		Host: old.Target, Epoch: old.Offer, Offer: old.Offer,
 	}
 	job.Rewinding = false
@@ -208,7 +208,7 @@ func Settle(job *model.Job, now time.Time) {
 	case !running && !job.RunningSince.IsZero():
 		job.RanFor, job.RunningSince, job.PausedSince = job.RunTime(now), time.Time{}, now
 	}
-	if job.Outcome == nil || job.Over() || AnyLive(job) {
+	if job.Outcome == nil || job.Over() || AnyLive(job) || job.Series != nil && len(job.Series.Open) > 0 {
 		return
 	}
 	job.Ended, job.Waiting, job.Checkpoints, job.Silent = now, "", nil, false

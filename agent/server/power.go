@@ -1,0 +1,3 @@
+package server
+
+func (s *server) powerRoutes() []route { return nil }

@@ -1,0 +1,9 @@
+package agent
+
+import (
+	"context"
+
+	"lull/agent/planner"
+)
+
+func (a *agent) mindPower(context.Context, <-chan planner.Demand) {}
