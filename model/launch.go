@@ -14,6 +14,8 @@ type Launch struct {
 	StartDir string `json:"start_dir,omitempty"`
 	// Input is the file for its standard input, if that is not /dev/null.
 	Input string `json:"input,omitempty"`
+	// PVM has a virtual machine ready over all the job's pods when the script starts.
+	PVM bool `json:"pvm,omitempty"`
 	// Secret lets the job's pods start commands in each other. The submitting agent makes it.
 	Secret []byte `json:"secret,omitempty"`
 }
