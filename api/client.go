@@ -91,6 +91,11 @@ func (c *Client) Job(ctx context.Context, id model.JobID) (Job, error) {
 	return call[Job](ctx, c, RequestTime, http.MethodGet, fmt.Sprintf("/jobs/%d", id), nil)
 }
 
+// Why returns the full account of what a job waits for.
+func (c *Client) Why(ctx context.Context, id model.JobID) (model.Explanation, error) {
+	return call[model.Explanation](ctx, c, RequestTime, http.MethodGet, fmt.Sprintf("/jobs/%d/why", id), nil)
+}
+
 // WatchJob returns the job once its revision is no longer the given one. It may also return it
 // unchanged: after a long while, or at once if the agent has many watchers.
 func (c *Client) WatchJob(ctx context.Context, id model.JobID, revision uint64) (Job, error) {
@@ -120,6 +125,16 @@ func (c *Client) Hold(ctx context.Context, id model.JobID) (Job, error) {
 // Release undoes Hold.
 func (c *Client) Release(ctx context.Context, id model.JobID) (Job, error) {
 	return c.order(ctx, id, "release", nil)
+}
+
+// Signal has a signal, given by name or number, sent to a job's processes.
+func (c *Client) Signal(ctx context.Context, id model.JobID, signal string) (Job, error) {
+	return c.order(ctx, id, "signal", model.Signal{Name: signal})
+}
+
+// Alter changes a job's terms, and for a series also those of its unfinished tasks.
+func (c *Client) Alter(ctx context.Context, id model.JobID, alteration Alteration) (Job, error) {
+	return call[Job](ctx, c, SubmitTime, http.MethodPost, fmt.Sprintf("/jobs/%d/alter", id), alteration)
 }
 
 // Move asks for parts of a job to go to other hosts.

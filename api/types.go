@@ -39,11 +39,14 @@ type Job struct {
 	WorkDir     string        `json:"work_dir"`
 	Output      string        `json:"output"`
 	ErrorOutput string        `json:"error_output,omitempty"`
+	Append      bool          `json:"append,omitempty"`
 	Dialect     model.Dialect `json:"dialect,omitempty"`
 	Queue       string        `json:"queue,omitempty"`
 	// Tasks is set on an array or a recurring job, and Task on each job that is made of one.
 	Tasks *Tasks      `json:"tasks,omitempty"`
 	Task  *model.Task `json:"task,omitempty"`
+	// Held says who holds the job, if anyone does.
+	Held string `json:"held,omitempty"`
 	// Begin and After are what the job must still wait for.
 	Begin time.Time          `json:"begin,omitzero"`
 	After []model.Dependency `json:"after,omitempty"`
@@ -78,6 +81,9 @@ type Tasks struct {
 	Array model.Array    `json:"array,omitzero"`
 	Every model.Calendar `json:"every,omitzero"`
 	Next  time.Time      `json:"next,omitzero"`
+	// Open lists those that are jobs now, and Failures the first that failed.
+	Open     []model.OpenTask `json:"open"`
+	Failures []model.OpenTask `json:"failures"`
 }
 
 // A Part is a job's share of one host. The first runs the script and rank 0.

@@ -25,6 +25,14 @@ func (c Calendar) Next(last, now time.Time) time.Time {
 	return last.Add((max(now.Sub(last), 0)/every + 1) * every)
 }
 
+// First gives the first occurrence from a time on. A plain interval begins then.
+func (c Calendar) First(from time.Time) time.Time {
+	if _, err := ParseTime(c.Text); err == nil {
+		return from
+	}
+	return c.Next(time.Time{}, from.Add(-1))
+}
+
 // ParseMoment reads the value of --begin: a date, a time of day or a length of time from now.
 func ParseMoment(text string, now time.Time) (time.Time, error) {
 	length, err := ParseTime(text)

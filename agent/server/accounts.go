@@ -51,6 +51,22 @@ func (c caller) owner(ctx context.Context) (model.Owner, error) {
 	return model.Owner{Name: account[nameField], UID: c.uid, GID: c.gid, Groups: c.groups, Home: account[homeField]}, nil
 }
 
+// groupNames leaves out a group that has no name.
+func (c caller) groupNames(ctx context.Context) (names []string, err error) {
+	gids := []string{fmt.Sprint(c.gid)}
+	for _, gid := range c.groups {
+		if gid != c.gid {
+			gids = append(gids, fmt.Sprint(gid))
+		}
+	}
+	entries, err := getent(ctx, "group", gids...)
+	for entry := range strings.Lines(entries) {
+		name, _, _ := strings.Cut(entry, ":")
+		names = append(names, name)
+	}
+	return names, err
+}
+
 // name is for histories, so a directory service that is down must not stop an order.
 func (c caller) name(ctx context.Context) string {
 	owner, err := c.owner(ctx)
@@ -60,18 +76,24 @@ func (c caller) name(ctx context.Context) string {
 	return owner.Name
 }
 
-// lookUp returns the fields of an entry, or nil if there is none. It runs getent because
-// os/user, without cgo, reads only the files in /etc and misses LDAP and its like.
+// lookUp returns the fields of an entry, or nil if there is none.
 func lookUp(ctx context.Context, database, key string) ([]string, error) {
+	line, err := getent(ctx, database, key)
+	if line == "" {
+		return nil, err
+	}
+	return strings.Split(strings.TrimSpace(line), ":"), nil
+}
+
+// getent returns a line for each key that has an entry. It runs that program because
+// os/user, without cgo, reads only the files in /etc and misses LDAP and its like.
+func getent(ctx context.Context, database string, keys ...string) (string, error) {
 	const noSuchKey = 2
 	ctx, cancel := context.WithTimeout(ctx, lookupTime)
 	defer cancel()
-	line, err := exec.CommandContext(ctx, "getent", database, key).Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == noSuchKey {
-		return nil, nil
+	lines, err := exec.CommandContext(ctx, "getent", append([]string{database}, keys...)...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != noSuchKey) {
+		return "", fmt.Errorf(`cannot look up your rights: "getent %s %s" failed (%w); check this machine's directory service`, database, keys[0], err)
 	}
-	if err != nil {
-		return nil, fmt.Errorf(`cannot look up your rights: "getent %s %s" failed (%w); check this machine's directory service`, database, key, err)
-	}
-	return strings.Split(strings.TrimSpace(string(line)), ":"), nil
+	return string(lines), nil
 }

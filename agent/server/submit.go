@@ -15,6 +15,7 @@ import (
 	"lull/api"
 	"lull/catalog"
 	"lull/model"
+	"lull/model/lifecycle"
 )
 
 const (
@@ -31,7 +32,7 @@ func (s *server) submit(r *http.Request) (any, error) {
 	if err := submission.Validate(); err != nil {
 		return nil, refuseJob(err)
 	}
-	owner, err := callerOf(r).owner(r.Context())
+	job, err := newJob(r.Context(), callerOf(r), submission, time.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +40,6 @@ func (s *server) submit(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	job := model.Job{Name: submission.Name, Owner: owner, Request: submission.Request.Model(), Output: submission.Output}
 	warnings, err := s.vet(r.Context(), &job, submission.WorkDir, hosts)
 	if err != nil {
 		return nil, refuseJob(err)
@@ -49,6 +49,35 @@ func (s *server) submit(r *http.Request) (any, error) {
 	}
 	id, err := s.create(r.Context(), job, submission.Launch)
 	return api.Receipt{ID: id, Warnings: warnings}, err
+}
+
+// newJob gives the record of a submission. Its output names are still patterns.
+func newJob(ctx context.Context, from caller, s api.Submission, now time.Time) (job model.Job, err error) {
+	job = model.Job{
+		Name: s.Name, Request: s.Request.Model(), Output: s.Output, ErrorOutput: s.ErrorOutput, Append: s.Append,
+		Dialect: s.Dialect, Queue: s.Queue, Begin: s.Begin, After: s.After,
+	}
+	if !s.Numbered {
+		job.Output, job.ErrorOutput = model.Literal(s.Output), model.Literal(s.ErrorOutput)
+	}
+	switch {
+	case len(s.Array.Spans) > 0:
+		job.Series = &model.Series{Array: s.Array}
+	case s.Every.Text != "" && s.Begin.IsZero():
+		job.Series = &model.Series{Every: s.Every, Next: s.Every.First(now)}
+	case s.Every.Text != "":
+		job.Series = &model.Series{Every: s.Every, Next: s.Begin}
+	}
+	if job.Owner, err = from.owner(ctx); err != nil {
+		return job, err
+	}
+	if s.Hold {
+		job.Held = lifecycle.HeldBy(job.Owner.Name)
+	}
+	if job.Owner.GroupNames, err = from.groupNames(ctx); err == nil && job.Request.Priority != 0 {
+		job.Favoured, err = from.isAdmin(ctx)
+	}
+	return job, err
 }
 
 func refuseJob(err error) error {
@@ -144,14 +173,10 @@ func (s *server) create(ctx context.Context, job model.Job, launch model.Launch)
 	_, _ = rand.Read(launch.Secret) // It never fails.
 	job.Submitted = time.Now()
 	job.Note(job.Submitted, "submitted by %s on %s", job.Owner.Name, s.Host)
-	stored, err := s.Catalog.CreateJob(ctx, func(id model.JobID) model.Job {
-		numbered := job
-		numbered.ID = id
-		if job.Output == "" {
-			numbered.Output = filepath.Join(job.WorkDir.Path, fmt.Sprintf("lull-%d.out", id))
-		}
-		return numbered
-	}, launch)
+	if job.Output == "" {
+		job.Output = filepath.Join(model.Literal(job.WorkDir.Path), "lull-%j.out")
+	}
+	stored, err := s.Catalog.CreateJob(ctx, job.Numbered, launch)
 	if errors.Is(err, catalog.ErrUnavailable) {
 		err = fmt.Errorf(`%w; "lull jobs" then shows whether the job was queued`, err)
 	}

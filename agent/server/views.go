@@ -6,12 +6,14 @@ import (
 
 	"lull/api"
 	"lull/model"
+	"lull/model/needs"
 )
 
 func hostView(host model.Host) api.Host {
 	view := api.Host{
 		Name: host.Name, State: host.State, Reason: host.Reason, Cores: host.Offer.Cores, MemBytes: host.Offer.MemBytes,
 		CPUModel: host.Facts.CPUModel, Roles: append([]string{}, host.Roles...), Labels: map[string]string{}, Version: host.Version,
+		Facts: needs.Of(host).Tree(),
 	}
 	maps.Copy(view.Labels, host.Labels)
 	if host.Offer.Cores == 0 {
@@ -30,6 +32,13 @@ func jobView(job model.Job, planned bool, now time.Time) api.Job {
 		Request: api.NewRequest(job.Request), WorkDir: job.WorkDir.Path, Output: job.Output, OnlyHost: job.OnlyHost,
 		Submitted: job.Submitted, Started: job.Started, Ended: job.Ended, RunSeconds: job.RunTime(now).Seconds(),
 		Parts: make([]api.Part, len(job.Parts)), History: append([]model.Event{}, job.History...),
+		ErrorOutput: job.ErrorOutput, Append: job.Append, Dialect: job.Dialect, Queue: job.Queue, Task: job.Task, After: job.After, Held: job.Held,
+	}
+	if job.Begin.After(now) {
+		view.Begin = job.Begin
+	}
+	if job.Series != nil {
+		view.Tasks = tasksView(*job.Series)
 	}
 	if job.Over() {
 		view.ExitCode = job.Outcome.ExitCode
@@ -52,6 +61,14 @@ func jobView(job model.Job, planned bool, now time.Time) api.Job {
 	return view
 }
 
+func tasksView(series model.Series) *api.Tasks {
+	return &api.Tasks{
+		Total: max(series.Array.Count(), series.Made), Done: series.Done, Failed: series.Failed, Made: series.Made,
+		Array: series.Array, Every: series.Every, Next: series.Next,
+		Open: append([]model.OpenTask{}, series.Open...), Failures: append([]model.OpenTask{}, series.Failures...),
+	}
+}
+
 func imageOn(job model.Job, part int) []string {
 	image, hosts := job.Parts[part].Image, []string{}
 	if kept := len(job.Checkpoints); image == nil && kept > 0 {
@@ -67,7 +84,7 @@ func imageOn(job model.Job, part int) []string {
 
 // needsPlanner reports whether the job waits for something that only a planner can give.
 func needsPlanner(job model.Job) bool {
-	if job.Outcome != nil || job.KeptParked != "" {
+	if job.Outcome != nil || job.KeptParked != "" || job.Held != "" {
 		return false
 	}
 	for _, part := range job.Parts {

@@ -1,0 +1,31 @@
+package server
+
+import (
+	"net/http"
+	"time"
+
+	"lull/model"
+	"lull/model/lifecycle"
+)
+
+func (s *server) hold(r *http.Request) (any, error) { return s.order(r, lifecycle.Hold) }
+
+func (s *server) release(r *http.Request) (any, error) {
+	admin, err := callerOf(r).isAdmin(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	return s.order(r, func(job *model.Job, by string, now time.Time) error { return lifecycle.Release(job, by, admin, now) })
+}
+
+func (s *server) signal(r *http.Request) (any, error) {
+	var signal model.Signal
+	err := decode(r, &signal)
+	if err != nil {
+		return nil, err
+	}
+	if signal.Name, err = model.ParseSignal(signal.Name); err != nil {
+		return nil, refuse(http.StatusBadRequest, "%v", err)
+	}
+	return s.order(r, func(job *model.Job, by string, now time.Time) error { return lifecycle.Signal(job, signal, by, now) })
+}
