@@ -153,12 +153,12 @@ func (t *transition) advance() {
 	case t.Phase == Arriving:
 	case t.Job.Outcome != nil:
 		t.stop()
-	case t.Taken != "" && (t.Phase != Stuck || t.now.After(t.Deadline)):
+	case t.eviction() != "" && (t.Phase != Stuck || t.now.After(t.Deadline)):
 		// Even a pod that is not yet claimed is saved, since the claim may have gone through.
-		t.save(t.Taken, true)
+		t.save(t.eviction(), t.Taken != "")
 	case t.Phase == Resident:
 		t.reside()
-	case t.Phase == Claiming && t.held(), t.Phase == Stuck && t.Taken == "" && t.part().State == model.PartSuspended:
+	case t.Phase == Claiming && t.held(), t.Phase == Stuck && t.eviction() == "" && t.part().State == model.PartSuspended:
 		t.Phase, t.Reason = Resident, ""
 		t.keepImages()
 		t.reside()
