@@ -56,19 +56,29 @@ type Host struct {
 	Version string `json:"version"`
 	// Era is that of the last restored backup to which the host has added what it knows.
 	Era int64 `json:"era,omitempty"`
-	// Roles are those that the host has converged. Labels come from site.yaml.
+	// Roles are those that the host has converged. Labels come from site.yaml and lull.yaml.
 	Roles  []string          `json:"roles,omitempty"`
 	Labels map[string]string `json:"labels,omitempty"`
 }
 
 // Facts describe a machine's hardware and system.
 type Facts struct {
-	// Cores counts physical cores.
+	// Cores counts the physical cores of all sockets, and Threads their hardware threads.
+	Sockets  int   `json:"sockets,omitempty"`
 	Cores    int   `json:"cores"`
+	Threads  int   `json:"threads,omitempty"`
 	MemBytes int64 `json:"mem_bytes"`
+	// MemAvailableBytes and DiskBytes are what jobs could have, counting what they have already.
+	MemAvailableBytes int64 `json:"mem_available_bytes,omitempty"`
+	DiskBytes         int64 `json:"disk_bytes,omitempty"`
+	// GPUs has the model of each.
+	GPUs []string `json:"gpus,omitempty"`
+	// LinkMbit is the speed of the interface that has the member's address, or 0 if it is not known.
+	LinkMbit int `json:"link_mbit,omitempty"`
 	// Speed is that of one core, as measured, or 0 if it is not known.
-	Speed    int    `json:"speed,omitempty"`
-	CPUModel string `json:"cpu_model"`
+	Speed     int    `json:"speed,omitempty"`
+	CPUVendor string `json:"cpu_vendor,omitempty"`
+	CPUModel  string `json:"cpu_model"`
 	// CPU says, to package cpu, which hosts a running program can pass between.
 	CPU      string   `json:"cpu"`
 	CPUFlags []string `json:"cpu_flags,omitempty"`

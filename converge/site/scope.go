@@ -36,7 +36,7 @@ type scope struct {
 }
 
 func newScope(facts needs.Facts, vars map[string]any) *scope {
-	return &scope{facts: facts, vars: vars, plainVars: plain(vars).(map[string]any), data: map[string]any{"facts": facts.Tree(), "vars": vars}}
+	return &scope{facts: facts, vars: vars, plainVars: plain(vars).(map[string]any), data: map[string]any{"facts": facts.SteadyTree(), "vars": vars}}
 }
 
 // An undefinedError is for a variable or a fact that the scope lacks.

@@ -156,7 +156,7 @@ func (s *Site) readEntries(where position, top *yaml.Node) {
 		s.found.fill(where, "an entry", node, &written)
 		e := &entry{position: where.at(node), roles: s.mentions(where, written.Roles), vars: s.found.variables(where, written.Vars), labels: written.Labels}
 		var err error
-		if e.hosts, err = needs.Parse(written.Hosts); err != nil {
+		if e.hosts, err = needs.ParseSteady(written.Hosts); err != nil {
 			s.found.note(where.at(valueOf(node, "hosts")), "%v", err)
 			e.hosts, _ = needs.Parse("false") // its roles are still checked
 		}

@@ -34,11 +34,15 @@ var sizeOrString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "
 // An Expr is a checked expression. The nil one is met by every host.
 type Expr struct {
 	program *vm.Program
+	// shortcut is nil unless the expression is made of the usual tests alone.
+	shortcut *shortcut
 	// Vars lists the variables that it reads.
 	Vars []string
-	// Assignable is set if it reads roles or labels, which an admin can give to any host.
+	// Assignable is set if it reads roles, labels or tags, which an admin can give to any host.
 	Assignable bool
 	ReadsFacts bool
+	// Measurement is a fact that it reads and that changes by itself, such as mem_available, if there is one.
+	Measurement string
 	// textVars are the variables that it compares with text.
 	textVars []string
 }
@@ -49,16 +53,28 @@ type environment struct {
 }
 
 // Parse reads an expression over facts. A blank one gives nil.
-func Parse(text string) (*Expr, error) {
-	e, err := ParseCondition(text)
+func Parse(text string) (*Expr, error) { return withoutVars(parse(text)) }
+
+// ParseSteady reads an expression that gives hosts their roles.
+func ParseSteady(text string) (*Expr, error) { return withoutVars(ParseCondition(text)) }
+
+// ParseCondition reads an expression over the steady facts and a role's variables.
+func ParseCondition(text string) (*Expr, error) {
+	e, err := parse(text)
+	if e != nil && e.Measurement != "" {
+		return nil, fmt.Errorf("roles cannot depend on %q, which changes by itself; test mem or cpu.model, or give the hosts a label", e.Measurement)
+	}
+	return e, err
+}
+
+func withoutVars(e *Expr, err error) (*Expr, error) {
 	if e != nil && len(e.Vars) > 0 {
 		return nil, errors.New(`only a resource's "when" can read vars; use a label`)
 	}
 	return e, err
 }
 
-// ParseCondition reads an expression over facts and a role's variables.
-func ParseCondition(text string) (*Expr, error) {
+func parse(text string) (*Expr, error) {
 	if strings.TrimSpace(text) == "" {
 		return nil, nil
 	}
@@ -82,6 +98,7 @@ func ParseCondition(text string) (*Expr, error) {
 	if reading.program, err = expr.Compile(source, expr.Env(environment{}), expr.AsBool()); err != nil {
 		return nil, explain(err)
 	}
+	reading.shortcut = shortcutFor(parsed.Node)
 	return &reading.Expr, nil
 }
 
@@ -107,7 +124,10 @@ func (r *reading) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.IdentifierNode:
 		r.ReadsFacts = r.ReadsFacts || n.Value != "vars"
-		r.Assignable = r.Assignable || n.Value == "roles" || n.Value == "labels"
+		r.Assignable = r.Assignable || n.Value == "roles" || n.Value == "labels" || n.Value == "tags"
+		if changes(n.Value) {
+			r.Measurement = n.Value
+		}
 		if _, known := r.groups[n.Value]; !known && n.Value != "vars" {
 			r.unknown(n.Value)
 		}
@@ -143,8 +163,8 @@ func (r *reading) member(n *ast.MemberNode) {
 
 func (r *reading) comparison(one, other ast.Node) {
 	_, isText := other.(*ast.StringNode)
-	isTextFact := slices.Contains(r.names, other.String()) && other.String() != "cores" && other.String() != "mem"
-	if name, isVar := strings.CutPrefix(one.String(), "vars."); isVar && (isText || isTextFact || strings.HasPrefix(other.String(), "labels.")) {
+	_, isTextFact := new(Facts).text(other.String())
+	if name, isVar := strings.CutPrefix(one.String(), "vars."); isVar && (isText || isTextFact) {
 		r.textVars = append(r.textVars, name)
 	}
 }
@@ -178,6 +198,9 @@ func (r *reading) unknown(name string) {
 func (e *Expr) Holds(facts Facts, vars map[string]any) (bool, error) {
 	if e == nil {
 		return true, nil
+	}
+	if e.shortcut != nil {
+		return e.shortcut.holds(&facts), nil
 	}
 	for _, name := range e.textVars {
 		switch value := vars[name].(type) {
