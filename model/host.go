@@ -59,6 +59,10 @@ type Host struct {
 	// Roles are those that the host has converged. Labels come from site.yaml and lull.yaml.
 	Roles  []string          `json:"roles,omitempty"`
 	Labels map[string]string `json:"labels,omitempty"`
+	// OwnLabels are those of Labels that come from lull.yaml.
+	OwnLabels map[string]string `json:"own_labels,omitempty"`
+	// Power is set if the host may sleep.
+	Power *Power `json:"power,omitempty"`
 }
 
 // Facts describe a machine's hardware and system.

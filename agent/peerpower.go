@@ -1,0 +1,7 @@
+package agent
+
+import "net/http"
+
+const powerRoute = "/v1/power/"
+
+func (a *agent) powerHandler() http.Handler { return http.NewServeMux() }
