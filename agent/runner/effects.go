@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"syscall"
 	"time"
 
 	"lull/catalog"
@@ -48,14 +49,22 @@ func (p *part) carryOut(ctx context.Context, effect lifecycle.Effect) {
 		err = p.pod.Freeze()
 		p.job.effects.Go(func() { p.settle(ctx) })
 	case lifecycle.Thaw:
-		if !p.leaseHasEnded() {
-			err = p.job.thaw(ctx, p.pod)
-		}
+		err = p.thaw(ctx)
 	case lifecycle.Save:
 		p.stopWatch()
 		p.stopStowing()
 		err = p.pod.Freeze()
 		p.slowly(func() { p.save(ctx, job, e, answer) })
+	case lifecycle.Halt:
+		p.stopStowing()
+		err = p.pod.Freeze()
+		p.slowly(func() { p.job.announce(ctx, job, e.Departure) })
+	case lifecycle.Announce:
+		p.job.effects.Go(func() { p.job.announce(ctx, job, e.Departure) })
+	case lifecycle.SwapOut:
+		p.job.effects.Go(func() { p.settle(ctx); p.pod.SwapOut() })
+	case lifecycle.Send:
+		p.warn("send SIG"+e.Signal, p.pod.Signal(syscall.Signal(model.SignalNumber(e.Signal)), pod.Audience{First: index == 0, ScriptOnly: e.ScriptOnly}))
 	case lifecycle.Terminate:
 		err = p.pod.Terminate()
 	case lifecycle.Remove:
@@ -118,8 +127,8 @@ func (p *part) arrive(ctx context.Context, job model.Job, index int) *model.Refu
 			err = p.job.machine.Start(ctx, job, index, launch)
 		}
 	}
-	if limit := lifecycle.MemoryLimit(job, index); err == nil && limit > 0 {
-		err = p.pod.Limit(ctx, limit)
+	if p.limitSet.Store(0); err == nil {
+		err = p.followLimit(ctx)
 	}
 	if err == nil {
 		return nil

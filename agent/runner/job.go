@@ -169,10 +169,11 @@ func (j *jobLoop) step(ctx context.Context, p *part, event lifecycle.Event) {
 		slog.Info("part changed phase", "job", j.id, "part", next.Part, "from", p.state.Phase, "to", next.Phase, "epoch", next.Epoch, "reason", next.Reason)
 	}
 	p.state = next
+	p.limit.Store(lifecycle.MemoryLimit(next.Job, next.Part))
 	// The guard of a part that is being frozen stands until that has happened.
-	defer p.guardLease()
+	defer p.setGuard()
 	if next.Thawed {
-		p.guardLease()
+		p.setGuard()
 	}
 	// A full disk must not keep the desk from its owner, so the effects go ahead regardless.
 	if err := p.store(); err != nil {

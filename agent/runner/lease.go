@@ -46,23 +46,40 @@ func (j *jobLoop) askForLease(job model.Job) {
 	}
 }
 
-// guardLease has a timer freeze the part when its lease ends. The lifecycle does so sooner, unless
-// its loop is held up, as by a disk that has stalled.
-func (p *part) guardLease() {
-	if p.leaseGuard != nil {
-		p.leaseGuard.Stop()
+// runsUntil gives the end of the part's lease or grace, whichever is first, if it has either.
+func (p *part) runsUntil() (end time.Time, bounded bool) {
+	end, bounded = p.state.LeaseEnds, p.state.Job.Request.Restartable()
+	if p.state.Phase == lifecycle.Leaving && (!bounded || p.state.Deadline.Before(end)) {
+		return p.state.Deadline, true
 	}
-	if !p.state.Thawed || !p.state.Job.Request.Restartable() {
+	return end, bounded
+}
+
+// setGuard has a timer freeze the part when its time is up, even if its loop is held up, as by a
+// disk that has stalled.
+func (p *part) setGuard() {
+	if p.guard != nil {
+		p.guard.Stop()
+	}
+	end, bounded := p.runsUntil()
+	if !p.state.Thawed || !bounded {
 		return
 	}
 	index := p.state.Part
-	p.leaseGuard = time.AfterFunc(p.state.LeaseEnds.Sub(bootClock()), func() {
-		p.warn("freeze a part at the end of its lease", p.pod.Freeze())
+	p.guard = time.AfterFunc(end.Sub(bootClock()), func() {
+		p.warn("freeze a part at the end of its lease or grace", p.pod.Freeze())
 		p.job.post(index, lifecycle.Faltered{})
 	})
 }
 
-// leaseHasEnded is asked just before a thaw, which may have been decided long before.
-func (p *part) leaseHasEnded() bool {
-	return p.state.Job.Request.Restartable() && !bootClock().Before(p.state.LeaseEnds)
+// thaw lets the part run, unless its time has run out, the desk was taken or the agent was told to
+// stop since that was decided. Only a grace goes on at a desk that is taken.
+func (p *part) thaw(ctx context.Context) error {
+	p.job.mu.Lock()
+	defer p.job.mu.Unlock()
+	end, bounded := p.runsUntil()
+	if bounded && !bootClock().Before(end) || p.job.taken != "" && p.state.Phase != lifecycle.Leaving || ctx.Err() != nil {
+		return nil
+	}
+	return p.pod.SetFrozen(false)
 }

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"lull/migrate/pod"
@@ -17,8 +18,11 @@ type part struct {
 	// stored is the state as it is on disk.
 	stored []byte
 	// faltered is told to the lifecycle at the next tick, which spaces the retries out.
-	faltered   bool
-	leaseGuard *time.Timer
+	faltered bool
+	guard    *time.Timer
+	// limit is the memory that the record allows, and limitSet what the kernel was told, or -1 if
+	// that is not known. The effects use them too.
+	limit, limitSet atomic.Int64
 	// slow holds the effects that take time. They run one after another.
 	slow                                       *queue[func()]
 	stop, stopArriving, stopWatch, stopStowing context.CancelFunc
@@ -30,6 +34,8 @@ func (j *jobLoop) addPart(ctx context.Context, state lifecycle.State) *part {
 		job: j, pod: pod.Of(j.id, state.Part), state: state, slow: newQueue[func()](),
 		stop: stop, stopArriving: func() {}, stopWatch: func() {}, stopStowing: func() {},
 	}
+	p.state.MaxGrace = j.maxGrace
+	p.limitSet.Store(-1)
 	j.parts[state.Part] = p
 	j.effects.Go(func() {
 		for {

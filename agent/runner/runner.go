@@ -69,16 +69,6 @@ func freezeAll() {
 	}
 }
 
-// thaw lets a pod run, unless the desk was taken or the agent told to stop since that was decided.
-func (r *Runner) thaw(ctx context.Context, p pod.Pod) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.taken != "" || ctx.Err() != nil {
-		return nil
-	}
-	return p.SetFrozen(false)
-}
-
 // Run adopts the parts that an earlier agent left, and takes up new ones until ctx ends.
 func (r *Runner) Run(ctx context.Context) error {
 	stored, err := loadStates()

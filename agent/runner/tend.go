@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -38,6 +39,9 @@ func (p *part) tend(ctx context.Context, answer func(lifecycle.Event)) {
 			return
 		}
 		due := time.Since(measured) >= measureEvery
+		if err := p.followLimit(ctx); due && ctx.Err() == nil {
+			p.warn("change the part's memory limit", err)
+		}
 		if due {
 			p.warn("filter the overlay", p.job.machine.Guard())
 		}
@@ -60,6 +64,20 @@ func (p *part) tend(ctx context.Context, answer func(lifecycle.Event)) {
 			answer(lifecycle.Crowded{Outgrown: outgrown})
 		}
 	}
+}
+
+// followLimit keeps the kernel's limit in line with the record's, which the job's owner may alter.
+func (p *part) followLimit(ctx context.Context) error {
+	const none = 1 << 60
+	limit := p.limit.Load()
+	if limit == p.limitSet.Load() {
+		return nil
+	}
+	err := p.pod.Limit(ctx, cmp.Or(limit, none))
+	if err == nil {
+		p.limitSet.Store(limit)
+	}
+	return err
 }
 
 // noteSize gives the total of the pods' sizes, and the largest.

@@ -25,6 +25,7 @@ func Blame(job model.Job, r Report, now time.Time) (strikes []model.Strike) {
 			}
 		}
 	case !held(part, r.Host, r.Epoch) || !part.Live() || r.State != model.PartEnded || job.Outcome != nil || job.Restarting != "":
+	case r.Notice.Cause != "":
 	case r.Outcome == nil && r.Crashed:
 		add(r.Host, model.StrikeLost, "the machine went down under it")
 	case r.Outcome != nil && r.Outcome.State == model.JobFailed && r.Outcome.ExitCode != nil && r.Ran < quickExit && len(job.Parts) == 1:

@@ -62,7 +62,7 @@ type (
 		Files string
 		Bytes int64
 	}
-	// Faltered says that a Connect, Freeze or Thaw failed.
+	// Faltered says that an effect that connects, freezes or thaws has failed.
 	Faltered struct{}
 )
 
@@ -99,13 +99,24 @@ type (
 	Watch struct{}
 	// Freeze takes the CPU from the part, and flushes its files.
 	Freeze struct{}
-	// Thaw lets the part run.
+	// Thaw lets the part run. On a host that is taken, only one that is Leaving does.
 	Thaw struct{}
 	// Save freezes the part, tells the job's other hosts, and turns it into an image.
 	Save struct {
 		Departure Departure
 		// MayThaw allows a moment's running, to get past an instant at which it cannot be saved.
 		MayThaw bool
+	}
+	// Halt freezes the part, and tells the job's other hosts before any later Remove.
+	Halt struct{ Departure Departure }
+	// Announce only tells them.
+	Announce struct{ Departure Departure }
+	// SwapOut flushes a frozen part's files, and pushes its memory to swap if there is any.
+	SwapOut struct{}
+	// Send signals the part's processes. It alone is never repeated.
+	Send struct {
+		Signal     string
+		ScriptOnly bool
 	}
 	// Terminate sends SIGTERM to the part's processes.
 	Terminate struct{}
@@ -128,6 +139,10 @@ func (Watch) effect()       {}
 func (Freeze) effect()      {}
 func (Thaw) effect()        {}
 func (Save) effect()        {}
+func (Halt) effect()        {}
+func (Announce) effect()    {}
+func (SwapOut) effect()     {}
+func (Send) effect()        {}
 func (Terminate) effect()   {}
 func (Remove) effect()      {}
 func (KeepImages) effect()  {}

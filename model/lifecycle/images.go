@@ -127,7 +127,7 @@ func (t *transition) stow() {
 	if t.Stowing != "" && !t.awaited(t.Stowing) {
 		t.do(StopStowing{})
 	}
-	if t.Stowing != "" || t.Stowed != nil || t.Phase != Absent && t.Phase != Resident && t.Phase != Stuck {
+	if t.Stowing != "" || t.Stowed != nil || t.Phase != Absent && t.Phase != Resident && !t.isFrozenInPlace() {
 		return
 	}
 	own := slices.IndexFunc(t.Images, func(saved SavedImage) bool { return awaitsSnapshot(t.Job, saved.Image.Hash) })

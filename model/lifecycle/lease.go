@@ -39,15 +39,19 @@ func MayRestart(job *model.Job) bool {
 	return canGoBack && job.Setbacks < maxSetbacks && (job.Outcome == nil || job.Outcome.ExitCode != nil)
 }
 
+// MayDoWithout reports whether the job would begin again without a silent host, once that host's
+// lease has ended. An eviction alone gives no leave for that, and no lease.
+func MayDoWithout(job *model.Job) bool {
+	return job.Restarting != "" && !Evicted(job) || MayRestart(job)
+}
+
 // Lose deals with a job one of whose parts is gone for good: it fails, or its other parts are ended
 // so that it can begin again.
 func Lose(job *model.Job, loss string, now time.Time) {
 	switch {
-	case job.Restarting != "":
+	case job.Restarting != "" && !Evicted(job):
 	case MayRestart(job):
-		job.Restarting, job.Outcome, job.Checkpointing, job.Rewinding = loss, nil, false, false
-		job.Note(now, "%s", loss)
-		withdrawOffers(job)
+		beginRestart(job, loss, now)
 	case job.Setbacks >= maxSetbacks:
 		End(job, *failure("%s, and the job has already begun again %d times", loss, job.Setbacks), now)
 	case job.Request.CheckpointEvery > 0:
@@ -57,8 +61,24 @@ func Lose(job *model.Job, loss string, now time.Time) {
 	}
 }
 
+func beginRestart(job *model.Job, cause string, now time.Time) {
+	job.Restarting, job.Outcome, job.Checkpointing, job.Rewinding = cause, nil, false, false
+	job.Note(now, "%s", cause)
+	withdrawOffers(job)
+}
+
 // Restart has a job with no live part go on from a checkpoint, or with none from its beginning.
 func Restart(job *model.Job, from *model.Checkpoint, now time.Time) {
+	if from != nil {
+		job.Note(now, "going back to the checkpoint after %s of running; newer files are set aside in %s", from.Ran.Round(time.Second), AsideName(job.ID, job.Restarts+1))
+	} else {
+		job.Note(now, "starting again, as --rerun allows")
+	}
+	job.Setbacks, job.RecentStays = job.Setbacks+1, nil
+	rewind(job, from)
+}
+
+func rewind(job *model.Job, from *model.Checkpoint) {
 	for i, old := range job.Parts {
 		// No host has this epoch, so all that any host still has of the part is superseded.
 		epoch := old.Offer + 1
@@ -71,13 +91,10 @@ func Restart(job *model.Job, from *model.Checkpoint, now time.Time) {
 	job.Checkpoints = nil
 	if from != nil {
 		job.Checkpoints = []model.Checkpoint{*from}
-		job.Note(now, "going back to the checkpoint after %s of running; newer files are set aside in %s", from.Ran.Round(time.Second), AsideName(job.ID, job.Restarts+1))
-	} else {
-		job.Note(now, "starting again, as --rerun allows")
 	}
 	job.Restarts++
-	job.Setbacks++
-	job.Restarting, job.Rewinding, job.Parking, job.RecentStays = "", from != nil, false, nil
+	job.Restarting, job.Rewinding, job.Parking = "", from != nil, false
+	forgetSignals(job)
 	job.RanFor, job.CheckpointTried = job.Parts[0].Ran, job.Parts[0].Ran
 }
 

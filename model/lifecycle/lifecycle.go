@@ -29,6 +29,10 @@ const (
 	Saving   Phase = "saving"
 	// Stuck could not be saved, and stays frozen.
 	Stuck Phase = "stuck"
+	// Suspended is frozen in place, by its job's choice.
+	Suspended Phase = "suspended"
+	// Leaving has had the signal of an eviction, and is in its grace.
+	Leaving Phase = "leaving"
 	// Stopping has been sent SIGTERM.
 	Stopping Phase = "stopping"
 	Removing Phase = "removing"
@@ -46,7 +50,7 @@ type State struct {
 	Departures int    `json:"departures,omitempty"`
 	Evicted    bool   `json:"evicted,omitempty"`
 	Reason     string `json:"reason,omitempty"`
-	// Deadline is when Stopping gives way to SIGKILL, or when a failed save may be tried again.
+	// Deadline is when Stopping or Leaving gives way to SIGKILL, or when a failed save may be tried again.
 	Deadline time.Time `json:"deadline,omitzero"`
 	// Images are those saved here that the record needs, or may yet need.
 	Images []SavedImage `json:"images,omitempty"`
@@ -59,6 +63,10 @@ type State struct {
 	Ran time.Duration `json:"ran,omitempty"`
 	// ForCheckpoint is set if the part last left for a checkpoint of its own accord.
 	ForCheckpoint bool `json:"for_checkpoint,omitempty"`
+	// Notice is set once an eviction is to end the part. It has no signal if there is no grace.
+	Notice model.Notice `json:"notice,omitzero"`
+	// Signalled is the serial of the last signal that the part was sent here.
+	Signalled int `json:"signalled,omitempty"`
 	// Crashed is set if the pod went while no agent ran, as it does in a power cut.
 	Crashed bool `json:"crashed,omitempty"`
 	// Kept lists the blobs that the store may hold for the record's sake.
@@ -66,6 +74,8 @@ type State struct {
 
 	// The rest lasts only as long as the agent does.
 
+	// MaxGrace is the longest that the host lets an evicted part go on.
+	MaxGrace time.Duration `json:"-"`
 	// Taken says why the host is not for jobs now, if it is not.
 	Taken     string       `json:"-"`
 	Thawed    bool         `json:"-"`
@@ -93,6 +103,8 @@ type Departure struct {
 	Part       int `json:"part"`
 	Epoch      int `json:"epoch"`
 	Departures int `json:"departures"`
+	// With a Notice the other parts go on, and get its signal. With none they freeze.
+	Notice model.Notice `json:"notice,omitzero"`
 }
 
 // Finished reports whether the host has nothing left of the part, and may forget it.

@@ -42,7 +42,9 @@ func (t *transition) mindMemory(event Event) {
 // otherwise it is left to the kernel, which ends it first if it must.
 func (t *transition) makeRoom(outgrown bool) {
 	switch {
-	case t.Phase != Resident || t.Job.Outcome != nil || !t.held():
+	case t.Phase == Leaving:
+		t.quit()
+	case t.Phase != Resident && t.Phase != Suspended || t.Job.Outcome != nil || !t.held():
 	case t.now.After(t.Deadline):
 		t.save(ShortOfMemory, true)
 		t.Refusal = &model.Refusal{Host: t.Host, Reason: "ran short of memory", Unfit: true}

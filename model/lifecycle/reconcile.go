@@ -36,6 +36,7 @@ func (t *transition) reportPart() {
 	r := Report{
 		Host: t.Host, Part: t.Part, Epoch: t.Epoch, Departures: t.Departures,
 		Reason: t.Reason, Evicted: t.Evicted, PeakBytes: t.PeakBytes, Ran: t.ran, ForCheckpoint: t.ForCheckpoint, Crashed: t.Crashed,
+		Notice: t.Notice, Signalled: t.Signalled, ByChoice: t.Phase == Suspended,
 	}
 	switch t.Phase {
 	case Arriving, Removing:
@@ -44,9 +45,9 @@ func (t *transition) reportPart() {
 		r.State = model.PartArriving
 	case Resident, Stopping:
 		r.State = model.PartRunning
-	case Saving:
+	case Saving, Leaving:
 		r.State = model.PartSaving
-	case Stuck:
+	case Stuck, Suspended:
 		r.State = model.PartSuspended
 	case Absent:
 		t.reportAbsence(&r)
@@ -56,7 +57,8 @@ func (t *transition) reportPart() {
 	}
 	part := t.part()
 	// Memory is worth a write of its own only when it has grown by a tenth.
-	if t.offered() || r.Outcome != nil || r.State != part.State || r.Departures != part.Departures || r.PeakBytes > part.PeakBytes+part.PeakBytes/10 {
+	grown := r.PeakBytes > part.PeakBytes+part.PeakBytes/10
+	if t.offered() || r.Outcome != nil || r.State != part.State || r.Departures != part.Departures || grown || hasSignalNews(&t.Job, r) {
 		t.Reporting = true
 		t.do(r)
 	}

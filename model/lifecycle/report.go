@@ -22,8 +22,12 @@ type Report struct {
 	Evicted       bool
 	ForCheckpoint bool
 	Crashed       bool
-	Image         *model.Image
-	Refusal       *model.Refusal
+	// ByChoice tells a part that --on-evict has suspended from one that could not be saved.
+	ByChoice  bool
+	Notice    model.Notice
+	Signalled int
+	Image     *model.Image
+	Refusal   *model.Refusal
 	// Outcome is nil for a part that has ended only if the part was lost.
 	Outcome   *model.Outcome
 	PeakBytes int64
@@ -111,6 +115,8 @@ func endStay(job *model.Job, evicted bool, now time.Time) {
 func update(job *model.Job, r Report, now time.Time) {
 	part := &job.Parts[r.Part]
 	part.PeakBytes, part.Ran = max(part.PeakBytes, r.PeakBytes), max(part.Ran, r.Ran)
+	applySignals(job, r, now)
+	applyNotice(job, r.Notice, now)
 	if r.Departures > part.Departures {
 		depart(job, r, now)
 	}
@@ -123,6 +129,8 @@ func update(job *model.Job, r Report, now time.Time) {
 	part.State, part.Departures, part.Reason = r.State, r.Departures, r.Reason
 	switch {
 	case job.Restarting != "":
+	case endsByEviction(job, r):
+		beginRestart(job, r.Notice.Cause, now)
 	case r.Outcome != nil:
 		End(job, *r.Outcome, now)
 	case r.State == model.PartEnded:
@@ -131,11 +139,14 @@ func update(job *model.Job, r Report, now time.Time) {
 }
 
 func depart(job *model.Job, r Report, now time.Time) {
-	endStay(job, r.Evicted, now)
+	// Leaving at the planner's word, or another part's, says nothing of how busy the desks are.
+	if r.Evicted || job.Parts[r.Part].Ousted == "" && r.Notice.Cause == "" {
+		endStay(job, r.Evicted, now)
+	}
 	if r.ForCheckpoint && job.AllRunning() && job.Outcome == nil && job.Restarting == "" {
 		job.Checkpointing = true
 	}
-	if r.State == model.PartSaving && !job.Checkpointing {
+	if r.State == model.PartSaving && !job.Checkpointing && r.Notice.Cause == "" {
 		job.Note(now, "part %d was frozen on %s: %s", r.Part, r.Host, r.Reason)
 	}
 }
@@ -159,6 +170,9 @@ func suspended(job *model.Job, r Report, now time.Time) {
 	}
 	if part := &job.Parts[r.Part]; r.Reason != part.Reason {
 		job.Note(now, "part %d stays on %s: %s", r.Part, r.Host, r.Reason)
+		if r.ByChoice {
+			return
+		}
 		// What cannot be saved cannot be moved or parked either, and had better run.
 		if part.Move = nil; job.Stranded.IsZero() {
 			job.KeptParked = ""
@@ -207,6 +221,9 @@ func Settle(job *model.Job, now time.Time) {
 		}
 	case !running && !job.RunningSince.IsZero():
 		job.RanFor, job.RunningSince, job.PausedSince = job.RunTime(now), time.Time{}, now
+	}
+	if Evicted(job) && !AnyLive(job) {
+		requeue(job, now)
 	}
 	if job.Outcome == nil || job.Over() || AnyLive(job) || job.Series != nil && len(job.Series.Open) > 0 {
 		return

@@ -68,7 +68,8 @@ func (t *transition) absorb(event Event) {
 	case Stowed:
 		t.stowed(e)
 	case DeskChanged:
-		t.Taken = e.Taken
+		// Taking a host freezes its pods unasked.
+		t.Taken, t.Thawed = e.Taken, t.Thawed && t.Phase != Leaving
 	case Departure:
 		t.Departed = append(t.Departed, e)
 	case Measured, Starved, Crowded:
@@ -83,14 +84,12 @@ func (t *transition) absorb(event Event) {
 	case Lost:
 		t.remove()
 	case Exited:
-		if e.Epoch == t.Epoch {
-			t.end(e.Outcome)
-		}
+		t.exited(e)
 	case Removed:
 		t.Phase = Absent
 		t.keepImages()
 	case Faltered:
-		if t.Phase == Resident {
+		if t.Phase == Resident || t.Phase == Leaving {
 			t.Thawed, t.Routes = false, nil
 			t.do(Freeze{})
 		}
@@ -99,7 +98,19 @@ func (t *transition) absorb(event Event) {
 
 // hasRestingPod reports whether there is a pod that no effect is making or ending.
 func (t *transition) hasRestingPod() bool {
-	return t.Phase == Claiming || t.Phase == Resident || t.Phase == Stuck || t.Phase == Stopping
+	return t.Phase == Claiming || t.Phase == Resident || t.Phase == Leaving || t.Phase == Stopping || t.isFrozenInPlace()
+}
+
+func (t *transition) isFrozenInPlace() bool { return t.Phase == Stuck || t.Phase == Suspended }
+
+func (t *transition) exited(e Exited) {
+	switch {
+	case e.Epoch != t.Epoch:
+	case t.Phase == Leaving:
+		t.quit()
+	default:
+		t.end(e.Outcome)
+	}
 }
 
 func (t *transition) record(job model.Job) {
@@ -153,12 +164,15 @@ func (t *transition) advance() {
 	case t.Phase == Arriving:
 	case t.Job.Outcome != nil:
 		t.stop()
-	case t.eviction() != "" && (t.Phase != Stuck || t.now.After(t.Deadline)):
-		// Even a pod that is not yet claimed is saved, since the claim may have gone through.
-		t.save(t.eviction(), t.Taken != "")
+	case t.Phase == Leaving:
+		t.linger()
+	case t.Phase == Resident && t.noticeGiven() != model.Notice{}:
+		t.beginGrace(t.noticeGiven())
+	case t.eviction() != "":
+		t.evict(t.eviction())
 	case t.Phase == Resident:
 		t.reside()
-	case t.Phase == Claiming && t.held(), t.Phase == Stuck && t.eviction() == "" && t.part().State == model.PartSuspended:
+	case t.Phase == Claiming && t.held(), t.isFrozenInPlace() && t.part().State == model.PartSuspended:
 		t.Phase, t.Reason = Resident, ""
 		t.keepImages()
 		t.reside()
@@ -175,7 +189,7 @@ func (t *transition) takeUp() {
 		t.State = State{
 			Host: t.Host, Part: t.Part, Job: t.Job, Epoch: part.Offer,
 			Images: t.Images, Departed: t.Departed, Taken: t.Taken, Reporting: t.Reporting,
-			Kept: t.Kept, LeaseEnds: t.LeaseEnds, Stowing: t.Stowing, Stowed: t.Stowed,
+			MaxGrace: t.MaxGrace, Kept: t.Kept, LeaseEnds: t.LeaseEnds, Stowing: t.Stowing, Stowed: t.Stowed,
 		}
 		if t.ran = part.Ran; part.Image != nil && len(t.Job.Parts) > 1 {
 			t.RestoreBegan = t.now
@@ -185,7 +199,7 @@ func (t *transition) takeUp() {
 			t.do(Arrive{})
 		}
 	case part.Live() && part.Host.Name == t.Host && part.Epoch > t.Epoch:
-		t.Epoch, t.Departures, t.Outcome = part.Epoch, part.Departures, nil
+		t.Epoch, t.Departures, t.Outcome, t.Notice = part.Epoch, part.Departures, nil, model.Notice{}
 	}
 }
 
@@ -200,11 +214,8 @@ func (t *transition) reside() {
 		t.ForCheckpoint = true
 		return
 	}
-	if hosts := t.routes(); !slices.Equal(hosts, t.Routes) {
-		t.Routes = hosts
-		t.do(Connect{hosts})
-	}
-	mayRun := t.Job.AllRunning() && t.leased() && !slices.ContainsFunc(t.Departed, t.isNews)
+	t.connect()
+	mayRun := t.mayRun()
 	switch {
 	case mayRun && !t.Thawed:
 		t.do(Thaw{})
@@ -212,7 +223,20 @@ func (t *transition) reside() {
 	case !mayRun && t.Thawed:
 		t.do(Freeze{})
 	}
-	t.Thawed = mayRun
+	if t.Thawed = mayRun; mayRun {
+		t.sendSignals()
+	}
+}
+
+func (t *transition) mayRun() bool {
+	return t.Job.AllRunning() && t.leased() && !slices.ContainsFunc(t.Departed, t.isNews)
+}
+
+func (t *transition) connect() {
+	if hosts := t.routes(); !slices.Equal(hosts, t.Routes) {
+		t.Routes = hosts
+		t.do(Connect{hosts})
+	}
 }
 
 // askedToLeave does not try a failed save again before its time, unless the part would run meanwhile.
