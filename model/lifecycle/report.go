@@ -175,6 +175,9 @@ func suspended(job *model.Job, r Report, now time.Time) {
 		}
 		// What cannot be saved cannot be moved or parked either, and had better run.
 		if part.Move = nil; job.Stranded.IsZero() {
+			if job.Held == job.KeptParked {
+				job.Held = ""
+			}
 			job.KeptParked = ""
 		}
 	}

@@ -101,6 +101,8 @@ func (s *story) on(event Event, want string) {
 		switch e := effect.(type) {
 		case Report:
 			names[i], s.unanswered = names[i]+" "+string(e.State), &e
+		case Send:
+			names[i] += " " + e.Signal
 		case KeepImages:
 			names[i] += fmt.Sprint(" ", e.Hashes)
 		}
@@ -159,7 +161,7 @@ func (s *story) wait(length time.Duration, want string) {
 func (s *story) restart(event Restarted, want string) {
 	s.Helper()
 	text, err := json.Marshal(s.state)
-	if s.state = (State{}); err != nil || json.Unmarshal(text, &s.state) != nil {
+	if s.state = (State{MaxGrace: s.state.MaxGrace}); err != nil || json.Unmarshal(text, &s.state) != nil {
 		s.Fatalf("the state does not survive JSON: %v", err)
 	}
 	s.on(event, want)

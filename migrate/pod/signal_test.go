@@ -1,0 +1,71 @@
+package pod
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"lull/model"
+)
+
+func TestSignalsHaveTheKernelsNumbers(t *testing.T) {
+	for number := 1; number < 32; number++ {
+		if name := unix.SignalName(syscall.Signal(number)); model.SignalNumber(name[3:]) != number {
+			t.Errorf("%s is %d, not %d", name, number, model.SignalNumber(name[3:]))
+		}
+	}
+}
+
+func TestWhoGetsASignal(t *testing.T) {
+	const all, usr1 = ^uint64(0), 1 << (syscall.SIGUSR1 - 1)
+	// Init, the script, mpirun with its rsh and one rank, and tee.
+	pod := func(script, rank member) []member {
+		return []member{
+			{pid: 1, inner: 1, program: "lull-pod", caught: all},
+			{pid: 2, inner: 9, parent: 1, program: "bash", caught: script.caught},
+			{pid: 3, inner: 10, parent: 2, program: "prte", caught: all},
+			{pid: 4, inner: 11, parent: 3, program: "lull-pod", caught: all},
+			{pid: 5, inner: 12, parent: 3, program: "model", caught: rank.caught, blocked: rank.blocked},
+			{pid: 6, inner: 13, parent: 2, program: "tee"},
+		}
+	}
+	first, heeding := Audience{First: true}, member{caught: all}
+	for name, c := range map[string]struct {
+		to           Audience
+		script, rank member
+		signal       syscall.Signal
+		want         []int
+	}{
+		"a rank with a handler":        {first, member{}, heeding, syscall.SIGUSR1, []int{5}},
+		"a rank that waits for it":     {first, member{}, member{blocked: usr1}, syscall.SIGUSR1, []int{5}},
+		"a trap above such a rank":     {first, heeding, heeding, syscall.SIGUSR1, []int{5}},
+		"only a trap":                  {first, heeding, member{}, syscall.SIGUSR1, []int{2}},
+		"a handler for another signal": {first, member{}, member{caught: usr1}, syscall.SIGTERM, []int{2, 5, 6}},
+		"a shell's own SIGINT":         {first, heeding, member{}, syscall.SIGINT, []int{2, 5, 6}},
+		"no handler in another pod":    {Audience{}, member{}, member{}, syscall.SIGUSR1, nil},
+		"the script alone":             {Audience{First: true, ScriptOnly: true}, member{}, heeding, syscall.SIGUSR1, []int{2}},
+	} {
+		var got []int
+		for _, m := range c.to.choose(pod(c.script, c.rank), c.signal) {
+			got = append(got, m.pid)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestAProcessShowsWhatItExpects(t *testing.T) {
+	signal.Ignore(syscall.SIGUSR2)
+	defer signal.Reset(syscall.SIGUSR2)
+	m, err := readMember(os.Getpid())
+	got := fmt.Sprint(err, m.parent, m.inner, m.program, m.caught>>(syscall.SIGUSR1-1)&1, m.caught>>(syscall.SIGUSR2-1)&1)
+	if want := fmt.Sprint(nil, os.Getppid(), os.Getpid(), "pod.test", 1, 0); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
