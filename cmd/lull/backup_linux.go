@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lull/cluster"
+	"lull/model"
 )
 
 func backupCommand() *cobra.Command {
@@ -24,7 +25,7 @@ Whoever can read FILE can be root on every member.`,
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "The backup is in %s. Keep a copy on another machine, and guard it like root's password.\n", printable(args[0]))
+			fmt.Fprintf(cmd.OutOrStdout(), "The backup is in %s. Keep a copy on another machine, and guard it like root's password.\n", model.Printable(args[0]))
 			warn(cmd, warning)
 			return nil
 		},

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lull/api"
+	"lull/model"
 )
 
 // version is set by the linker.
@@ -119,7 +120,7 @@ func (c *cli) fail(err error) int {
 	}
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
 		for _, line := range refusal.Details {
-			_, _ = fmt.Fprintln(c.stderr, printable(line))
+			_, _ = fmt.Fprintln(c.stderr, model.Printable(line))
 		}
 	}
 	c.tell("%v", err)

@@ -4,44 +4,23 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
-	"unicode/utf8"
+
+	"lull/model"
 )
-
-// steersTerminal reports whether a terminal may act on r instead of showing it.
-func steersTerminal(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
-
-// printable turns text into one harmless line, by writing control characters as escapes.
-func printable(text string) string {
-	var line strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		char := text[:size]
-		if steersTerminal(r) || !utf8.ValidString(char) {
-			char = strings.Trim(strconv.QuoteToASCII(char), `"`)
-		}
-		line.WriteString(char)
-		text = text[size:]
-	}
-	return line.String()
-}
 
 // tell writes one line on standard error.
 func (c *cli) tell(format string, args ...any) {
-	_, _ = fmt.Fprintln(c.stderr, "lull:", printable(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(c.stderr, "lull:", model.Printable(fmt.Sprintf(format, args...)))
 }
 
 // printLine prints a line of a file or of a command's output. Its tabs are harmless, and stay.
 func (c *cli) printLine(line string) {
 	cells := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
 	for i, cell := range cells {
-		cells[i] = printable(cell)
+		cells[i] = model.Printable(cell)
 	}
 	_, _ = fmt.Fprintln(c.stdout, strings.Join(cells, "\t"))
 }
@@ -76,7 +55,7 @@ func (t table) String() string {
 	for _, row := range t {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = printable(cell)
+			cells[i] = model.Printable(cell)
 		}
 		_, _ = fmt.Fprintln(columns, strings.Join(cells, "\t"))
 	}
@@ -97,7 +76,7 @@ func (c *cli) printJSON(value any) error {
 	}
 	// The encoder escapes only the ASCII control characters.
 	for _, r := range encoded.String() {
-		if r != '\n' && steersTerminal(r) {
+		if r != '\n' && model.SteersTerminal(r) {
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {
 			safe.WriteRune(r)
@@ -109,7 +88,7 @@ func (c *cli) printJSON(value any) error {
 
 // shorten keeps one user's long text from widening a table for everyone.
 func shorten(text string, width int) string {
-	if chars := []rune(printable(text)); len(chars) > width {
+	if chars := []rune(model.Printable(text)); len(chars) > width {
 		return string(chars[:width-3]) + "..."
 	}
 	return text

@@ -142,7 +142,7 @@ func TestAMachineThatIsNoMember(t *testing.T) {
 }
 
 func TestControlCharactersBecomeEscapes(t *testing.T) {
-	if got, want := printable("é 海\t\n\x1b\x7f\u009b\u202e\xff\"\\"), `é 海\t\n\x1b\x7f\u009b\u202e\xff"\`; got != want {
+	if got, want := model.Printable("é 海\t\n\x1b\x7f\u009b\u202e\xff\"\\"), `é 海\t\n\x1b\x7f\u009b\u202e\xff"\`; got != want {
 		t.Errorf("got %s; want %s", got, want)
 	}
 	newShell(t).succeeds("submit", "--dry-run", "--name", "a\x1b\x7f\u009b", "--", "true").prints(`"a\u001b\u007f\u009b"`)
