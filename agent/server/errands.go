@@ -89,6 +89,8 @@ func (s *server) errandView(ctx context.Context, errand model.Errand, hosts []mo
 			result.State, result.Reason = model.ErrandCancelled, "it has left the cluster"
 		case errand.Cancelled && result.State == model.ErrandWaiting:
 			result.State, result.Reason = model.ErrandCancelled, ""
+		case hosts[i].State == model.HostAsleep:
+			result.Reason = "it is asleep, and will be woken"
 		case hosts[i].State != model.HostDown:
 			if result.State == model.ErrandWaiting && result.Reason == "" && time.Since(errand.At) > restartTime {
 				result.Reason = "it runs the command after an earlier one, or after a run of its roles"

@@ -89,6 +89,8 @@ func standingView(standing model.Standing, host model.Host, latest int) model.St
 		standing.State, standing.Reason = model.RolesWaiting, `there are no roles yet; publish some with "lull roles push"`
 	case host.State == model.HostDown && !settled:
 		standing.State, standing.Reason = model.RolesWaiting, "it is down, and catches up when it is back"
+	case host.State == model.HostAsleep && !settled:
+		standing.State, standing.Reason = model.RolesWaiting, "it is asleep, and will be woken"
 	case standing.Aim != latest:
 		standing.State, standing.Reason = model.RolesWaiting, `it looks at the revision once any run or command in hand has ended`
 	}

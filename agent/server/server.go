@@ -41,6 +41,7 @@ type Config struct {
 	// whether they have the very same one. An error is the user's.
 	Locate func(ctx context.Context, owner model.Owner, path string, others []model.Host) (dir model.Directory, shared bool, err error)
 	Roles  Roles
+	Power  Power
 	// Explain works out in full why a job waits.
 	Explain func(context.Context, model.JobID) (model.Explanation, error)
 	// Remove revokes a member. An error that has a Status is a refusal.
