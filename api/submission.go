@@ -2,17 +2,18 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"lull/model"
-	"lull/model/cpu"
-	"lull/model/needs"
+	"lull/model/dialect"
 )
 
 // Limits on users' text, in bytes.
@@ -24,61 +25,6 @@ const (
 
 // MaxTimeLimit is the longest time limit that a job may have.
 const MaxTimeLimit = 3650 * 24 * time.Hour
-
-// A Request is the room that a job asks for. Each 0 means what it does in model.Request.
-type Request struct {
-	Ranks             int            `json:"ranks"`
-	Threads           int            `json:"threads"`
-	Hosts             int            `json:"hosts"`
-	MemPerRank        int64          `json:"mem_per_rank_bytes"`
-	TimeLimitSeconds  float64        `json:"time_limit_s"`
-	Needs             string         `json:"needs,omitempty"`
-	PerHost           int            `json:"per_host,omitempty"`
-	Groups            []model.Group  `json:"groups,omitempty"`
-	Prefers           string         `json:"prefers,omitempty"`
-	Same              string         `json:"same,omitempty"`
-	Priority          int            `json:"priority"`
-	OnEvict           model.Eviction `json:"on_evict,omitzero"`
-	Warning           model.Warning  `json:"warning,omitzero"`
-	CPULevel          string         `json:"cpu_level,omitempty"`
-	Rerun             bool           `json:"rerun"`
-	CheckpointSeconds float64        `json:"checkpoint_every_s"`
-}
-
-// NewRequest converts from the stored form.
-func NewRequest(r model.Request) Request {
-	return Request{
-		Ranks: r.Ranks, Threads: r.Threads, Hosts: r.Hosts, MemPerRank: r.MemPerRank, TimeLimitSeconds: r.TimeLimit.Seconds(), Needs: r.Needs,
-		PerHost: r.PerHost, Groups: r.Groups, Prefers: r.Prefers, Same: r.Same, Priority: r.Priority, OnEvict: r.OnEvict, Warning: r.Warning,
-		CPULevel: r.CPULevel, Rerun: r.Rerun, CheckpointSeconds: r.CheckpointEvery.Seconds(),
-	}
-}
-
-// Model converts to the stored form.
-func (r Request) Model() model.Request {
-	return model.Request{
-		Ranks: r.Ranks, Threads: r.Threads, Hosts: r.Hosts, MemPerRank: r.MemPerRank, TimeLimit: seconds(r.TimeLimitSeconds), Needs: r.Needs,
-		PerHost: r.PerHost, Groups: r.Groups, Prefers: r.Prefers, Same: r.Same, Priority: r.Priority, OnEvict: r.OnEvict, Warning: r.Warning,
-		CPULevel: r.CPULevel, Rerun: r.Rerun, CheckpointEvery: seconds(r.CheckpointSeconds),
-	}
-}
-
-// Validate reports the first thing that is wrong with the request on any cluster.
-func (r Request) Validate() error {
-	if r.TimeLimitSeconds > MaxTimeLimit.Seconds() {
-		return errors.New("--time is over ten years; leave it out for a job with no limit")
-	}
-	if r.CheckpointSeconds > MaxTimeLimit.Seconds() {
-		return errors.New("--checkpoint-every is over ten years; give a time such as 2h")
-	}
-	if level, err := cpu.ParseLevel(r.CPULevel); r.CPULevel != "" && (err != nil || level != r.CPULevel) {
-		return fmt.Errorf("--cpu-level is %q; give x86-64-v2 or x86-64-v3", r.CPULevel)
-	}
-	if _, err := needs.Parse(r.Needs); err != nil {
-		return fmt.Errorf("cannot use --needs: %w", err)
-	}
-	return r.Model().Validate()
-}
 
 // A Submission asks for a new job, owned by the caller.
 type Submission struct {
@@ -125,17 +71,49 @@ func (s Submission) Validate() error {
 	if err := validatePath("working directory", s.WorkDir); err != nil {
 		return err
 	}
-	if s.Output != "" {
-		if err := validatePath("output file", s.Output); err != nil {
+	for _, p := range [][2]string{
+		{"output file", s.Output}, {"error file", s.ErrorOutput}, {"input file", s.Launch.Input}, {"starting directory", s.Launch.StartDir},
+	} {
+		if err := validatePath(p[0], p[1]); p[1] != "" && err != nil {
 			return err
 		}
 	}
-	return validateLaunch(s.Launch)
+	return cmp.Or(s.ValidateTerms(), validateLaunch(s.Launch))
 }
+
+// ValidateTerms reports what is wrong with when and how often the job is to run, or with its queue.
+func (s Submission) ValidateTerms() error {
+	switch {
+	case s.Dialect != "" && !slices.Contains(dialect.All(), s.Dialect):
+		return fmt.Errorf("%.40q is no dialect; give one of %s", s.Dialect, dialect.All())
+	case len(s.Queue) > MaxNameBytes || !utf8.ValidString(s.Queue) || strings.ContainsFunc(s.Queue, splitsWords):
+		return fmt.Errorf("the queue's name is not one word of up to %d bytes; leave it out, since Lull has one queue", MaxNameBytes)
+	case len(s.Array.Spans) > 0 && s.Every != model.Calendar{}:
+		return errors.New("an array cannot recur; leave out --every, or let the recurring job submit the array")
+	case s.Begin.After(time.Now().Add(MaxTimeLimit)):
+		return errors.New("--begin is over ten years away; check its date")
+	case len(s.After) > model.MaxDependencies:
+		return fmt.Errorf("the job waits for %d others, over the limit of %d; make an array of those, and wait for that", len(s.After), model.MaxDependencies)
+	}
+	for _, d := range s.After {
+		if _, err := model.ParseJobID(fmt.Sprint(d.Job)); err != nil || d.Validate() != nil {
+			return fmt.Errorf("cannot use --after: %w", cmp.Or(err, d.Validate()))
+		}
+	}
+	if s.Every != (model.Calendar{}) {
+		if _, err := model.ParseCalendar(s.Every.Text, s.Every.Zone); err != nil {
+			return fmt.Errorf("cannot use --every: %w", err)
+		}
+	}
+	return s.Array.Validate()
+}
+
+// splitsWords reports whether the character would break a line of a host file.
+func splitsWords(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
 
 // ValidateName reports what is wrong with a job's name, if anything is.
 func ValidateName(name string) error {
-	if strings.TrimSpace(name) == "" || len(name) > MaxNameBytes || !utf8.ValidString(name) {
+	if strings.TrimSpace(name) == "" || len(name) > MaxNameBytes || !utf8.ValidString(name) || strings.ContainsRune(name, 0) {
 		return fmt.Errorf("--name is blank, too long or not UTF-8; give a name of 1 to %d bytes", MaxNameBytes)
 	}
 	return nil

@@ -4,6 +4,7 @@ package dialect
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -54,15 +55,28 @@ func Surroundings(job model.Job, pods []string) (variables map[string]string, fi
 	return s.variables, s.files
 }
 
-// ofJob matches the variables that describe one job. Settings, such as SLURM_CONF and SGE_ROOT, are not among them.
-var ofJob = regexp.MustCompile(`^(?:PBS_(?:O_.*|JOB.*|NODE.*|NUM_.*|ARRAY.*|QUEUE|ENVIRONMENT|NP|WALLTIME|TASKNUM|VNODENUM)|NCPUS|` +
-	`SGE_(?:O_.*|TASK_.*|STD.*_PATH|CWD_PATH)|JOB_(?:ID|NAME)|NSLOTS|NHOSTS|NQUEUES|PE|PE_HOSTFILE|RESTARTED|HOSTS_FILE|NUM_HOSTS|DQS_O_.*|` +
-	`LSB_(?:JOB.*|HOSTS|MCPU_HOSTS|DJOB_.*|QUEUE|MAX_NUM_PROCESSORS|SUB_HOST|OUTPUTFILE|ERRORFILE|BATCH_JID)|LS_SUBCWD|LS_EXECCWD|SLURMD_NODENAME|` +
-	`SLURM_(?:JOB.*|ARRAY_.*|SUBMIT_.*|STEP.*|NODE.*|NNODES|NTASKS.*|NPROCS|PROCID|LOCALID|GTIDS|TASKS_PER_NODE|CPUS_.*|MEM_PER_.*|RESTART_COUNT|CLUSTER_NAME|EXPORT_ENV))$`)
+// ofJob matches the variables that describe one job, under a name that such a job always has.
+// Settings, such as SLURM_CONF and SGE_ROOT, are not among them.
+var ofJob = map[string]*regexp.Regexp{
+	"PBS_JOBID": regexp.MustCompile(`^(?:PBS_(?:O_.*|JOB.*|NODE.*|NUM_.*|ARRAY.*|QUEUE|ENVIRONMENT|NP|WALLTIME|TASKNUM|VNODENUM)|NCPUS)$`),
+	"SGE_TASK_ID": regexp.MustCompile(`^(?:SGE_(?:O_.*|TASK_.*|STD.*_PATH|CWD_PATH)|DQS_O_.*|JOB_(?:ID|NAME)|N(?:SLOTS|HOSTS|QUEUES)|` +
+		`PE|PE_HOSTFILE|RESTARTED|REQUEST|QUEUE|ENVIRONMENT|HOSTNAME|HOSTS_FILE|NUM_HOSTS)$`),
+	"LSB_JOBID": regexp.MustCompile(`^(?:LSB_(?:JOB.*|HOSTS|MCPU_HOSTS|DJOB_.*|QUEUE|MAX_NUM_PROCESSORS|SUB_HOST|OUTPUTFILE|ERRORFILE|BATCH_JID)|LS_SUBCWD)$`),
+	"SLURM_JOB_ID": regexp.MustCompile(`^(?:SLURMD_NODENAME|SLURM_(?:JOB.*|ARRAY_.*|SUBMIT_.*|STEP.*|NODE.*|NNODES|NTASKS.*|NPROCS|PROCID|LOCALID|GTIDS|` +
+		`TASKS_PER_NODE|CPUS_.*|MEM_PER_.*|RESTART_COUNT|CLUSTER_NAME))$`),
+}
 
-// Stale reports whether a variable of this name, in the environment of a job that submits
-// another, describes the first job and so must not reach the second.
-func Stale(name string) bool { return ofJob.MatchString(name) }
+// DropStale takes out of a submitter's environment what describes the job that they submit from, if any.
+func DropStale(variables map[string]string) {
+	if threads, inJob := variables["LULL_THREADS"]; inJob && variables["OMP_NUM_THREADS"] == threads {
+		delete(variables, "OMP_NUM_THREADS")
+	}
+	for sign, names := range ofJob {
+		if _, inJob := variables[sign]; inJob {
+			maps.DeleteFunc(variables, func(name, _ string) bool { return names.MatchString(name) })
+		}
+	}
+}
 
 var jobID = regexp.MustCompile(`^(\d+)(?:\[\])?(?:[.@].*)?$`)
 

@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// Server is the name that PBS writes after an id.
+const Server = "lull"
+
 // The host files.
 const (
 	slotFile = "/lull/nodefile"
@@ -14,7 +17,10 @@ const (
 )
 
 func (s *setting) pbs() {
-	s.set(s.job.ID, "PBS_JOBID")
+	s.set(fmt.Sprintf("%d.%s", s.job.ID, Server), "PBS_JOBID")
+	if s.task != nil {
+		s.set(fmt.Sprintf("%d[%d].%s", s.task.Series, s.task.Index, Server), "PBS_JOBID")
+	}
 	s.set(s.job.Name, "PBS_JOBNAME")
 	s.set(s.queue(), "PBS_QUEUE", "PBS_O_QUEUE")
 	s.set("PBS_BATCH", "PBS_ENVIRONMENT")
@@ -44,7 +50,7 @@ func (s *setting) pbsPro() {
 	s.set(s.job.Owner.Home, "PBS_JOBDIR")
 	if s.task != nil {
 		s.set(s.task.Index, "PBS_ARRAY_INDEX")
-		s.set(s.task.Series, "PBS_ARRAY_ID")
+		s.set(fmt.Sprintf("%d[].%s", s.task.Series, Server), "PBS_ARRAY_ID")
 	}
 }
 
