@@ -56,7 +56,7 @@ linters:
         batch:
           list-mode: lax
           files: ["${base-path}/batch/**", "!$test"]
-          allow: [lull/model, lull/batch]
+          allow: [lull/model, lull/batch, lull/api]
           deny: *other-packages
         api:
           list-mode: lax
@@ -116,7 +116,7 @@ linters:
         agent-server:
           list-mode: lax
           files: ["${base-path}/agent/server/**", "!$test"]
-          allow: [lull/model, lull/agent/server, lull/api, lull/catalog, lull/blob]
+          allow: [lull/model, lull/agent/server, lull/api, lull/schedule, lull/catalog, lull/blob]
           deny: *other-packages
         lulld:
           list-mode: lax

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"lull/agent/planner"
 	"lull/agent/rollout"
 	"lull/agent/runner"
 	"lull/agent/server"
@@ -28,6 +29,9 @@ func (a *agent) assembleRollout() (err error) {
 // offerLocally adds to the local API what only a member can do.
 func (a *agent) offerLocally(local *server.Config) {
 	local.Locate, local.Roles, local.Remove = a.runner.Locate, a.rollout, a.member.Remove
+	local.Explain = func(ctx context.Context, id model.JobID) (model.Explanation, error) {
+		return planner.Explain(ctx, a.catalog, a.plannerSettings(), id)
+	}
 }
 
 // serveMembers answers the other members' agents, and keeps this machine one of them.

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -100,6 +101,44 @@ func (c *Catalog) holdSession(ctx context.Context, session string) {
 // Commit stores after in place of before, if this is still the planner and the job is still at
 // before.Revision. It returns ErrConflict if the job has changed.
 func (l *Leader) Commit(ctx context.Context, before, after model.Job) (model.Job, error) {
+	return l.commit(ctx, before, after)
+}
+
+// CommitTasks is Commit for a series, and also makes jobs of so many of its tasks.
+func (l *Leader) CommitTasks(ctx context.Context, before, after model.Job, count int) (model.Job, error) {
+	last, index, err := l.catalog.lastJob(ctx)
+	if err != nil {
+		return model.Job{}, err
+	}
+	after = after.Clone()
+	counter, err := put(api.KVSet, lastJobKey, last+model.JobID(count))
+	ops := []*api.KVTxnOp{unchanged(lastJobKey, index), counter}
+	for _, task := range after.MakeTasks(count, last+1, time.Now()) {
+		record, recordErr := putJob(task)
+		if err = errors.Join(err, recordErr); err != nil {
+			return model.Job{}, err
+		}
+		ops = append(ops, unchanged(record.Key, 0), record)
+	}
+	return l.commit(ctx, before, after, ops...)
+}
+
+// StoreUsage replaces what Catalog.Usage returns.
+func (l *Leader) StoreUsage(ctx context.Context, usage model.Usage) error {
+	return l.catalog.set(ctx, usageKey, usage, l.inOffice())
+}
+
+// Usage returns what users have had, as of the planner's last count.
+func (c *Catalog) Usage(ctx context.Context) (model.Usage, error) {
+	usage, _, err := read[model.Usage](ctx, c, usageKey)
+	return usage, err
+}
+
+func (l *Leader) inOffice() *api.KVTxnOp {
+	return &api.KVTxnOp{Verb: api.KVCheckSession, Key: plannerKey, Session: l.session}
+}
+
+func (l *Leader) commit(ctx context.Context, before, after model.Job, more ...*api.KVTxnOp) (model.Job, error) {
 	stored, err := versionOf(before)
 	if err != nil {
 		return model.Job{}, err
@@ -109,8 +148,7 @@ func (l *Leader) Commit(ctx context.Context, before, after model.Job) (model.Job
 	if err != nil {
 		return model.Job{}, err
 	}
-	checks := []*api.KVTxnOp{{Verb: api.KVCheckSession, Key: plannerKey, Session: l.session}, stored.check()}
-	job, err := l.catalog.storeJob(ctx, after, append(checks, writes...))
+	job, err := l.catalog.storeJob(ctx, after, slices.Concat([]*api.KVTxnOp{l.inOffice(), stored.check()}, more, writes))
 	if errors.Is(err, rollbackError{api.KVCheckSession}) {
 		l.depose()
 		return model.Job{}, ErrDeposed

@@ -295,6 +295,14 @@ func (j Job) Reason() string {
 		return fmt.Sprintf(`%s; "lull release %d" lets it start`, j.Held, j.ID)
 	case j.Waiting != "":
 		return j.Waiting
+	case len(j.After) > 1:
+		return fmt.Sprintf("it waits for %s, and for %d more", j.After[0], len(j.After)-1)
+	case len(j.After) == 1:
+		return fmt.Sprintf("it waits for %s", j.After[0])
+	case len(j.Parts) == 0 && !j.Begin.IsZero():
+		return "it waits until " + j.Begin.Format(momentLayout)
+	case j.Series != nil:
+		return j.Series.progress()
 	case len(j.Parts) == 0:
 		// Most of a long queue has no reason of its own, so that it need not be written at all.
 		return fmt.Sprintf(`it waits its turn; "lull why %d" gives its place in the queue`, j.ID)

@@ -33,6 +33,37 @@ type Series struct {
 	Failures []OpenTask `json:"failures,omitempty"`
 }
 
+const momentLayout = "2006-01-02 15:04:05 MST"
+
+func (s Series) progress() string {
+	switch {
+	case len(s.Array.Spans) > 0:
+		return fmt.Sprintf("%d of %s done, %d failed", s.Done, Count(s.Array.Count(), "task"), s.Failed)
+	case s.Next.IsZero():
+		return "its last run is under way"
+	}
+	return "its next run is due at " + s.Next.Format(momentLayout)
+}
+
+// MakeTasks makes jobs of a series' next tasks, with ids from first on, and counts them as open.
+func (j *Job) MakeTasks(count int, first JobID, now time.Time) (jobs []Job) {
+	series := j.Series
+	for id := first; id < first+JobID(count); id++ {
+		task := Task{Series: j.ID, Index: series.Made + 1}
+		if spans := series.Array.Spans; len(spans) > 0 {
+			task.Index, task.Count = series.Array.Index(series.Made), series.Array.Count()
+			task.Of = Span{spans[0].First, series.Array.Index(task.Count - 1), spans[0].Step}
+		}
+		job := Job{
+			Era: j.Era, Name: j.Name, Owner: j.Owner, Request: j.Request, Favoured: j.Favoured, WorkDir: j.WorkDir, OnlyHost: j.OnlyHost,
+			Output: j.Output, ErrorOutput: j.ErrorOutput, Append: j.Append, Dialect: j.Dialect, Queue: j.Queue, Task: &task, Submitted: now,
+		}.Numbered(id)
+		job.Note(now, "made as task %d of job %d", task.Index, j.ID)
+		jobs, series.Made, series.Open = append(jobs, job), series.Made+1, append(series.Open, OpenTask{id, task.Index})
+	}
+	return jobs
+}
+
 // An OpenTask is a task of a series, and the job that was made of it.
 type OpenTask struct {
 	Job   JobID `json:"job"`

@@ -60,7 +60,7 @@ func (p *planning) arrangeCopies(job *model.Job) {
 		for _, image := range job.Images(i) {
 			if d := p.secondHolder(image); d != nil && asked < model.MaxHosts {
 				job.SetHolders(i, image.Hash, append(slices.Clone(image.Holders), model.Holder{Place: d.Place()}))
-				d.freeDisk -= image.DiskBytes()
+				d.free.disk -= image.DiskBytes()
 				asked++
 			}
 		}
@@ -78,20 +78,20 @@ func (p *planning) secondHolder(image model.Image) *desk {
 	if holders >= wantedHolders || len(image.Holders) >= mostHolders || !p.lab.reaches(image) {
 		return nil
 	}
-	able := slices.DeleteFunc(slices.Clone(p.lab), func(d *desk) bool {
+	able := slices.DeleteFunc(slices.Clone(p.lab.desks), func(d *desk) bool {
 		listed := slices.ContainsFunc(image.Holders, func(h model.Holder) bool { return h.Name == d.Name })
-		return listed || d.freeDisk < image.DiskBytes() || !d.TakesJobs() && !d.standsBy()
+		return listed || d.free.disk < image.DiskBytes() || !d.TakesJobs() && !d.standsBy()
 	})
 	if len(able) == 0 {
 		return nil
 	}
 	return slices.MinFunc(able, func(a, b *desk) int {
-		return cmp.Or(cmp.Compare(min(a.Offer.Cores, 1), min(b.Offer.Cores, 1)), cmp.Compare(b.freeDisk, a.freeDisk))
+		return cmp.Or(cmp.Compare(min(a.Offer.Cores, 1), min(b.Offer.Cores, 1)), cmp.Compare(b.free.disk, a.free.disk))
 	})
 }
 
 // standsBy reports whether the host is up and set to take no jobs, as an always-on one usually is.
-func (d *desk) standsBy() bool { return d.Offer.Cores == 0 && d.State != model.HostDown }
+func (d *desk) standsBy() bool { return d.Offer.Cores == 0 && !d.Away() }
 
 // reaches reports whether a host that has the image is up.
 func (l lab) reaches(image model.Image) bool {

@@ -169,7 +169,7 @@ func (p *planning) enforceLimits(job *model.Job) {
 		switch {
 		case job.Outcome != nil || job.KeptParked != "" || job.Restarting != "":
 		case p.hasOutgrownTheLab(job, part):
-			p.strand(job, "part %d grew to %s of memory, more than any host has for it", i, model.FormatSize(knownSize(job.Request, part)))
+			p.strand(job, "part %d grew to %s of memory, more than any host has for it", i, model.FormatSize(knownSize(&job.Request, &part)))
 		case len(failures) < maxFailures:
 		case part.Image == nil:
 			p.fail(job, "part %d could not start: %s", i, failures[len(failures)-1].Reason)
@@ -190,8 +190,8 @@ func (p *planning) hasOutgrownTheLab(job *model.Job, part model.Part) bool {
 	if part.Image == nil || part.Placed() || part.Reason != lifecycle.ShortOfMemory {
 		return false
 	}
-	return !slices.ContainsFunc(p.lab, func(d *desk) bool {
-		return mayUse(job, d) && p.meets(d, job.Request.Needs) && d.Offer.MemBytes >= knownSize(job.Request, part)
+	return !slices.ContainsFunc(p.lab.desks, func(d *desk) bool {
+		return mayUse(job, d) && p.meet(job.Request.Needs)[d.index] && d.Offer.MemBytes >= knownSize(&job.Request, &part)
 	})
 }
 

@@ -3,101 +3,141 @@ package schedule
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"lull/model"
+	"lull/model/needs"
 )
 
 // leastImageBytes is the disk room kept for a part whose size is not known yet.
 const leastImageBytes = 256 << 20
 
+// A room is cores, memory, and disk space for images.
+type room struct {
+	cores     int
+	mem, disk int64
+}
+
+func (r room) plus(other room) room {
+	return room{r.cores + other.cores, r.mem + other.mem, r.disk + other.disk}
+}
+func (r room) less(other room) room {
+	return room{r.cores - other.cores, r.mem - other.mem, r.disk - other.disk}
+}
+
 // A desk is a host, with what the plan has not given away yet.
 type desk struct {
-	model.Host
-	free     model.Room
-	freeDisk int64
-	// kept is set if an earlier job waits for this host. No job that has yet to start may take it.
-	kept bool
+	*model.Host
+	index int
+	free  room
+	// vacating is the part of that which preempted jobs have yet to leave.
+	vacating room
+	// open is set if it takes jobs, and dormant if it would once awake.
+	open, dormant bool
+	memPerCore    int64
+	tenants       []tenant
+	// booking is that of the first job that waits for this host, and booked the room of all that do.
+	booking     *booking
+	booked      []tenant
+	reservation *model.Reservation
+	// band counts the steps of speed below the fastest host. near numbers its switch and its room.
+	band  int
+	near  [2]int
+	facts *needs.Facts
+}
+
+// A tenant is a part that has room on a desk, or is to have it, until some time from now.
+type tenant struct {
+	*Entry
+	part  int
+	room  room
+	until time.Duration
 }
 
 // A lab is every host, in order of name.
-type lab []*desk
+type lab struct {
+	desks      []*desk
+	byName     map[string]*desk
+	anyDormant bool
+}
 
 func labOf(hosts []model.Host) lab {
-	var l lab
-	for _, host := range hosts {
-		l = append(l, &desk{Host: host, free: host.Offer, freeDisk: host.ImageRoomBytes})
+	l := lab{byName: make(map[string]*desk, len(hosts))}
+	desks := make([]desk, len(hosts))
+	for i := range hosts {
+		host, d := &hosts[i], &desks[i]
+		*d = desk{Host: host, open: host.TakesJobs(), dormant: host.State == model.HostAsleep}
+		d.free, d.memPerCore = d.whole(), host.Offer.MemBytes/int64(max(host.Offer.Cores, 1))
+		l.desks, l.byName[host.Name] = append(l.desks, d), d
 	}
-	slices.SortFunc(l, func(a, b *desk) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(l.desks, func(a, b *desk) int { return cmp.Compare(a.Name, b.Name) })
+	for i, d := range l.desks {
+		d.index, l.anyDormant = i, l.anyDormant || d.dormant
+	}
 	return l
 }
 
 // book takes the room that a job has, or has been promised.
-func (l lab) book(job model.Job) {
-	for i, part := range job.Parts {
+func (l lab) book(e *Entry) {
+	for i := range e.Parts {
+		part := &e.Parts[i]
 		// A job that stops for a checkpoint keeps its hosts.
-		if d := l.find(part.Location().Name); d != nil && (part.Placed() || job.Checkpointing) {
-			d.take(job.Request, part)
+		if d := l.find(part.Location().Name); d != nil && (part.Placed() || e.Checkpointing) {
+			d.lodge(e, i)
 		}
 		if part.Live() && part.Move != nil && part.Move.Granted {
 			if d := l.find(part.Move.To); d != nil {
-				d.take(job.Request, part)
+				d.lodge(e, i)
 			}
 		}
-		for _, image := range job.Images(i) {
-			for _, holder := range image.Holders {
-				if d := l.find(holder.Name); d != nil && !holder.Ready && !holder.Failed {
-					d.freeDisk -= image.DiskBytes()
-				}
+		if e.edited() {
+			l.bookCopies(e.Images(i))
+		}
+	}
+}
+
+func (l lab) bookCopies(images []model.Image) {
+	for _, image := range images {
+		for _, holder := range image.Holders {
+			if d := l.find(holder.Name); d != nil && !holder.Ready && !holder.Failed {
+				d.free.disk -= image.DiskBytes()
 			}
 		}
 	}
 }
 
-func (l lab) find(name string) *desk {
-	i, found := slices.BinarySearchFunc(l, name, func(d *desk, name string) int { return cmp.Compare(d.Name, name) })
-	if !found {
-		return nil
-	}
-	return l[i]
-}
+func (l lab) find(name string) *desk { return l.byName[name] }
 
 func (l lab) isDown(name string) bool {
 	d := l.find(name)
-	return d == nil || d.State == model.HostDown
+	return d == nil || d.Away()
 }
 
 // keepsParts reports whether the parts on a host may stay there.
 func (l lab) keepsParts(name string) bool {
 	d := l.find(name)
-	return d != nil && d.State != model.HostDown && d.State != model.HostInUse && !d.Evicting
+	return d != nil && !d.Away() && d.State != model.HostInUse && !d.Evicting
 }
 
-func (d *desk) take(r model.Request, part model.Part) {
-	d.free.Cores -= part.Ranks * r.Threads
-	d.free.MemBytes -= d.memoryFor(r, part)
-	d.freeDisk -= diskFor(r, part)
+// whole is the desk's room with no job on it.
+func (d *desk) whole() room { return room{d.Offer.Cores, d.Offer.MemBytes, d.ImageRoomBytes} }
+
+func (d *desk) lodge(e *Entry, part int) {
+	taken := d.roomFor(&e.Request, &e.Parts[part])
+	d.free, d.tenants = d.free.less(taken), append(d.tenants, tenant{e, part, taken, e.Left})
 }
 
-// emptied is the desk as it would be with no job on it.
-func (d *desk) emptied() *desk { return &desk{Host: d.Host, free: d.Offer, freeDisk: d.ImageRoomBytes} }
-
-// memoryFor is what a part counts for: what it asked for or uses, and until that is known, its cores' share.
-func (d *desk) memoryFor(r model.Request, part model.Part) int64 {
-	if known := knownSize(r, part); known > 0 || d.Offer.Cores == 0 {
-		return known
-	}
-	return d.Offer.MemBytes / int64(d.Offer.Cores) * int64(part.Ranks*r.Threads)
-}
-
-func diskFor(r model.Request, part model.Part) int64 {
-	size := knownSize(r, part)
+// roomFor is what a part counts for. Its memory is what it asked for or uses, and until that is known, its cores' share.
+func (d *desk) roomFor(r *model.Request, part *model.Part) room {
+	size, cores := knownSize(r, part), part.Ranks*r.Threads
+	disk := size
 	if part.Image != nil {
-		size += part.Image.Extra
+		disk += part.Image.Extra
 	}
-	return max(size, leastImageBytes)
+	return room{cores, cmp.Or(size, d.memPerCore*int64(cores)), max(disk, leastImageBytes)}
 }
 
-func knownSize(r model.Request, part model.Part) int64 {
+func knownSize(r *model.Request, part *model.Part) int64 {
 	used := part.PeakBytes
 	if part.Image != nil {
 		used = min(part.Image.Bytes, cmp.Or(used, part.Image.Bytes))
@@ -105,19 +145,44 @@ func knownSize(r model.Request, part model.Part) int64 {
 	return max(used, r.MemPerRank*int64(part.Ranks))
 }
 
-// lacks names what the desk has too little of for a part, if anything.
-func (d *desk) lacks(r model.Request, part model.Part) string {
-	disk := d.freeDisk
+// lacks names what there is too little of for a part, in some room on the desk, if anything.
+func (d *desk) lacks(there room, r *model.Request, part *model.Part) string {
 	if part.Image != nil && part.Host.Name == d.Name && r.CheckpointEvery == 0 {
-		disk += part.Image.Bytes + part.Image.Extra // it is deleted before the next one is written
+		there.disk += part.Image.Bytes + part.Image.Extra // it is deleted before the next one is written
 	}
-	switch {
-	case d.free.Cores < part.Ranks*r.Threads:
+	switch left := there.less(d.roomFor(r, part)); {
+	case left.cores < 0:
 		return "cores"
-	case d.free.MemBytes < d.memoryFor(r, part):
+	case left.mem < 0:
 		return "memory"
-	case disk < diskFor(r, part):
+	case left.disk < 0:
 		return "disk space"
 	}
 	return ""
+}
+
+// holds is the most ranks of a job that has yet to start for which lacks finds nothing.
+func (d *desk) holds(there room, r *model.Request) int {
+	if there.cores < r.Threads || there.disk < leastImageBytes {
+		return 0
+	}
+	ranks := min(there.cores/r.Threads, cmp.Or(r.PerHost, r.Ranks))
+	perRank, space := r.MemPerRank, min(there.mem, there.disk)
+	if perRank == 0 {
+		perRank, space = d.memPerCore*int64(r.Threads), there.mem
+	}
+	if perRank > 0 && space < perRank*int64(ranks) {
+		return int(max(space/perRank, 0))
+	}
+	return ranks
+}
+
+// idleCores counts those that no part has, on hosts that take jobs or could be woken.
+func (l lab) idleCores() (cores int) {
+	for _, d := range l.desks {
+		if d.open || d.dormant {
+			cores += max(d.free.cores, 0)
+		}
+	}
+	return cores
 }

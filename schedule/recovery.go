@@ -9,7 +9,7 @@ import (
 
 // unheard lists the hosts that have yet to add what they know to a restored backup.
 func (p *planning) unheard(job *model.Job) (hosts []string) {
-	for _, d := range p.lab {
+	for _, d := range p.lab.desks {
 		if d.Era < job.Era {
 			hosts = append(hosts, d.Name)
 		}
@@ -37,7 +37,7 @@ func (p *planning) recover(job *model.Job) {
 	}
 	job.Recovery = nil
 	switch {
-	case len(recovery.Witnesses) == 0 && !job.Started.IsZero():
+	case len(recovery.Witnesses) == 0 && !job.Started.IsZero() && job.Series == nil:
 		reason := "it ended after the backup that was restored was made, so its result is not known; see its output"
 		lifecycle.Abandon(job, model.Outcome{State: model.JobFailed, Reason: reason}, p.now)
 	case certain:

@@ -88,14 +88,14 @@ func (r *room) plan() int {
 		return s
 	}
 	given := live()
-	changes := schedule.Plan(given, r.now)
+	changes := schedule.Plan(given, r.now).Changes
 	if !reflect.DeepEqual(given, live()) {
 		r.Fatal("the plan changed its snapshot")
 	}
 	for _, change := range changes {
 		r.Jobs[change.After.ID-1] = change.After
 	}
-	if more := schedule.Plan(live(), r.now); len(more) > 0 {
+	if more := schedule.Plan(live(), r.now).Changes; len(more) > 0 {
 		r.Fatalf("a second plan changes\n%+v\nto\n%+v", more[0].Before, more[0].After)
 	}
 	return len(changes)

@@ -1,23 +1,25 @@
-// Package schedule decides where parts go: first come, first served, by cores, memory and needs.
-// It does no I/O and reads no clock.
+// Package schedule decides what runs where and when. It does no I/O and reads no clock.
+//
+// A plan first mends what faults have done, and books the room that jobs have. It then serves the
+// jobs that lack hosts, in order: each one starts, wakes hosts, preempts, or has hosts kept for it.
 package schedule
 
 import (
-	"cmp"
-	"fmt"
 	"reflect"
 	"slices"
 	"time"
 
 	"lull/model"
-	"lull/model/lifecycle"
 )
 
-// A Snapshot is all that a plan depends on.
+// A Snapshot is all that a plan depends on. The hosts carry the settings for sharing.
 type Snapshot struct {
 	Hosts []model.Host
-	// Jobs are those that are not over.
-	Jobs []model.Job
+	// Jobs are those that are not over, and Ended has those that Awaited names.
+	Jobs         []model.Job
+	Ended        map[model.JobID]model.Job
+	Reservations []model.Reservation
+	Usage        model.Usage
 	// ParkAfter is how long a job with nowhere to go keeps its other hosts.
 	ParkAfter time.Duration
 	// ShortStay is the time under which a stay, ended by an eviction, counts towards a rest.
@@ -28,145 +30,127 @@ type Snapshot struct {
 	SilentFor map[model.JobID]time.Duration
 }
 
+// A Decision is what a plan makes of a snapshot.
+type Decision struct {
+	// Changes are in order of precedence, and later ones count on the room that earlier ones leave.
+	Changes []Change
+	// Reservations are those that have changed, and Spent those that are over.
+	Reservations, Spent []model.Reservation
+	// Wanted names the hosts that must be woken, or kept awake.
+	Wanted []string
+	// Drawing is the cores that each user and account has running: see Charge.
+	Drawing map[string]int
+}
+
 // A Change is a job's record, and what the plan makes of it.
-type Change struct{ Before, After model.Job }
+type Change struct {
+	Before, After model.Job
+	// Tasks is how many tasks of a series to make jobs of, in the same transaction.
+	Tasks int
+}
 
 // Plan decides what starts, moves, parks and ends next, and why each other job waits.
-// The changes are in order of precedence, and later ones count on the room that earlier ones leave.
-func Plan(s Snapshot, now time.Time) []Change {
-	p := planning{
-		Snapshot: s, now: now, lab: labOf(s.Hosts),
-		passedOver: map[need]bool{}, meeting: map[string]map[string]bool{}, cpuObstacles: map[cpuChange]string{},
-	}
-	changes := make([]Change, len(s.Jobs))
-	for i, job := range s.Jobs {
-		changes[i] = Change{job, job.Clone()}
-		p.mend(&changes[i].After)
-		p.lab.book(changes[i].After)
-	}
-	// Work that is under way comes before work that is not.
-	rank := func(job model.Job) int { return 1 - min(len(job.Parts), 1) }
-	slices.SortFunc(changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(rank(a.Before), rank(b.Before)), cmp.Compare(a.Before.ID, b.Before.ID))
-	})
-	for i := range changes {
-		job := &changes[i].After
-		job.Waiting = p.plan(job)
-		p.arrangeCopies(job)
-	}
-	return slices.DeleteFunc(changes, func(c Change) bool { return reflect.DeepEqual(c.Before, c.After) })
+func Plan(s Snapshot, now time.Time) Decision {
+	p := newPlanning(s, now)
+	p.run()
+	p.Changes = p.changes()
+	slices.Sort(p.Wanted)
+	p.Wanted = slices.Compact(p.Wanted)
+	return p.Decision
 }
 
 type planning struct {
 	Snapshot
-	now time.Time
-	lab lab
-	// passedOver holds the needs of the queued jobs that this plan could not start.
-	passedOver map[need]bool
-	// meeting says, by expression and name, which hosts meet a job's needs.
-	meeting      map[string]map[string]bool
-	cpuObstacles map[cpuChange]string
+	Decision
+	now     time.Time
+	sharing model.Sharing
+	policy  Policy
+	lab     lab
+	// entries has every job, and served those that the plan has turned to, in that order.
+	entries, served []*Entry
+	byID            map[model.JobID]*Entry
+	standings       map[string]*Standing
+	matching
+	queue
 }
 
-// plan changes one job's record, and gives the reason why it waits, if it does.
-func (p *planning) plan(job *model.Job) string {
-	switch {
-	case job.Recovery != nil:
-		return fmt.Sprintf(`a backup was restored, and the job waits to hear from %s; "lull remove" gives up on a host`, nameSome(p.unheard(job)))
-	case job.Silent && (job.Outcome != nil || job.KeptParked == ""):
-		return p.awaitSilent(job)
-	case job.Outcome != nil, job.KeptParked != "":
-		return ""
-	case len(job.Parts) == 0:
-		return p.start(job)
-	case job.Restarting != "" && lifecycle.AnyLive(job):
-		return job.Restarting + "; the job begins again when its other parts have stopped"
-	case job.Restarting != "":
-		return job.Restarting + "; the job goes back to its checkpoint when a host that has that is up"
-	case job.Checkpointing:
-		return "a checkpoint is being taken"
-	case hasPart(job, model.PartSuspended):
-		p.parkAfterGrace(job)
-		return ""
-	case hasPart(job, model.PartSaving):
-		// Until it is saved, there is no knowing all that the job lacks.
-		return ""
-	case slices.ContainsFunc(job.Parts, func(part model.Part) bool { return !part.Placed() }):
-		return p.goOn(job)
+func newPlanning(s Snapshot, now time.Time) *planning {
+	p := &planning{
+		Snapshot: s, now: now, lab: labOf(s.Hosts),
+		byID: make(map[model.JobID]*Entry, len(s.Jobs)), standings: map[string]*Standing{},
 	}
-	job.Parking = false
-	p.grantMove(job)
-	return ""
+	p.sharing, _ = model.SharingOf(s.Hosts)
+	p.policy, p.Drawing = policyNamed(p.sharing), map[string]int{}
+	p.matching, p.queue = newMatching(), newQueue(len(s.Hosts))
+	return p
+}
+
+func (p *planning) run() {
+	p.enter()
+	p.reserve()
+	var waiting []*Entry
+	for _, e := range p.entries {
+		if p.attend(e) {
+			waiting = append(waiting, e)
+		}
+	}
+	p.idleCores = p.lab.idleCores()
+	for i, e := range p.order(waiting) {
+		p.served = append(p.served, e)
+		if p.serve(e); e.ID == p.asked {
+			p.position = i + 1
+			return
+		}
+	}
+	for _, e := range p.entries {
+		if len(e.Parts) > 0 && e.edited() {
+			p.arrangeCopies(e.Job)
+		}
+	}
+}
+
+// enter mends each job, and books what it has.
+func (p *planning) enter() {
+	entries := make([]Entry, len(p.Jobs))
+	for i := range p.Jobs {
+		e := &entries[i]
+		e.Job, e.before = &p.Jobs[i], &p.Jobs[i]
+		if !p.isUneventful(e.Job) {
+			p.mend(e.edit())
+			recallOusting(e.Job)
+		}
+		p.measure(e)
+		p.lab.book(e)
+		p.entries, p.byID[e.ID] = append(p.entries, e), e
+	}
+}
+
+// isUneventful reports whether a job is simply queued, or simply runs. Most do, and are never copied.
+func (p *planning) isUneventful(job *model.Job) bool {
+	if job.Recovery != nil || job.Outcome != nil {
+		return false
+	}
+	for i := range job.Parts {
+		part := &job.Parts[i]
+		if part.State != model.PartRunning || part.Move != nil || part.Ousted != "" || p.lab.isDown(part.Host.Name) {
+			return false
+		}
+	}
+	calm := !job.Silent && !job.Parking && !job.Displaced && job.Restarting == "" && job.Request.CheckpointEvery == 0
+	return len(job.Parts) == 0 || calm && !job.RunningSince.IsZero()
+}
+
+// changes puts the jobs that were served last, since the others only give room up.
+func (p *planning) changes() (changes []Change) {
+	for _, e := range slices.Concat(p.entries, p.served) {
+		if e.lacksHosts {
+			e.lacksHosts = false
+		} else if e.edited() && (e.tasksDue > 0 || !reflect.DeepEqual(e.before, e.Job)) {
+			changes = append(changes, Change{*e.before, *e.Job, e.tasksDue})
+		}
+	}
+	return changes
 }
 
 // since gives the age of a time stamp. If a clock is wrong or has jumped, a wait ends early, and not days late.
 func (p *planning) since(stamp time.Time) time.Duration { return p.now.Sub(stamp).Abs() }
-
-func hasPart(job *model.Job, state model.PartState) bool {
-	return slices.ContainsFunc(job.Parts, func(part model.Part) bool { return part.State == state })
-}
-
-// goOn finds hosts for all the parts that lack one, or for none.
-func (p *planning) goOn(job *model.Job) string {
-	waiting := p.rest(job)
-	if waiting == "" {
-		waiting = p.replace(job)
-	}
-	if waiting == "" {
-		job.Parking = false
-	} else {
-		p.parkAfterGrace(job)
-	}
-	return waiting
-}
-
-// rest holds back a job that keeps being evicted, so that it does not chase a room that is filling up.
-func (p *planning) rest(job *model.Job) string {
-	short := 0
-	for _, stay := range slices.Backward(job.RecentStays) {
-		if stay >= p.ShortStay {
-			break
-		}
-		short++
-	}
-	if short < 2 {
-		return ""
-	}
-	pause := p.ShortStay / 4 << min(short-2, 5)
-	if p.since(job.PausedSince) >= pause {
-		return ""
-	}
-	return fmt.Sprintf("it was evicted %d times in quick succession, and rests for %s before it takes another host", short, pause)
-}
-
-func (p *planning) parkAfterGrace(job *model.Job) {
-	since := cmp.Or(job.PausedSince, job.Submitted)
-	if p.since(since) >= p.ParkAfter && slices.ContainsFunc(job.Parts, func(part model.Part) bool { return part.Epoch > 0 }) {
-		p.park(job)
-	}
-}
-
-func (p *planning) park(job *model.Job) {
-	if !job.Parking {
-		job.Parking = true
-		lifecycle.MarkParked(job)
-		job.Note(p.now, "parking, since the job cannot go on for now")
-	}
-}
-
-// grantMove lets one part leave for a user's move, if there is a host for it now.
-func (p *planning) grantMove(job *model.Job) {
-	i := slices.IndexFunc(job.Parts, func(part model.Part) bool { return part.Move != nil })
-	if i < 0 || !job.AllRunning() || job.Parts[i].Move.Granted {
-		return
-	}
-	part := &job.Parts[i]
-	hosts, obstacles := p.candidates(job, *part, func(d *desk) bool { return part.Move.To == "" || d.Name == part.Move.To })
-	if len(hosts) == 0 {
-		part.Move = nil
-		job.Note(p.now, "part %d stays on %s: no other host can take it (%s)", i, part.Host.Name, obstacles)
-		return
-	}
-	part.Move = &model.Move{To: hosts[0].Name, Granted: true}
-	hosts[0].take(job.Request, *part)
-}

@@ -4,6 +4,7 @@ package planner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -27,51 +28,63 @@ type Demand struct {
 // mindPower runs for each term, and gets the latest demand after each plan.
 func Run(ctx context.Context, cat *catalog.Catalog, settings schedule.Snapshot, mindPower func(context.Context, <-chan Demand)) {
 	cat.Lead(ctx, func(ctx context.Context, leader *catalog.Leader) {
+		slog.Info("this host is now the planner")
 		demands := make(chan Demand, 1)
 		var minding sync.WaitGroup
 		defer minding.Wait()
 		minding.Go(func() { mindPower(ctx, demands) })
-		slog.Info("this host is now the planner")
-		p := planner{leader: leader, snapshot: settings, elected: time.Now(), committed: map[model.JobID]model.Job{}}
-		p.run(ctx, cat)
+		p := planner{
+			catalog: cat, leader: leader, snapshot: settings, elected: time.Now(),
+			committed: map[model.JobID]model.Job{}, demand: keepLatest(demands),
+		}
+		p.run(ctx)
 	})
 }
 
 type planner struct {
+	catalog   *catalog.Catalog
 	leader    *catalog.Leader
 	snapshot  schedule.Snapshot
 	watched   []model.Job
 	elected   time.Time
 	stopwatch schedule.Stopwatch
+	meter     meter
+	demand    func(Demand)
 	// committed holds our own changes until the watch shows them, so that no room is given twice.
 	committed map[model.JobID]model.Job
 }
 
-func (p *planner) run(ctx context.Context, cat *catalog.Catalog) {
-	hosts, jobs := make(chan []model.Host, 1), make(chan []model.Job, 1)
+func (p *planner) run(ctx context.Context) {
+	hosts, jobs, reservations := make(chan []model.Host, 1), make(chan []model.Job, 1), make(chan []model.Reservation, 1)
 	var watches sync.WaitGroup
 	defer watches.Wait()
-	watches.Go(func() { cat.WatchHosts(ctx, keepLatest(hosts)) })
-	watches.Go(func() { cat.WatchJobs(ctx, keepLatest(jobs)) })
-	// With no hosts known yet, every host would look down.
-	select {
-	case p.snapshot.Hosts = <-hosts:
-	case <-ctx.Done():
-	}
-	var timer <-chan time.Time
-	for {
+	watches.Go(func() { p.catalog.WatchHosts(ctx, keepLatest(hosts)) })
+	watches.Go(func() { p.catalog.WatchJobs(ctx, keepLatest(jobs)) })
+	watches.Go(func() { p.catalog.WatchReservations(ctx, keepLatest(reservations)) })
+	// Until these are known, every host would look down, unreserved and unwanted.
+	p.snapshot.Hosts, p.snapshot.Reservations, p.watched = await(ctx, hosts), await(ctx, reservations), await(ctx, jobs)
+	for ctx.Err() == nil {
+		p.plan(ctx)
+		var timer <-chan time.Time
+		if len(p.watched)+len(p.snapshot.Reservations) > 0 || p.meter.unstored {
+			timer = time.After(tick)
+		}
 		select {
 		case p.snapshot.Hosts = <-hosts:
 		case p.watched = <-jobs:
+		case p.snapshot.Reservations = <-reservations:
 		case <-timer:
 		case <-ctx.Done():
-			return
-		}
-		p.plan(ctx)
-		if timer = nil; len(p.watched) > 0 {
-			timer = time.After(tick)
 		}
 	}
+}
+
+func await[T any](ctx context.Context, values <-chan T) (value T) {
+	select {
+	case value = <-values:
+	case <-ctx.Done():
+	}
+	return value
 }
 
 // keepLatest gives a function that leaves only its newest value in the channel. It has one caller.
@@ -88,23 +101,59 @@ func keepLatest[T any](latest chan T) func(T) {
 func (p *planner) plan(ctx context.Context) {
 	p.snapshot.Jobs = p.currentJobs()
 	p.snapshot.SilentFor = p.stopwatch.Read(p.snapshot.Jobs, time.Since(p.elected))
-	for _, change := range schedule.Plan(p.snapshot, time.Now()) {
-		job, err := p.leader.Commit(ctx, change.Before, change.After)
-		switch {
-		case err == nil:
-			p.committed[job.ID] = job
-		case errors.Is(err, catalog.ErrConflict), ctx.Err() != nil:
-			return // the watch is about to bring the newer record
-		default:
-			// The commit may have gone through, so nothing later in this plan can be trusted.
-			slog.Warn("cannot commit the plan", "job", change.Before.ID, "error", err)
-			return
-		}
+	p.snapshot.Ended = readEnded(ctx, p.catalog, p.watched, p.snapshot.Ended)
+	p.countUsage(ctx)
+	decision := schedule.Plan(p.snapshot, time.Now())
+	p.meter.drawing = decision.Drawing
+	p.demand(Demand{p.snapshot.Hosts, decision.Wanted})
+	err := p.commitReservations(ctx, decision)
+	if err == nil {
+		err = p.commitJobs(ctx, decision.Changes)
+	}
+	// After a conflict, the watch is about to bring the newer record.
+	if err != nil && !errors.Is(err, catalog.ErrConflict) && ctx.Err() == nil {
+		slog.Warn("cannot commit the plan", "error", err)
 	}
 }
 
+// commitReservations comes first, so that no part is ousted from a host that the record does not hold.
+func (p *planner) commitReservations(ctx context.Context, decision schedule.Decision) error {
+	var err error
+	for _, r := range decision.Spent {
+		err = errors.Join(err, p.catalog.DeleteReservation(ctx, r))
+	}
+	for _, r := range decision.Reservations {
+		err = errors.Join(err, p.catalog.StoreReservation(ctx, r))
+	}
+	return err
+}
+
+// commitJobs stops at a failure, since that commit may have gone through and later ones count on it.
+// It also stops after a tick, so that a long queue never holds up a move.
+func (p *planner) commitJobs(ctx context.Context, changes []schedule.Change) (err error) {
+	began := time.Now()
+	for _, change := range changes {
+		var job model.Job
+		if change.Tasks > 0 {
+			job, err = p.leader.CommitTasks(ctx, change.Before, change.After, change.Tasks)
+		} else {
+			job, err = p.leader.Commit(ctx, change.Before, change.After)
+		}
+		if err != nil {
+			return fmt.Errorf("job %d: %w", change.Before.ID, err)
+		}
+		if p.committed[job.ID] = job; time.Since(began) > tick {
+			break
+		}
+	}
+	return nil
+}
+
 func (p *planner) currentJobs() []model.Job {
-	var jobs []model.Job
+	if len(p.committed) == 0 {
+		return p.watched
+	}
+	jobs := make([]model.Job, 0, len(p.watched))
 	ahead := map[model.JobID]model.Job{}
 	for _, job := range p.watched {
 		if own := p.committed[job.ID]; own.Revision > job.Revision {

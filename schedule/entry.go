@@ -1,0 +1,121 @@
+package schedule
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"lull/model"
+)
+
+// Lengths of time from now, beyond any that is known.
+const (
+	// unknown is when a job with no time limit ends.
+	unknown = time.Duration(math.MaxInt64 - 1)
+	// never is when one ends that must itself wait until then.
+	never = unknown + 1
+)
+
+// An Entry is a job in a plan. A policy may read it, and changes nothing.
+type Entry struct {
+	// Job is the snapshot's own record until edit is called.
+	*model.Job
+	User, Account *Standing
+	// Stay is how long it has run without a break, and Left what is left of its time limit.
+	Stay, Left time.Duration
+
+	before *model.Job
+	// lacksHosts is set on a job that is to be served.
+	lacksHosts bool
+	tasksDue   int
+	// doom is its place among the jobs that may be preempted, from 1, while those are being chosen.
+	doom int
+}
+
+// A Standing is what a user or an account has had, and has.
+type Standing struct {
+	Name   string
+	Weight int
+	// Used is in core-seconds, decayed.
+	Used float64
+	// Cores and Jobs count those that have hosts.
+	Cores, Jobs int
+
+	// The rest is kept for a user alone.
+	account           *Standing
+	maxCores, maxJobs int
+	// limited says which limit holds back their jobs. The others are set as a job of theirs is passed over.
+	limited                     string
+	cannotPreempt, awaitsPeople bool
+}
+
+func (e *Entry) edited() bool { return e.Job != e.before }
+
+// edit gives a record that may be changed.
+func (e *Entry) edit() *model.Job {
+	if !e.edited() {
+		e.Job = new(e.before.Clone())
+	}
+	return e.Job
+}
+
+// wait sets the reason why the job waits, or with an empty one clears it.
+func (e *Entry) wait(reason string) {
+	if e.Waiting != reason {
+		e.edit().Waiting = reason
+	}
+}
+
+// rank is the priority that counts between owners.
+func (e *Entry) rank() int {
+	if e.Favoured {
+		return e.Request.Priority
+	}
+	return 0
+}
+
+func (e *Entry) hasPlacedPart() bool { return slices.ContainsFunc(e.Parts, model.Part.Placed) }
+
+// count adds the job to what its owner has, or with -1 takes it off.
+func (e *Entry) count(sign int) {
+	cores := sign * e.Request.Cores()
+	e.User.Cores, e.User.Jobs = e.User.Cores+cores, e.User.Jobs+sign
+	if e.Account != e.User {
+		e.Account.Cores, e.Account.Jobs = e.Account.Cores+cores, e.Account.Jobs+sign
+	}
+}
+
+func (p *planning) measure(e *Entry) {
+	e.User = p.standingOf(e.Owner)
+	e.Account, e.Left = e.User.account, unknown
+	if limit := e.Request.TimeLimit; limit > 0 {
+		e.Left = max(limit-e.RunTime(p.now), time.Second)
+	}
+	if !e.Displaced && e.hasPlacedPart() {
+		e.count(1)
+	}
+	if e.RunningSince.IsZero() {
+		return
+	}
+	e.Stay = p.since(e.RunningSince)
+	if p.Drawing[e.User.Name] += e.Request.Cores(); e.Account != e.User {
+		p.Drawing[e.Account.Name] += e.Request.Cores()
+	}
+}
+
+func (p *planning) standingOf(owner model.Owner) *Standing {
+	user := p.standings[owner.Name]
+	if user != nil {
+		return user
+	}
+	user = &Standing{Name: owner.Name, Weight: 1, Used: p.Usage.CoreSeconds[owner.Name]}
+	user.maxCores, user.maxJobs = p.sharing.Limits(owner)
+	p.standings[owner.Name] = user
+	account, weight := p.sharing.Account(owner)
+	if p.standings[account] == nil {
+		p.standings[account] = &Standing{Name: account, Used: p.Usage.CoreSeconds[account]}
+	}
+	user.account = p.standings[account]
+	user.account.Weight = weight
+	return user
+}

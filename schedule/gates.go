@@ -1,0 +1,72 @@
+package schedule
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"lull/model"
+	"lull/model/lifecycle"
+)
+
+// Awaited lists the jobs that others depend on or are made of, and that are no longer among them.
+func Awaited(jobs []model.Job) (gone []model.JobID) {
+	known := make(map[model.JobID]bool, len(jobs))
+	for i := range jobs {
+		known[jobs[i].ID] = true
+	}
+	await := func(id model.JobID) {
+		if !known[id] {
+			gone, known[id] = append(gone, id), true
+		}
+	}
+	for i := range jobs {
+		for _, dependency := range jobs[i].After {
+			await(dependency.Job)
+		}
+		if series := jobs[i].Series; series != nil {
+			for _, task := range series.Open {
+				await(task.Job)
+			}
+		}
+	}
+	return gone
+}
+
+// mayStart reports whether only hosts keep a job from starting. The job's own record gives most other reasons.
+func (p *planning) mayStart(e *Entry) (may bool, reason string) {
+	if !e.Begin.IsZero() && !p.now.Before(e.Begin) {
+		e.edit().Begin = time.Time{}
+	}
+	if len(e.After) > 0 {
+		p.settleDependencies(e)
+	}
+	if series := p.byID[e.Origin()]; series != e && series != nil && series.Held != "" {
+		reason = fmt.Sprintf(`job %d, of which it is a task, is %s; "lull release %[1]d" lets it start`, series.ID, series.Held)
+	}
+	may = reason == "" && e.Held == "" && e.Begin.IsZero() && len(e.After) == 0 && e.Outcome == nil
+	if !may && !e.Turn.IsZero() {
+		e.edit().Turn = time.Time{}
+	}
+	return may, reason
+}
+
+func (p *planning) settleDependencies(e *Entry) {
+	for _, dependency := range e.before.After {
+		other, known := p.Ended[dependency.Job]
+		if live := p.byID[dependency.Job]; live != nil && dependency.When == model.AfterStart {
+			other, known = *live.before, true
+		}
+		if !known {
+			continue
+		}
+		switch met, possible := dependency.Judge(other); {
+		case met:
+			e.edit().After = slices.DeleteFunc(e.edit().After, func(d model.Dependency) bool { return d == dependency })
+		case !possible:
+			reason := fmt.Sprintf("it waited for %s, and that ended as %s", dependency, other.Outcome.State)
+			lifecycle.End(e.edit(), model.Outcome{State: model.JobCancelled, Reason: reason}, p.now)
+			return
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package schedule
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// patience is how long an owner's oldest job may be passed over for their later ones. The use that
+// those bring could otherwise keep it from the front for ever.
+const patience = 24 * time.Hour
+
+// The tiers of the queue. The policy orders only the last.
+const (
+	underWay = iota - 2
+	atTheFront
+	inLine
+)
+
+// order puts the jobs that lack hosts in the order in which they are served.
+func (p *planning) order(waiting []*Entry) []*Entry {
+	slices.SortFunc(waiting, compareAges)
+	lines := map[*Standing][]*Entry{}
+	for _, e := range waiting {
+		lines[e.User] = append(lines[e.User], e)
+	}
+	tiers := map[*Entry]int{}
+	overdue := p.overdue(lines)
+	for _, line := range lines {
+		slices.SortStableFunc(line, func(a, b *Entry) int { return b.Request.Priority - a.Request.Priority })
+		for _, e := range line {
+			if len(e.Parts) > 0 && !e.Displaced {
+				tiers[e] = underWay
+			} else if (!e.Turn.IsZero() || overdue[e]) && e.Request.Priority == line[0].Request.Priority {
+				tiers[e] = atTheFront
+			}
+		}
+	}
+	// An owner's priorities say which of their jobs gets each of their places.
+	for i, e := range waiting {
+		waiting[i], lines[e.User] = lines[e.User][0], lines[e.User][1:]
+	}
+	p.policy.Order(waiting)
+	var ahead, rest, behind []*Entry
+	for _, e := range waiting {
+		switch {
+		case e.rank() < 0:
+			behind = append(behind, e)
+		case e.rank() > 0 || tiers[e] != inLine:
+			ahead = append(ahead, e)
+		default:
+			rest = append(rest, e)
+		}
+	}
+	for _, some := range [][]*Entry{ahead, behind} {
+		slices.SortStableFunc(some, func(a, b *Entry) int {
+			order := cmp.Or(b.rank()-a.rank(), tiers[a]-tiers[b])
+			if order != 0 || tiers[a] == inLine {
+				return order
+			}
+			return cmp.Or(compareBools(a.Turn.IsZero(), b.Turn.IsZero()), a.Turn.Compare(b.Turn), compareAges(a, b))
+		})
+	}
+	return slices.Concat(ahead, rest, behind)
+}
+
+// compareAges gives the tasks of a series the age of that.
+func compareAges(a, b *Entry) int {
+	if order := cmp.Compare(a.Origin(), b.Origin()); order != 0 {
+		return order
+	}
+	return cmp.Compare(a.ID, b.ID)
+}
+
+func (p *planning) overdue(lines map[*Standing][]*Entry) map[*Entry]bool {
+	overdue := map[*Entry]bool{}
+	for _, e := range p.entries {
+		if e.Stay == 0 {
+			continue
+		}
+		if line := lines[e.User]; len(line) > 0 && compareAges(line[0], e) < 0 && p.since(line[0].Submitted) >= patience {
+			overdue[line[0]] = true
+		}
+	}
+	return overdue
+}

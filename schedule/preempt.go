@@ -1,0 +1,191 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"lull/model"
+)
+
+const (
+	givesWay = "it gives way to job "
+	// nearlyDone is the time left within which a job is waited for, and not preempted.
+	nearlyDone = time.Minute
+)
+
+// canGiveWay reports whether preempting the job would lose no work.
+func (e *Entry) canGiveWay() bool {
+	return e.Request.OnEvict.Saves() && !e.Unsavable && e.Left > nearlyDone && !e.RunningSince.IsZero()
+}
+
+// isLeaving reports whether the job has been preempted, and still has room somewhere.
+func (e *Entry) isLeaving() bool { return e.Displaced && slices.ContainsFunc(e.Parts, model.Part.Live) }
+
+// owesWayTo reports whether the job has hosts only for as long as the other cannot use them.
+func (e *Entry) owesWayTo(other *Entry) bool {
+	return slices.Contains(e.Overtook, other.ID) && e.canGiveWay() && !outranks(e, other)
+}
+
+func outranks(a, b *Entry) bool {
+	return a.rank() > b.rank() || a.rank() == b.rank() && a.User == b.User && a.Request.Priority > b.Request.Priority
+}
+
+// mustYield says whether a running job gives way: at once to an admin's priority, and after it has
+// had some time to its owner's priority, or as the policy says.
+func (p *planning) mustYield(running, waiting *Entry) bool {
+	grace := p.sharing.PreemptAfter
+	switch {
+	case running.rank() != waiting.rank():
+		return running.rank() < waiting.rank()
+	case grace == 0 || running.Stay < grace || running.Left <= grace:
+		return false
+	case running.User == waiting.User:
+		return outranks(waiting, running)
+	}
+	return p.policy.Yields(running, waiting)
+}
+
+// preempt has parts leave if the job can then start, and gives its reason if so.
+func (p *planning) preempt(e *Entry, find search) string {
+	doomed := p.doom(e)
+	defer func() {
+		for _, victim := range doomed {
+			victim.doom = 0
+		}
+	}()
+	without := func(count int) outlook {
+		return func(d *desk) room {
+			p.spend(len(d.tenants))
+			there := d.free
+			for i := range d.tenants {
+				if t := &d.tenants[i]; t.doom > 0 && t.doom <= count {
+					there = there.plus(t.room)
+				}
+			}
+			return p.share(e, d, d.offers(e, there))
+		}
+	}
+	if len(doomed) == 0 || find(without(len(doomed))) == nil {
+		return ""
+	}
+	count := 1 + sort.Search(len(doomed)-1, func(i int) bool { return find(without(i+1)) != nil })
+	seats := find(without(count))
+	var ousted []string
+	for _, s := range seats {
+		ousted = append(ousted, p.clear(s, e, count)...)
+	}
+	p.promise(e, seats)
+	p.takeTurn(e)
+	slices.Sort(ousted)
+	if ousted = slices.Compact(ousted); len(ousted) != 1 {
+		return fmt.Sprintf("it starts when %d other jobs have been moved or parked", len(ousted))
+	}
+	return fmt.Sprintf("it starts when job %s has been moved or parked", ousted[0])
+}
+
+// doom lists and numbers the jobs that would give way to one, those that should do so first.
+func (p *planning) doom(e *Entry) (doomed []*Entry) {
+	suits := make([]bool, len(p.lab.desks))
+	for _, m := range p.classOf(e).members {
+		suits[m.index] = m.open
+	}
+	victims := p.possibleVictims()
+	p.spend(3*len(victims) + len(suits))
+	var counted []*Entry
+	for _, yields := range []func(*Entry) bool{
+		func(v *Entry) bool { return v.Displaced && !outranks(v, e) },
+		func(v *Entry) bool { return !v.Displaced && v.owesWayTo(e) },
+		func(v *Entry) bool { return !v.Displaced && p.mustYield(v, e) },
+	} {
+		for _, v := range victims {
+			if v.doom > 0 || v.Entry == e || !yields(v.Entry) || !slices.ContainsFunc(v.desks, func(d *desk) bool { return suits[d.index] }) {
+				continue
+			}
+			doomed = append(doomed, v.Entry)
+			// The policy must see what the owner would be left with.
+			if v.doom = len(doomed); !v.Displaced {
+				counted = append(counted, v.Entry)
+				v.count(-1)
+			}
+		}
+	}
+	for _, v := range counted {
+		v.count(1)
+	}
+	return doomed
+}
+
+type victim struct {
+	*Entry
+	desks []*desk
+}
+
+// possibleVictims puts the least deserving first, and one owner's host by host, so that whole hosts come free.
+func (p *planning) possibleVictims() []victim {
+	if p.victims != nil {
+		return p.victims
+	}
+	p.victims = []victim{}
+	for _, e := range p.entries {
+		if !e.canGiveWay() && !e.isLeaving() {
+			continue
+		}
+		v := victim{Entry: e}
+		for i := range e.Parts {
+			if d := p.lab.find(e.Parts[i].Host.Name); d != nil && e.Parts[i].Live() {
+				v.desks = append(v.desks, d)
+			}
+		}
+		if len(v.desks) > 0 {
+			p.victims = append(p.victims, v)
+		}
+	}
+	slices.SortFunc(p.victims, func(a, b victim) int {
+		if order := cmp.Or(a.rank()-b.rank(), b.Account.Cores*a.Account.Weight-a.Account.Cores*b.Account.Weight); order != 0 {
+			return order
+		}
+		return cmp.Or(a.Request.Priority-b.Request.Priority, b.desks[0].index-a.desks[0].index, int(b.ID-a.ID))
+	})
+	return p.victims
+}
+
+// clear ousts from a seat's host as few of the first doomed jobs as will do, and names them.
+func (p *planning) clear(s seat, e *Entry, count int) (ousted []string) {
+	slices.SortStableFunc(s.tenants, func(a, b tenant) int { return a.doom - b.doom })
+	for i := range s.tenants {
+		t := &s.tenants[i]
+		if t.doom == 0 || t.doom > count || s.lacks(p.share(e, s.desk, s.free), &e.Request, &s.part) == "" {
+			continue
+		}
+		s.vacating = s.vacating.plus(t.room)
+		s.free, t.room, ousted = s.free.plus(t.room), room{}, append(ousted, fmt.Sprint(t.ID))
+		job := t.edit()
+		if !job.Displaced {
+			t.count(-1)
+			job.Displaced = true
+			job.Note(p.now, "preempted for job %d, of %s", e.ID, e.Owner.Name)
+		}
+		if part := &job.Parts[t.part]; part.Live() && part.Host.Name == s.Name {
+			part.Ousted = cmp.Or(part.Ousted, fmt.Sprint(givesWay, e.ID))
+		}
+	}
+	return ousted
+}
+
+// recallOusting withdraws the order from a part that has left, and from a job that cannot be saved.
+func recallOusting(job *model.Job) {
+	stuck := job.Displaced && hasPart(job, model.PartSuspended)
+	leaving := false
+	for i := range job.Parts {
+		part := &job.Parts[i]
+		if !part.Live() || stuck && strings.HasPrefix(part.Ousted, givesWay) {
+			part.Ousted = ""
+		}
+		leaving = leaving || part.Ousted != "" || !part.Placed()
+	}
+	job.Unsavable, job.Displaced = job.Unsavable || stuck, job.Displaced && !stuck && leaving
+}

@@ -1,0 +1,253 @@
+package schedule
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"lull/model"
+)
+
+// A plan's effort is bounded, in looks at a host, so that no queue can hold up the next move.
+// What it does not get to waits for the next plan, or for the jobs ahead to start.
+const (
+	searchesPerPlan = 1000
+	leastEffort     = 1_000_000
+
+	sortCost     = 8
+	evaluateCost = 30
+	parseCost    = 5000
+)
+
+const (
+	// mostBookings bounds the jobs for which hosts are kept.
+	mostBookings = 32
+	// mostReasons bounds the queued jobs whose records say what is in their way, since each
+	// change of that is a write. Explain has no such bound.
+	mostReasons = 8
+)
+
+// A queue is how far a plan has got in serving the jobs that lack hosts.
+type queue struct {
+	effort, reserveEffort int
+	// idleCores is at least what is left on the hosts that take jobs or could be woken.
+	idleCores int
+	// passedOver has the shortest time limit with which a job of each shape could not be served.
+	passedOver map[shape]time.Duration
+	explained  map[shape]bool
+	bookings   int
+	// atFront lists the jobs served so far whose turn it is, and awaitingPeople those whose turn comes if another passes.
+	atFront        []model.JobID
+	awaitingPeople []*Entry
+	victims        []victim
+	options        []option
+
+	// asked is the job that is being explained, if any.
+	asked    model.JobID
+	position int
+	expected time.Duration
+}
+
+func newQueue(hosts int) queue {
+	effort := max(searchesPerPlan*hosts, leastEffort)
+	return queue{effort: effort, reserveEffort: effort / 2, passedOver: map[shape]time.Duration{}, explained: map[shape]bool{}, expected: unknown}
+}
+
+func (q *queue) spend(looks int) { q.effort -= looks }
+
+// A shape is all of a queued job, but its time limit, that decides whether it can be served.
+type shape struct {
+	classKey
+	ranks, threads, hosts, perHost int
+	mem                            int64
+	groups                         string
+	claim
+}
+
+type claim struct {
+	user            *Standing
+	priority        int
+	favoured, saves bool
+}
+
+func shapeOf(e *Entry) shape {
+	r := &e.Request
+	s := shape{
+		classKey{needs: r.Needs, same: r.Same, level: r.CPULevel, onlyHost: e.OnlyHost}, r.Ranks, r.Threads, r.Hosts, r.PerHost, r.MemPerRank, "",
+		claim{e.User, r.Priority, e.Favoured, r.OnEvict.Saves()},
+	}
+	if len(r.Groups) > 0 {
+		s.groups = fmt.Sprint(r.Groups)
+	}
+	return s
+}
+
+// serve gives a job all the hosts that it lacks, or none.
+func (p *planning) serve(e *Entry) {
+	reason, placed := p.limit(e), false
+	switch {
+	case reason == "" && (p.effort > 0 || e.ID == p.asked):
+		reason, placed = p.findHosts(e)
+	case reason == "" && len(e.Parts) > 0:
+		reason = e.Waiting
+	}
+	if len(e.Parts) > 0 && !placed {
+		p.parkAfterGrace(e.Job)
+	}
+	if e.wait(reason); !placed && !e.Turn.IsZero() {
+		p.atFront = append(p.atFront, e.ID)
+	}
+}
+
+// limit gives the reason of a job that its owner's limits hold back. Their later jobs wait behind
+// it, or it might never have its turn.
+func (p *planning) limit(e *Entry) string {
+	user, cores := e.User, e.Request.Cores()
+	switch {
+	case user.maxCores == 0 && user.maxJobs == 0 || e.hasPlacedPart():
+		return ""
+	case user.maxCores > 0 && cores > user.maxCores:
+		return fmt.Sprintf("it needs %d cores, and max_cores allows %s %d; an admin can raise that", cores, user.Name, user.maxCores)
+	case user.limited != "":
+	case user.maxCores > 0 && user.Cores+cores > user.maxCores:
+		user.limited = fmt.Sprintf("%s may have %s in use at once, by max_cores; the job waits for their others to end", user.Name, model.Count(user.maxCores, "core"))
+	case user.maxJobs > 0 && user.Jobs >= user.maxJobs:
+		user.limited = fmt.Sprintf("%s may have %s running at once, by max_jobs; the job waits for their others to end", user.Name, model.Count(user.maxJobs, "job"))
+	}
+	return user.limited
+}
+
+func (p *planning) findHosts(e *Entry) (reason string, placed bool) {
+	// One like it has just failed, and the room has only shrunk since.
+	plain := len(e.Parts) == 0 && e.Turn.IsZero()
+	key := shapeOf(e)
+	if limit, failed := p.passedOver[key]; plain && failed && limit <= e.Left && !p.explaining() && e.ID != p.asked {
+		return "", false
+	}
+	mayFit := len(e.Parts) > 0 || e.Request.Cores() <= p.idleCores
+	// Half of the effort is kept for finding jobs that can start.
+	mayWait := !plain || p.effort > p.reserveEffort && (p.bookings < mostBookings || !e.User.cannotPreempt) || p.explaining()
+	if !mayFit && !mayWait {
+		return "", false
+	}
+	find := p.searchFor(e)
+	if mayFit {
+		if seats := find(func(d *desk) room { return p.roomNow(e, d) }); seats != nil {
+			p.place(e, seats)
+			return "", true
+		}
+		if reason := p.wake(e, find); reason != "" {
+			return reason, false
+		}
+	}
+	behind := false
+	if mayWait {
+		if reason, behind = p.makeWay(e, find); reason != "" {
+			return reason, false
+		}
+	}
+	if plain {
+		p.passedOver[key] = e.Left
+	}
+	if key.claim = (claim{}); len(e.Parts) == 0 && e.ID != p.asked {
+		if behind || !mayWait || p.explained[key] || len(p.explained) >= mostReasons {
+			return "", false
+		}
+		p.explained[key] = true
+	}
+	return p.shortfall(e), false
+}
+
+// makeWay preempts for a job that cannot start, and gives a reason if it did. Otherwise it keeps
+// hosts for the job, and says whether other jobs are ahead of it for those.
+func (p *planning) makeWay(e *Entry, find search) (reason string, behind bool) {
+	emptied := func(d *desk) room { return d.offers(e, d.whole()) }
+	if find(emptied) == nil {
+		// People are in the way, and other jobs may as well go first.
+		if !e.User.awaitsPeople && p.bookings == 0 {
+			p.awaitingPeople, e.User.awaitsPeople = append(p.awaitingPeople, e), true
+		}
+		return "", false
+	}
+	if !e.User.cannotPreempt || !e.Turn.IsZero() {
+		if reason := p.preempt(e, find); reason != "" {
+			return reason, false
+		}
+		e.User.cannotPreempt = true
+	}
+	if p.bookings >= mostBookings && !p.explaining() {
+		return "", true
+	}
+	return "", p.book(e, find)
+}
+
+// place offers each seat's host its part.
+func (p *planning) place(e *Entry, seats []seat) {
+	job, overtook := e.edit(), e.Overtook
+	if job.Displaced || !e.hasPlacedPart() {
+		e.count(1)
+	}
+	if job.Displaced {
+		overtook = nil
+	}
+	if len(job.Parts) == 0 && job.Request.Restartable() {
+		job.Lease = p.Lease
+	}
+	for _, s := range seats {
+		if s.index == len(job.Parts) {
+			s.part.State = model.PartWaiting
+			job.Parts = append(job.Parts, s.part)
+		}
+		part := &job.Parts[s.index]
+		part.Target = s.Place()
+		part.Offer++
+		if s.lodge(e, s.index); part.Image != nil {
+			p.orderHolders(job, s.index)
+		}
+		p.idleCores -= part.Ranks * job.Request.Threads
+	}
+	for _, passed := range p.awaitingPeople {
+		if p.takeTurn(passed) {
+			p.atFront = append(p.atFront, passed.ID)
+		}
+	}
+	overtook = slices.Compact(slices.Sorted(slices.Values(slices.Concat(overtook, p.atFront))))
+	job.Overtook = slices.DeleteFunc(overtook, func(id model.JobID) bool { return p.byID[id] == nil })
+	job.Turn, job.Displaced, job.Parking, p.awaitingPeople = time.Time{}, false, false, nil
+}
+
+// takeTurn reports whether the job has only now come to the front.
+func (p *planning) takeTurn(e *Entry) bool {
+	if !e.Turn.IsZero() {
+		return false
+	}
+	e.edit().Turn = p.now
+	return true
+}
+
+// wake asks for sleeping hosts if the job could start with them, and then gives its reason.
+func (p *planning) wake(e *Entry, find search) string {
+	if !p.lab.anyDormant {
+		return ""
+	}
+	seats := find(func(d *desk) room { return p.share(e, d, d.offers(e, d.free)) })
+	if !slices.ContainsFunc(seats, func(s seat) bool { return s.dormant }) {
+		return ""
+	}
+	return fmt.Sprintf("it waits for %s to wake", nameSome(p.promise(e, seats)))
+}
+
+// promise keeps seats that are about to be free from the jobs behind, and names the hosts that are to wake.
+func (p *planning) promise(e *Entry, seats []seat) (asleep []string) {
+	if !e.hasPlacedPart() {
+		e.count(1)
+	}
+	for _, s := range seats {
+		taken := s.roomFor(&e.Request, &s.part)
+		s.free, s.tenants = s.free.less(taken), append(s.tenants, tenant{e, s.index, taken, e.Left})
+		if p.Wanted = append(p.Wanted, s.Name); s.dormant {
+			asleep = append(asleep, s.Name)
+		}
+	}
+	return asleep
+}

@@ -1,0 +1,108 @@
+package schedule
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"lull/model"
+)
+
+const reservedFor = "the host is reserved for "
+
+func (d *desk) isReservedAgainst(e *Entry) bool {
+	return d.reservation != nil && !slices.Contains(d.reservation.Users, e.Owner.Name)
+}
+
+// reserve gives each reservation that is in a spell its hosts, and has the parts there leave.
+func (p *planning) reserve() {
+	var current []*model.Reservation
+	for _, r := range p.Snapshot.Reservations {
+		if r.Length > 0 && !p.now.Before(r.Start.Add(r.Length)) {
+			if r.Start, r.Held = r.Every.Next(r.Start, p.now.Add(-r.Length)), nil; r.Start.IsZero() {
+				p.Spent = append(p.Spent, r)
+				continue
+			}
+		}
+		current = append(current, &r)
+	}
+	// Those with no choice of hosts go first, and then each keeps what it has before any takes more.
+	slices.SortStableFunc(current, func(a, b *model.Reservation) int { return compareBools(a.Count > 0, b.Count > 0) })
+	for _, r := range current {
+		p.keepHeld(r)
+	}
+	for _, r := range current {
+		p.holdMore(r)
+		p.Wanted = append(p.Wanted, r.Held...)
+		stored := p.Snapshot.Reservations[slices.IndexFunc(p.Snapshot.Reservations, func(other model.Reservation) bool { return other.Name == r.Name })]
+		if !r.Start.Equal(stored.Start) || !slices.Equal(r.Held, stored.Held) {
+			p.Decision.Reservations = append(p.Decision.Reservations, *r)
+		}
+	}
+	for _, d := range p.lab.desks {
+		p.oustFromReserved(d)
+	}
+}
+
+func (p *planning) suitsReservation(r *model.Reservation, d *desk) bool {
+	return d.Offer.Cores > 0 && (len(r.Hosts) == 0 || slices.Contains(r.Hosts, d.Name)) && p.meet(r.Needs)[d.index]
+}
+
+func (p *planning) keepHeld(r *model.Reservation) {
+	before := r.Held
+	if r.Held = nil; !r.Active(p.now) {
+		return
+	}
+	for _, d := range p.lab.desks {
+		// A host that goes down stays held: a class may have booted it into something else.
+		if _, held := slices.BinarySearch(before, d.Name); p.suitsReservation(r, d) && (r.Count == 0 || held && d.reservation == nil) {
+			r.Held = append(r.Held, d.Name)
+			if d.reservation == nil || d.reservation.LetFinish && !r.LetFinish {
+				d.reservation = r
+			}
+		}
+	}
+}
+
+// holdMore takes the hosts that are soonest clear, and of those the ones that disturb least work.
+func (p *planning) holdMore(r *model.Reservation) {
+	if !r.Active(p.now) || len(r.Held) >= r.Count {
+		return
+	}
+	able := slices.DeleteFunc(slices.Clone(p.lab.desks), func(d *desk) bool {
+		return d.reservation != nil || d.State == model.HostDown || !p.suitsReservation(r, d)
+	})
+	clearIn := func(d *desk) (longest time.Duration) {
+		for _, t := range d.tenants {
+			if r.LetFinish || t.Unsavable || !t.Request.OnEvict.Saves() {
+				longest = max(longest, t.until)
+			}
+		}
+		return longest
+	}
+	slices.SortStableFunc(able, func(a, b *desk) int {
+		return cmp.Or(
+			compareBools(!a.open && !a.dormant, !b.open && !b.dormant), cmp.Compare(clearIn(a), clearIn(b)),
+			(a.Offer.Cores-a.free.cores)-(b.Offer.Cores-b.free.cores), compareBools(a.dormant, b.dormant))
+	})
+	for _, d := range able[:min(len(able), r.Count-len(r.Held))] {
+		r.Held, d.reservation = append(r.Held, d.Name), r
+	}
+	slices.Sort(r.Held)
+}
+
+func (p *planning) oustFromReserved(d *desk) {
+	for _, t := range d.tenants {
+		part := &t.Parts[t.part]
+		if !part.Live() || part.Host.Name != d.Name || t.Recovery != nil {
+			continue
+		}
+		switch must := d.isReservedAgainst(t.Entry) && !d.reservation.LetFinish; {
+		case must && part.Ousted == "":
+			t.edit().Parts[t.part].Ousted = reservedFor + d.reservation.Name
+		case !must && strings.HasPrefix(part.Ousted, reservedFor):
+			t.edit().Parts[t.part].Ousted = ""
+		}
+	}
+}
