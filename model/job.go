@@ -17,9 +17,9 @@ const Format = 1
 // A JobID numbers jobs in the order of submission, from 1.
 type JobID int64
 
-// ParseJobID reads a job's id as a user gives it.
+// ParseJobID reads a job's id as a user gives it, or as qsub prints it.
 func ParseJobID(text string) (JobID, error) {
-	id, err := strconv.ParseInt(text, 10, 64)
+	id, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimSuffix(text, ".lull"), "[]"), 10, 64)
 	if err != nil || id < 1 {
 		return 0, fmt.Errorf(`%q is not a job id; give a number from "lull jobs --all"`, text)
 	}
@@ -260,11 +260,11 @@ func (j Job) State() JobState {
 		return j.Outcome.State
 	case !j.Stranded.IsZero():
 		return JobFailed
-	case j.Held != "" && j.Outcome == nil && len(j.Parts) == 0:
+	case j.Held != "" && j.Outcome == nil && (j.Series != nil || j.unbegun()):
 		return JobHeld
 	case j.Series != nil && !j.Started.IsZero() && len(j.Series.Open) > 0:
 		return JobRunning
-	case j.Started.IsZero() || !slices.ContainsFunc(j.Parts, func(p Part) bool { return p.Host.Name != "" }):
+	case j.unbegun():
 		return JobQueued
 	case j.Recovery != nil:
 		return JobSuspended
@@ -278,6 +278,11 @@ func (j Job) State() JobState {
 	return JobMoving
 }
 
+// unbegun reports whether the job waits to start, or to start again.
+func (j Job) unbegun() bool {
+	return j.Started.IsZero() || !slices.ContainsFunc(j.Parts, func(p Part) bool { return p.Host.Name != "" })
+}
+
 // Reason says why the job is in its state. It is empty for a job that simply runs.
 func (j Job) Reason() string {
 	switch {
@@ -289,10 +294,10 @@ func (j Job) Reason() string {
 		return cmp.Or(j.Waiting, "a backup was restored, and the hosts have yet to say what became of the job")
 	case !j.Stranded.IsZero():
 		return fmt.Sprintf(`%s; its image is kept: put that right and run "lull resume %d", or give it up with "lull cancel %[2]d"`, j.KeptParked, j.ID)
+	case j.Held != "":
+		return fmt.Sprintf(`%s; "lull release %d" lets it go on`, j.Held, j.ID)
 	case j.KeptParked != "":
 		return fmt.Sprintf("%s; \"lull resume %d\" lets it go on", j.KeptParked, j.ID)
-	case j.State() == JobHeld:
-		return fmt.Sprintf(`%s; "lull release %d" lets it start`, j.Held, j.ID)
 	case j.Waiting != "":
 		return j.Waiting
 	case len(j.After) > 1:

@@ -335,7 +335,7 @@ func (w *world) plan() bool {
 	s := schedule.Snapshot{Jobs: w.unended(), ParkAfter: parkAfter, ShortStay: shortStay, Lease: lease}
 	s.Hosts = slices.DeleteFunc(slices.Clone(w.records), func(record model.Host) bool { return w.host(record.Name).removed })
 	s.SilentFor = w.stopwatch.Read(s.Jobs, w.steady)
-	changes := schedule.Plan(s, w.planner.wallClock())
+	changes := schedule.Plan(s, w.planner.wallClock()).Changes
 	for _, change := range changes {
 		if w.fault(10) {
 			break
