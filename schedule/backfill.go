@@ -38,6 +38,8 @@ func (p *planning) share(e *Entry, d *desk, there room) room {
 	switch {
 	case b == nil, b.at < unknown && e.Left <= b.at:
 		return there
+	case e.hasPlacedPart():
+		return there // the job ahead may be waiting for that part's host
 	case e.Request.OnEvict.Saves() && !e.Unsavable && (b.lendsFreely || b.lends && (len(e.Parts) > 0 && !e.Displaced || b.at == unknown && e.Left < unknown)):
 		return there
 	case b.at == unknown:

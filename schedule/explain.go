@@ -44,4 +44,3 @@ func Explain(s Snapshot, id model.JobID, now time.Time) model.Explanation {
 	account.Failures, account.Hosts = append(account.Failures, found...), hosts
 	return account
 }
-

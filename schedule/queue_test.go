@@ -140,7 +140,7 @@ func TestALongQueueIsNotRewrittenWhenOneHostChanges(t *testing.T) {
 		state model.HostState
 	}{{1, model.HostDown}, {2, model.HostFree}, {3, model.HostFree}, {2, model.HostInUse}, {3, model.HostInUse}} {
 		r.set(change.state, change.desk)
-		if changed := r.plan(); changed > 6 {
+		if changed := r.plan(); changed > 8 {
 			t.Errorf("%d jobs were rewritten when desk%d became %s", changed, change.desk, change.state)
 		}
 	}

@@ -40,6 +40,7 @@ type room struct {
 	schedule.Snapshot
 	now       time.Time
 	stopwatch schedule.Stopwatch
+	decision  schedule.Decision
 }
 
 func newRoom(t *testing.T, cores ...int) *room {
@@ -60,8 +61,72 @@ func (r *room) set(state model.HostState, desks ...int) {
 
 func (r *room) job(id int) *model.Job { return &r.Jobs[id-1] }
 
-func (r *room) submit(request model.Request) {
-	r.Jobs = append(r.Jobs, queued(len(r.Jobs)+1, request))
+func (r *room) submit(request model.Request) { r.submitAs("ann", request) }
+
+func (r *room) submitAs(owner string, request model.Request) *model.Job {
+	job := queued(len(r.Jobs)+1, request)
+	job.Owner.Name, job.Submitted = owner, r.now
+	r.Jobs = append(r.Jobs, job)
+	return r.job(len(r.Jobs))
+}
+
+// sharing gives the lab's settings, to change.
+func (r *room) sharing() *model.Sharing {
+	if r.Hosts[0].Sharing == nil {
+		r.Hosts[0].Sharing = new(model.DefaultSharing())
+	}
+	return r.Hosts[0].Sharing
+}
+
+// obey has the hosts do all that the records ask, and reports whether there was anything.
+func (r *room) obey() (busy bool) {
+	for i := range r.Jobs {
+		job := &r.Jobs[i]
+		for index, part := range job.Parts {
+			leaves := part.Live() && (part.Ousted != "" || job.Parking || !r.host(part.Host.Name).TakesJobs())
+			switch {
+			case part.Live() && job.Outcome != nil:
+				r.report(i+1, index, lifecycle.Report{State: model.PartEnded, Outcome: job.Outcome})
+			case leaves:
+				r.save(i+1, index)
+			case part.Target.Name != "":
+				r.arrive(i + 1)
+			default:
+				continue
+			}
+			busy = true
+		}
+	}
+	return busy
+}
+
+// settle plans, and has the hosts obey, until nothing is left to do for now.
+func (r *room) settle() {
+	r.Helper()
+	for range 20 {
+		if r.plan(); !r.obey() {
+			return
+		}
+	}
+	r.Fatal("the lab never comes to rest")
+}
+
+func (r *room) host(name string) model.Host {
+	return r.Hosts[slices.IndexFunc(r.Hosts, func(h model.Host) bool { return h.Name == name })]
+}
+
+// running lists the jobs that run, as in "1 3".
+func (r *room) running(want string) {
+	r.Helper()
+	var ids []string
+	for _, job := range r.Jobs {
+		if job.AllRunning() {
+			ids = append(ids, fmt.Sprint(job.ID))
+		}
+	}
+	if got := strings.Join(ids, " "); got != want {
+		r.Fatalf("the jobs that run are %q, not %q", got, want)
+	}
 }
 
 // run submits a job, and has it start.
@@ -73,37 +138,58 @@ func (r *room) run(request model.Request) {
 }
 
 // plan applies a plan, and gives its number of changes. Every plan must leave its snapshot alone,
-// and leave nothing for a second one to do.
+// and leave nothing for a second one to do but to bring a reason up to date, or follow a series.
 func (r *room) plan() int {
 	r.Helper()
-	live := func() schedule.Snapshot {
-		s := r.Snapshot
-		s.Jobs = nil
-		for _, job := range r.Jobs {
-			if !job.Over() {
-				s.Jobs = append(s.Jobs, job.Clone())
-			}
-		}
-		s.SilentFor = r.stopwatch.Read(s.Jobs, r.now.Sub(noon))
-		return s
-	}
-	given := live()
-	changes := schedule.Plan(given, r.now).Changes
-	if !reflect.DeepEqual(given, live()) {
+	given := r.snapshot()
+	decision := schedule.Plan(given, r.now)
+	if !reflect.DeepEqual(given, r.snapshot()) {
 		r.Fatal("the plan changed its snapshot")
 	}
-	for _, change := range changes {
+	r.apply(decision)
+	again := schedule.Plan(r.snapshot(), r.now)
+	for _, more := range again.Changes {
+		if more.Before.Waiting = more.After.Waiting; !reflect.DeepEqual(more.Before, more.After) && r.Jobs[0].Series == nil {
+			r.Fatalf("a second plan changes\n%+v\nto\n%+v", more.Before, more.After)
+		}
+	}
+	r.apply(again)
+	return len(decision.Changes) + len(again.Changes)
+}
+
+func (r *room) snapshot() schedule.Snapshot {
+	s := r.Snapshot
+	s.Jobs, s.Ended = nil, map[model.JobID]model.Job{}
+	for _, job := range r.Jobs {
+		if !job.Over() {
+			s.Jobs = append(s.Jobs, job.Clone())
+		}
+	}
+	for _, id := range schedule.Awaited(s.Jobs) {
+		s.Ended[id] = r.Jobs[id-1]
+	}
+	s.SilentFor = r.stopwatch.Read(s.Jobs, r.now.Sub(noon))
+	return s
+}
+
+func (r *room) apply(decision schedule.Decision) {
+	r.decision = decision
+	for _, change := range decision.Changes {
+		if change.Tasks > 0 {
+			r.Jobs = append(r.Jobs, change.After.MakeTasks(change.Tasks, model.JobID(len(r.Jobs)+1), r.now)...)
+		}
 		r.Jobs[change.After.ID-1] = change.After
 	}
-	if more := schedule.Plan(live(), r.now).Changes; len(more) > 0 {
-		r.Fatalf("a second plan changes\n%+v\nto\n%+v", more[0].Before, more[0].After)
+	for _, changed := range slices.Concat(decision.Reservations, decision.Spent) {
+		r.Reservations = slices.DeleteFunc(r.Reservations, func(old model.Reservation) bool { return old.Name == changed.Name })
 	}
-	return len(changes)
+	r.Reservations = append(r.Reservations, decision.Reservations...)
 }
 
 func (r *room) wait(length time.Duration) {
 	r.Helper()
-	r.now = r.now.Add(length)
+	sharing, _ := model.SharingOf(r.Hosts)
+	r.now, r.Usage = r.now.Add(length), schedule.Charge(r.Usage, schedule.Plan(r.snapshot(), r.now).Drawing, length, sharing.HalfLife, r.now)
 	r.plan()
 }
 
@@ -125,8 +211,7 @@ func (r *room) arrive(id int) {
 
 // save turns a part into an image. It is an eviction if its host is in use.
 func (r *room) save(id, index int) {
-	name := r.job(id).Parts[index].Host.Name
-	host := r.Hosts[slices.IndexFunc(r.Hosts, func(h model.Host) bool { return h.Name == name })]
+	host := r.host(r.job(id).Parts[index].Host.Name)
 	r.report(id, index, lifecycle.Report{
 		State: model.PartWaiting, Departures: 1, Evicted: !host.TakesJobs(),
 		Image: &model.Image{Hash: "abc", Bytes: gib, CPU: host.Facts.CPU, CRIU: host.CRIU},
