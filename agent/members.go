@@ -43,6 +43,7 @@ func (a *agent) serveMembers(ctx context.Context, tasks *errgroup.Group) error {
 	routes := http.NewServeMux()
 	routes.Handle("/", a.runner.Handler())
 	routes.Handle(rollout.Route, a.rollout.Handler())
+	routes.Handle(powerRoute, a.powerHandler())
 	tasks.Go(func() error { return a.member.Serve(ctx, listener, a.catalog, routes, runner.DeparturePath) })
 	tasks.Go(func() error {
 		a.member.Maintain(ctx, a.catalog)

@@ -94,7 +94,7 @@ func (p *planning) giveUpSilentParts(job *model.Job) {
 		}
 		part := &job.Parts[i]
 		host := part.Location().Name
-		restartable := job.Restarting != "" || lifecycle.MayRestart(job)
+		restartable := lifecycle.MayDoWithout(job)
 		loss := fmt.Sprintf("part %d was lost: %s stayed down for longer than its lease", i, host)
 		gone := p.lab.find(host) == nil
 		if gone {
@@ -200,7 +200,7 @@ func (p *planning) awaitSilent(job *model.Job) string {
 	i := p.silentPart(job)
 	host := job.Parts[i].Location().Name
 	switch {
-	case job.Restarting != "" || lifecycle.MayRestart(job):
+	case lifecycle.MayDoWithout(job):
 		return fmt.Sprintf("%s, which has part %d, is down; the job goes on if it comes back with the part, and does without it after %s", host, i, leaseAndMargin(job))
 	case job.Outcome != nil:
 		return fmt.Sprintf("its script exited with 0, but %s is down; the job is done if that host comes back with part %d, and fails if without", host, i)
