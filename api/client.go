@@ -91,6 +91,12 @@ func (c *Client) Job(ctx context.Context, id model.JobID) (Job, error) {
 	return call[Job](ctx, c, RequestTime, http.MethodGet, fmt.Sprintf("/jobs/%d", id), nil)
 }
 
+// Tasks lists the jobs that have been made of a series, by index from the given one on.
+// It lacks those that ended so long ago that they are forgotten.
+func (c *Client) Tasks(ctx context.Context, id model.JobID, from int) ([]Job, error) {
+	return call[[]Job](ctx, c, SubmitTime, http.MethodGet, fmt.Sprintf("/jobs/%d/tasks?from=%d", id, from), nil)
+}
+
 // Why returns the full account of what a job waits for.
 func (c *Client) Why(ctx context.Context, id model.JobID) (model.Explanation, error) {
 	return call[model.Explanation](ctx, c, RequestTime, http.MethodGet, fmt.Sprintf("/jobs/%d/why", id), nil)
@@ -129,7 +135,7 @@ func (c *Client) Release(ctx context.Context, id model.JobID) (Job, error) {
 
 // Signal has a signal, given by name or number, sent to a job's processes.
 func (c *Client) Signal(ctx context.Context, id model.JobID, signal string) (Job, error) {
-	return c.order(ctx, id, "signal", model.Signal{Name: signal})
+	return call[Job](ctx, c, SubmitTime, http.MethodPost, fmt.Sprintf("/jobs/%d/signal", id), model.Signal{Name: signal})
 }
 
 // Alter changes a job's terms, and for a series also those of its unfinished tasks.

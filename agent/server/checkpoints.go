@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"lull/model"
 )
@@ -19,7 +20,7 @@ func (s *server) checkAgainstCheckpoints(ctx context.Context, job model.Job) err
 	dir := job.WorkDir.Path
 	checkpointed, err := s.Catalog.CheckpointedDirectories(ctx)
 	for _, other := range checkpointed {
-		if model.Beneath(dir, other.Path) || model.Beneath(job.Output, other.Path) {
+		if worksIn(job, other.Path) {
 			return refuseJob(fmt.Errorf("job %d works in %s, and its %s; %s", other.Job, other.Path, putsBack, ownDirectory))
 		}
 	}
@@ -30,14 +31,23 @@ func (s *server) checkAgainstCheckpoints(ctx context.Context, job model.Job) err
 	switch {
 	case model.Beneath(filepath.Clean(job.Owner.Home), dir) || err == nil && model.Beneath(home, dir):
 		return refuseJob(fmt.Errorf("%s, and that holds your whole home; %s", putsBack, ownDirectory))
-	case liesElsewhere(job.Output, dir):
-		return refuseJob(fmt.Errorf("%s, and --output is outside it; name a file under %s", putsBack, dir))
+	case job.Series != nil && job.Series.Array.Count() > 1 && job.Series.Array.Limit != 1:
+		return refuseJob(fmt.Errorf("%s, and the tasks of an array share theirs; run one at a time, with %%1 after the range, or %s", putsBack, ownDirectory))
+	}
+	for _, place := range placesOf(job, "") {
+		if !model.Beneath(place.path, dir) {
+			return refuseJob(fmt.Errorf("%s, and %s is outside it; name a file under %s", putsBack, place.what, dir))
+		}
 	}
 	others, err := s.Catalog.Jobs(ctx)
 	for _, other := range others {
-		if model.Beneath(other.WorkDir.Path, dir) || model.Beneath(other.Output, dir) {
+		if worksIn(other, dir) {
 			return refuseJob(fmt.Errorf("%s, and job %d works in %s; %s", putsBack, other.ID, other.WorkDir.Path, ownDirectory))
 		}
 	}
 	return err
+}
+
+func worksIn(job model.Job, dir string) bool {
+	return model.Beneath(job.WorkDir.Path, dir) || slices.ContainsFunc(placesOf(job, ""), func(p place) bool { return model.Beneath(p.path, dir) })
 }

@@ -27,5 +27,19 @@ func (s *server) signal(r *http.Request) (any, error) {
 	if signal.Name, err = model.ParseSignal(signal.Name); err != nil {
 		return nil, refuse(http.StatusBadRequest, "%v", err)
 	}
-	return s.order(r, func(job *model.Job, by string, now time.Time) error { return lifecycle.Signal(job, signal, by, now) })
+	send := func(job *model.Job, by string, now time.Time) error { return lifecycle.Signal(job, signal, by, now) }
+	job, err := s.namedJob(r)
+	if err != nil {
+		return nil, err
+	}
+	if job.Series == nil || job.Over() {
+		return s.order(r, send)
+	}
+	switch reached, err := s.orderTasks(r, job, send); {
+	case err != nil:
+		return nil, err
+	case reached == 0:
+		return nil, refuse(http.StatusConflict, "cannot signal job %d: none of its tasks is running; wait until one does", job.ID)
+	}
+	return s.views(r.Context(), job)[0], nil
 }

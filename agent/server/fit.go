@@ -4,43 +4,164 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"lull/model"
 	"lull/model/cpu"
 	"lull/model/needs"
 )
 
-// suit gives the hosts that a job could use. One that needs roles or labels may wait for a host
-// to be given them, and so could use any.
-func suit(request model.Request, hosts []model.Host) (suitable []model.Host, warnings []string, err error) {
-	if request.CPULevel != "" {
-		hosts = slices.DeleteFunc(slices.Clone(hosts), func(host model.Host) bool {
-			return host.Offer.Cores == 0 || cpu.Obstacle("", host.Facts.CPU, request.CPULevel) != ""
-		})
-		if len(hosts) == 0 {
-			return nil, nil, fmt.Errorf("no host that takes jobs has a CPU of level %s; lower --cpu-level", request.CPULevel)
-		}
+// checkFit refuses a request that the lab could never meet. A host that is off, in use or drained
+// counts, since it may be free some day, and so does one that lacks only roles or labels.
+func checkFit(request model.Request, hosts []model.Host) (warnings []string, err error) {
+	if misfit(request, demands(request), hosts) == nil {
+		return nil, nil
 	}
-	wanted, err := needs.Parse(request.Needs)
-	if err != nil || wanted == nil {
-		return hosts, []string{}, err
+	firm := demands(request)
+	for i := range firm {
+		firm[i].conditions = slices.DeleteFunc(firm[i].conditions, assignable)
 	}
-	suitable = wanted.Filter(hosts)
-	switch _, misfit := share(request, suitable); {
-	case misfit == nil:
-	case wanted.Assignable:
-		return hosts, []string{`too few hosts meet --needs now, so the job waits until more have those roles or labels; see "lull roles status"`}, nil
-	case !slices.ContainsFunc(suitable, func(host model.Host) bool { return host.Offer.Cores > 0 }):
-		return nil, nil, errors.New(`no host that takes jobs meets --needs; "lull hosts --needs" tries an expression out`)
+	if err := misfit(request, firm, hosts); err != nil {
+		return nil, fmt.Errorf("it could never run: %w", err)
 	}
-	return suitable, []string{}, nil
+	return []string{`too few hosts meet --needs now, so the job waits until more have those roles or labels; see "lull roles status"`}, nil
 }
 
-// share gives the ranks of each part, largest first, if every host were free. A host that is off,
-// in use or drained counts, since it may be free some day. The error names the nearest fit.
+// assignable reports whether a condition names roles or labels. A script's node property, which is
+// looked for among the tags, is more likely to be another site's than to be given to a host here.
+func assignable(condition string) bool {
+	wanted, _ := needs.Parse(condition)
+	return wanted != nil && wanted.Assignable && !strings.HasSuffix(condition, " in tags")
+}
+
+// A demand is one of a request's groups as a request of its own, or the whole of one that has none.
+type demand struct {
+	model.Request
+	conditions []string
+}
+
+func demands(request model.Request) (all []demand) {
+	for _, group := range request.Groups {
+		d := demand{request, slices.Concat(needs.Conditions(request.Needs), needs.Conditions(group.Needs))}
+		d.Ranks, d.Hosts, d.PerHost, d.Groups = group.Hosts*group.PerHost, group.Hosts, group.PerHost, nil
+		all = append(all, d)
+	}
+	if all == nil {
+		return []demand{{request, needs.Conditions(request.Needs)}}
+	}
+	return all
+}
+
+func (d demand) suitable(hosts []model.Host) []model.Host {
+	for _, condition := range d.conditions {
+		wanted, _ := needs.Parse(condition) // The request is valid.
+		hosts = wanted.Filter(hosts)
+	}
+	return hosts
+}
+
+// misfit says what keeps the demands from ever being met together, if anything does.
+func misfit(request model.Request, demands []demand, hosts []model.Host) error {
+	if hosts = offering(hosts); request.CPULevel != "" && len(hosts) > 0 {
+		hosts = slices.DeleteFunc(hosts, func(host model.Host) bool { return cpu.Obstacle("", host.Facts.CPU, request.CPULevel) != "" })
+		if len(hosts) == 0 {
+			return fmt.Errorf("no host that takes jobs has a CPU of level %s; lower --cpu-level", request.CPULevel)
+		}
+	}
+	for _, d := range demands {
+		if err := d.misfit(hosts); err != nil {
+			return err
+		}
+	}
+	sets := alike(request.Same, hosts)
+	for _, set := range sets {
+		if !slices.ContainsFunc(demands, func(d demand) bool { return d.misfit(set) != nil }) {
+			return nil
+		}
+	}
+	if len(sets) == 0 {
+		return fmt.Errorf(`no host that takes jobs has the fact %s, which --same names; "lull hosts --json" gives their facts`, request.Same)
+	}
+	largest := slices.MaxFunc(sets, func(a, b []model.Host) int { return cmp.Compare(len(a), len(b)) })
+	return fmt.Errorf("too few hosts are alike in %s; the nearest fit is the %s where it is %q, such as %s; ask for less, or leave out --same",
+		request.Same, model.Count(len(largest), "host"), needs.Of(largest[0]).Value(request.Same), largest[0].Name)
+}
+
+func offering(hosts []model.Host) []model.Host {
+	return slices.DeleteFunc(slices.Clone(hosts), func(host model.Host) bool { return host.Offer.Cores == 0 })
+}
+
+// alike sorts the hosts that have a fact into sets that agree in it. With no fact they are one set.
+func alike(fact string, hosts []model.Host) (sets [][]model.Host) {
+	if fact == "" {
+		return [][]model.Host{hosts}
+	}
+	byValue := map[string][]model.Host{}
+	for _, host := range hosts {
+		if value := needs.Of(host).Value(fact); value != "" {
+			byValue[value] = append(byValue[value], host)
+		}
+	}
+	for _, value := range slices.Sorted(maps.Keys(byValue)) {
+		sets = append(sets, byValue[value])
+	}
+	return sets
+}
+
+func (d demand) misfit(hosts []model.Host) error {
+	if _, err := share(d.Request, hosts); err != nil {
+		return err
+	}
+	suitable := d.suitable(hosts)
+	if _, err := share(d.Request, suitable); err == nil {
+		return nil
+	}
+	nearest, condition := d.nearest(hosts)
+	const remedy = `"lull hosts --needs" tries an expression out`
+	if len(suitable) == 0 {
+		return fmt.Errorf("no host that takes jobs meets --needs; the nearest, %s, fails %s; %s", nearest, condition, remedy)
+	}
+	return fmt.Errorf("%s of %s cannot fit on the %s meeting --needs; the nearest other, %s, fails %s; %s",
+		model.Count(d.Ranks, "rank"), d.RoomFor(1).Describe(), model.Count(len(suitable), "host"), nearest, condition, remedy)
+}
+
+// bound matches a condition such as mem >= 64G.
+var bound = regexp.MustCompile(`^(\w+) *([<>])`)
+
+// nearest gives, of the hosts that could hold a rank and fail some conditions, one that fails the
+// fewest, and the first that it fails. It goes on by how nearly they meet that, if it is a bound.
+func (d demand) nearest(hosts []model.Host) (name, condition string) {
+	failed := map[string][]string{}
+	for _, condition := range d.conditions {
+		wanted, _ := needs.Parse(condition)
+		for _, host := range hosts {
+			if !wanted.MetBy(host) {
+				failed[host.Name] = append(failed[host.Name], condition)
+			}
+		}
+	}
+	shortfall := func(host model.Host) (number float64) {
+		if match := bound.FindStringSubmatch(failed[host.Name][0]); match != nil {
+			if number, _ = strconv.ParseFloat(needs.Of(host).Value(match[1]), 64); match[2] == ">" {
+				return -number
+			}
+		}
+		return number
+	}
+	hosts = slices.DeleteFunc(slices.Clone(hosts), func(host model.Host) bool { return failed[host.Name] == nil || d.RanksThatFit(host.Offer) == 0 })
+	best := slices.MinFunc(hosts, func(a, b model.Host) int {
+		return cmp.Or(cmp.Compare(len(failed[a.Name]), len(failed[b.Name])), cmp.Compare(shortfall(a), shortfall(b)))
+	})
+	return best.Name, failed[best.Name][0]
+}
+
+// share gives the ranks of each part, largest first, if every host were free. The error names the nearest fit.
 func share(request model.Request, hosts []model.Host) ([]int, error) {
-	hosts = slices.DeleteFunc(slices.Clone(hosts), func(host model.Host) bool { return host.Offer.Cores == 0 })
+	hosts = offering(hosts)
 	if len(hosts) == 0 {
 		return nil, errors.New(`no host takes jobs; add desks with "lull invite", and see "lull hosts"`)
 	}
@@ -87,56 +208,9 @@ func explainMisfit(request model.Request, fits []int, nearest model.Host) error 
 	if request.Hosts > 0 && usable < len(fits) {
 		remedy += " or raise --hosts"
 	}
+	if request.PerHost == fits[0] {
+		remedy += ", or allow more than " + model.Count(request.PerHost, "rank") + " on a host"
+	}
 	return fmt.Errorf("it asks for %d ranks of %s, and the nearest fit is %d on %s (the largest, %s); %s",
 		request.Ranks, rank, held, model.Count(usable, "host"), best, remedy)
-}
-
-// movable reports whether the parts can be so placed that each has a spare host to whose CPU it can pass.
-func movable(request model.Request, shares []int, hosts []model.Host) bool {
-	for i, ranks := range shares {
-		kinds := map[string]int{}
-		for _, host := range hosts {
-			if request.RanksThatFit(host.Offer) >= ranks {
-				kinds[host.Facts.CPU]++
-			}
-		}
-		// A kind that can pass to no other keeps one host spare. The rest must hold this part and the larger ones.
-		usable, all := 0, 0
-		for kind, count := range kinds {
-			all, usable = all+count, usable+count-1
-			for other := range kinds {
-				if other != kind && cpu.Obstacle(kind, other, request.CPULevel) == "" {
-					usable++
-					break
-				}
-			}
-		}
-		if min(usable, all-1) <= i {
-			return false
-		}
-	}
-	return true
-}
-
-// destinations lists the other hosts that would suit a part if they were up and free.
-func destinations(job model.Job, part model.Part, hosts []model.Host) []string {
-	names := []string{}
-	wanted, err := needs.Parse(job.Request.Needs)
-	if err != nil || job.OnlyHost != "" || job.Outcome != nil {
-		return names
-	}
-	var source model.Image
-	if i := slices.IndexFunc(hosts, func(host model.Host) bool { return host.Name == part.Location().Name }); part.Image != nil {
-		source = *part.Image
-	} else if i >= 0 {
-		source = model.Image{CPU: hosts[i].Facts.CPU, CRIU: hosts[i].CRIU, Bytes: part.PeakBytes}
-	}
-	for _, host := range wanted.Filter(hosts) {
-		fits := job.Request.RanksThatFit(host.Offer) >= part.Ranks && host.Offer.MemBytes >= source.Bytes
-		here := part.Placed() && host.Name == part.Location().Name
-		if fits && !here && host.CRIU >= source.CRIU && cpu.Obstacle(source.CPU, host.Facts.CPU, job.Request.CPULevel) == "" {
-			names = append(names, host.Name)
-		}
-	}
-	return names
 }

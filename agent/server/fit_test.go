@@ -78,7 +78,7 @@ func TestShowListsTheHostsThatAPartCanPassTo(t *testing.T) {
 			t.Errorf("at level %q: %s, not %s", level, got, want)
 		}
 	}
-	if _, _, err := suit(model.Request{Ranks: 1, Threads: 1, CPULevel: "x86-64-v3"}, hosts[1:2]); err == nil {
+	if _, err := checkFit(model.Request{Ranks: 1, Threads: 1, CPULevel: "x86-64-v3"}, hosts[1:2]); err == nil {
 		t.Error("a level that no host has is accepted")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"lull/api"
 	"lull/model"
@@ -17,8 +18,18 @@ func (s *server) hosts(r *http.Request) (any, error) {
 	if err == nil {
 		hosts, err = meeting(r.URL.Query().Get("needs"), hosts)
 	}
+	if err != nil {
+		return nil, err
+	}
+	reservations, err := s.Catalog.Reservations(r.Context())
+	reasons := reservedHosts(reservations, time.Now())
 	views := make([]api.Host, len(hosts))
 	for i, host := range hosts {
+		if reason := reasons[host.Name]; reason != "" && host.TakesJobs() {
+			if host.Reason = reason; host.State == model.HostFree {
+				host.State = model.HostDrained
+			}
+		}
 		views[i] = hostView(host)
 	}
 	return views, err

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -30,12 +31,24 @@ func (s *server) jobs(r *http.Request) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		// A job that ended between the two reads is in both, and the later read counts.
-		jobs = append(ended, jobs...)
-		slices.SortStableFunc(jobs, func(a, b model.Job) int { return cmp.Compare(a.ID, b.ID) })
-		jobs = slices.CompactFunc(jobs, func(a, b model.Job) bool { return a.ID == b.ID })
+		jobs = merged(jobs, ended)
 	}
 	return s.views(r.Context(), jobs...), nil
+}
+
+// merged orders jobs by id. One that ended between the two reads is in both, and the later read counts.
+func merged(unfinished, ended []model.Job) []model.Job {
+	jobs := slices.Concat(ended, unfinished)
+	slices.SortStableFunc(jobs, func(a, b model.Job) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.CompactFunc(jobs, func(a, b model.Job) bool { return a.ID == b.ID })
+}
+
+func (s *server) why(r *http.Request) (any, error) {
+	job, err := s.namedJob(r)
+	if err != nil || s.Explain == nil {
+		return model.Explanation{}, err
+	}
+	return s.Explain(r.Context(), job.ID)
 }
 
 func (s *server) job(r *http.Request) (any, error) {
@@ -107,23 +120,43 @@ func (s *server) move(r *http.Request) (any, error) {
 	})
 }
 
-// order applies one of the lifecycle's orders to the job, in the caller's name.
-func (s *server) order(r *http.Request, change func(job *model.Job, by string, now time.Time) error) (any, error) {
+// A change is one of the lifecycle's orders. An error is a refusal.
+type change func(job *model.Job, by string, now time.Time) error
+
+// order applies a change to the job that the path names.
+func (s *server) order(r *http.Request, change change) (any, error) {
 	id, err := jobID(r)
 	if err != nil {
 		return nil, err
 	}
-	by := callerOf(r).name(r.Context())
-	job, err := s.Catalog.UpdateJob(r.Context(), id, func(job *model.Job) error {
-		if err := change(job, by, time.Now()); err != nil {
-			return refuse(http.StatusConflict, "%v", err)
-		}
-		return nil
-	})
+	job, err := s.inCallersName(r, change)(id)
 	if err != nil {
 		return nil, err
 	}
 	return s.views(r.Context(), job)[0], nil
+}
+
+// inCallersName gives a function that applies the change to a stored job.
+func (s *server) inCallersName(r *http.Request, change change) func(model.JobID) (model.Job, error) {
+	caller := callerOf(r)
+	name := caller.name(r.Context())
+	return func(id model.JobID) (model.Job, error) {
+		return s.Catalog.UpdateJob(r.Context(), id, func(job *model.Job) error {
+			by := name
+			// A hold under another name would be taken for an admin's.
+			if job.Owner.UID == caller.uid {
+				by = job.Owner.Name
+			}
+			return asConflict(change(job, by, time.Now()))
+		})
+	}
+}
+
+func asConflict(err error) error {
+	if _, isRefusal := errors.AsType[*api.Error](err); err == nil || isRefusal {
+		return err
+	}
+	return refuse(http.StatusConflict, "%v", err)
 }
 
 func (s *server) views(ctx context.Context, jobs ...model.Job) []api.Job {

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"lull/api"
@@ -36,29 +34,39 @@ func (s *server) submit(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if job.After, err = s.unmet(r.Context(), submission.After); err != nil {
+		return nil, err
+	}
 	hosts, err := s.Catalog.Hosts(r.Context())
 	if err != nil {
 		return nil, err
 	}
-	warnings, err := s.vet(r.Context(), &job, submission.WorkDir, hosts)
+	warnings, err := s.vet(r.Context(), &job, submission, hosts)
 	if err != nil {
 		return nil, refuseJob(err)
 	}
 	if err := s.checkAgainstCheckpoints(r.Context(), job); err != nil {
 		return nil, err
 	}
+	if file := commonFile(job); file != "" && !job.Append {
+		job.Append = true
+		warnings = append(warnings, fmt.Sprintf("all the tasks add their output to %s; put %%a in its name for a file each", file))
+	}
 	id, err := s.create(r.Context(), job, submission.Launch)
-	return api.Receipt{ID: id, Warnings: warnings}, err
+	return api.Receipt{ID: id, Warnings: append([]string{}, warnings...)}, err
 }
 
 // newJob gives the record of a submission. Its output names are still patterns.
 func newJob(ctx context.Context, from caller, s api.Submission, now time.Time) (job model.Job, err error) {
 	job = model.Job{
 		Name: s.Name, Request: s.Request.Model(), Output: s.Output, ErrorOutput: s.ErrorOutput, Append: s.Append,
-		Dialect: s.Dialect, Queue: s.Queue, Begin: s.Begin, After: s.After,
+		Dialect: s.Dialect, Queue: s.Queue, Begin: s.Begin,
 	}
 	if !s.Numbered {
 		job.Output, job.ErrorOutput = model.Literal(s.Output), model.Literal(s.ErrorOutput)
+	}
+	if s.Output == "" {
+		job.Output = filepath.Join(model.Literal(s.WorkDir), "lull-%j.out")
 	}
 	switch {
 	case len(s.Array.Spans) > 0:
@@ -84,41 +92,53 @@ func refuseJob(err error) error {
 	return refuse(http.StatusBadRequest, "cannot submit the job: %v", err)
 }
 
-// vet learns where the job can run, and refuses it if that is nowhere.
-func (s *server) vet(ctx context.Context, job *model.Job, workDir string, hosts []model.Host) (warnings []string, err error) {
-	if err := s.checkOutput(job.Output, workDir, job.Owner.Home); err != nil {
-		return nil, err
-	}
-	suitable, warnings, err := suit(job.Request, hosts)
-	if err != nil {
-		return nil, fmt.Errorf("it could never run: %w", err)
-	}
-	shares, err := share(job.Request, suitable)
-	if err != nil {
-		return nil, fmt.Errorf("it could never run: %w", err)
-	}
-	others := slices.DeleteFunc(slices.Clone(hosts), func(host model.Host) bool {
-		return host.Name == s.Host || host.State == model.HostDown
-	})
-	ctx, cancel := context.WithTimeout(ctx, locateTime)
-	defer cancel()
-	var shared bool
-	if job.WorkDir, shared, err = s.Locate(ctx, job.Owner, workDir, others); err != nil {
-		return nil, err
-	}
-	if outputDir := filepath.Dir(job.Output); shared && liesElsewhere(job.Output, workDir) {
-		// A job that can move sees a host's own disk read-only.
-		if _, outputShared, err := s.Locate(ctx, job.Owner, outputDir, others); err == nil && !outputShared {
-			return nil, fmt.Errorf("%s is not shared with any other host that is up, so the job could not write --output after a move; name a file under %s", outputDir, workDir)
+// unmet gives the dependencies that are not met yet, and refuses one that never could be.
+func (s *server) unmet(ctx context.Context, after []model.Dependency) (left []model.Dependency, err error) {
+	for _, dependency := range after {
+		other, err := s.Catalog.Job(ctx, dependency.Job)
+		if errors.Is(err, catalog.ErrNotFound) {
+			return nil, refuseJob(fmt.Errorf("it waits for %s, but %w", dependency, err))
+		} else if err != nil {
+			return nil, err
+		}
+		switch met, possible := dependency.Judge(other); {
+		case !possible:
+			return nil, refuseJob(fmt.Errorf("it would wait for ever for %s: that has ended (%s); submit it without --after", dependency, other.State()))
+		case !met && dependency.When == model.AfterOK && other.Series != nil && other.Series.Every.Text != "":
+			return nil, refuseJob(fmt.Errorf("it would wait for ever for %s: that recurs until it is cancelled; name one of its runs", dependency))
+		case !met && !slices.Contains(left, dependency):
+			left = append(left, dependency)
 		}
 	}
+	return left, nil
+}
+
+// vet learns where the job can run, and refuses it if that is nowhere.
+func (s *server) vet(ctx context.Context, job *model.Job, submission api.Submission, hosts []model.Host) (warnings []string, err error) {
+	outside := slices.DeleteFunc(placesOf(*job, submission.Launch.StartDir), func(p place) bool { return model.Beneath(p.path, submission.WorkDir) })
+	for _, place := range outside {
+		if err := s.checkReach(place, job.Owner.Home); err != nil {
+			return nil, err
+		}
+	}
+	sharing, _ := model.SharingOf(hosts)
+	if limit, _ := sharing.Limits(job.Owner); limit > 0 && job.Request.Cores() > limit {
+		return nil, fmt.Errorf("it could never run: it asks for %d cores, and the lab's max_cores lets %s have %d at once; lower --ranks or --threads, or ask an admin",
+			job.Request.Cores(), job.Owner.Name, limit)
+	}
+	if warnings, err = checkFit(job.Request, hosts); err != nil {
+		return nil, err
+	}
+	var shared bool
+	job.WorkDir, shared, err = s.locate(ctx, job.Owner, submission.WorkDir, outside, hosts)
 	switch {
+	case err != nil:
+		return nil, err
 	case !shared:
 		job.OnlyHost = s.Host
-		more, err := s.vetUnshared(job.Request, workDir, suitable)
-		return append(warnings, more...), err
-	case !movable(job.Request, shares, suitable):
-		return append(warnings, "no other host could take a part of this job, so it pauses while someone uses one of its hosts"), nil
+		return s.vetUnshared(job.Request, submission.WorkDir, hosts)
+	case len(warnings) == 0 && job.Request.OnEvict.Kind == model.EvictMigrate && !couldMove(job.Request, hosts):
+		return []string{"no other host could take a part of this job, so it pauses while someone uses one of its hosts"}, nil
 	}
 	return warnings, nil
 }
@@ -129,43 +149,17 @@ func (s *server) vetUnshared(request model.Request, workDir string, hosts []mode
 	if len(s.SharedDirs) > 0 {
 		remedy += ", such as one under " + s.SharedDirs[0]
 	}
-	var offer model.Room
-	i := slices.IndexFunc(hosts, func(host model.Host) bool { return host.Name == s.Host })
-	if i >= 0 {
-		offer = hosts[i].Offer
-	}
-	switch {
-	case i < 0 && request.Needs != "":
-		return nil, fmt.Errorf("%s, and %s does not meet --needs; %s", finding, s.Host, remedy)
-	case offer.Cores == 0:
+	here := offering(named(hosts, s.Host))
+	if len(here) == 0 {
 		return nil, fmt.Errorf("%s, and %s takes no jobs; %s", finding, s.Host, remedy)
-	case request.Split([]int{request.RanksThatFit(offer)}) == nil:
-		return nil, fmt.Errorf("%s, and the job does not fit on %s alone, which offers %s; %s", finding, s.Host, offer.Describe(), remedy)
 	}
-	return []string{fmt.Sprintf("%s, so the job can run only on %s, and pauses while someone uses it; to let it move, %s", finding, s.Host, remedy)}, nil
-}
-
-// liesElsewhere reports whether the output is a file outside the working directory.
-func liesElsewhere(output, workDir string) bool {
-	return output != "" && output != os.DevNull && !model.Beneath(output, workDir)
-}
-
-// checkOutput refuses a file that a pod would not see. Whether the owner may write it is for
-// the pod to find, which opens it with the owner's rights.
-func (s *server) checkOutput(output, workDir, home string) error {
-	if !liesElsewhere(output, workDir) {
-		return nil
+	if _, err := share(request, here); err != nil {
+		return nil, fmt.Errorf("%s, and the job does not fit on %s alone, which offers %s; %s", finding, s.Host, here[0].Offer.Describe(), remedy)
 	}
-	holds := func(dir string) bool { return model.Beneath(output, filepath.Clean(dir)) }
-	holdsByLink := func(dir string) bool {
-		resolved, err := filepath.EvalSymlinks(dir)
-		return err == nil && holds(resolved)
+	if warnings, err = checkFit(request, here); err != nil {
+		return nil, fmt.Errorf("%s, and %s does not meet --needs; %s", finding, s.Host, remedy)
 	}
-	if dirs := append([]string{home}, s.SharedDirs...); slices.ContainsFunc(dirs, holds) || slices.ContainsFunc(dirs, holdsByLink) {
-		return nil
-	}
-	places := append([]string{"the working directory", "your home"}, s.SharedDirs...)
-	return fmt.Errorf("a job cannot reach --output %s; name a file under %s", output, strings.Join(places, " or "))
+	return append(warnings, fmt.Sprintf("%s, so the job can run only on %s, and pauses while someone uses it; to let it move, %s", finding, s.Host, remedy)), nil
 }
 
 func (s *server) create(ctx context.Context, job model.Job, launch model.Launch) (model.JobID, error) {
@@ -173,9 +167,6 @@ func (s *server) create(ctx context.Context, job model.Job, launch model.Launch)
 	_, _ = rand.Read(launch.Secret) // It never fails.
 	job.Submitted = time.Now()
 	job.Note(job.Submitted, "submitted by %s on %s", job.Owner.Name, s.Host)
-	if job.Output == "" {
-		job.Output = filepath.Join(model.Literal(job.WorkDir.Path), "lull-%j.out")
-	}
 	stored, err := s.Catalog.CreateJob(ctx, job.Numbered, launch)
 	if errors.Is(err, catalog.ErrUnavailable) {
 		err = fmt.Errorf(`%w; "lull jobs" then shows whether the job was queued`, err)

@@ -1,7 +1,10 @@
 package server
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"lull/api"
@@ -19,7 +22,7 @@ func hostView(host model.Host) api.Host {
 	if host.Offer.Cores == 0 {
 		view.Cores, view.MemBytes = host.Facts.Cores, host.Facts.MemBytes
 	}
-	if host.State == model.HostDown {
+	if host.Away() {
 		view.LastSeen = host.Since
 	}
 	return view
@@ -93,4 +96,49 @@ func needsPlanner(job model.Job) bool {
 		}
 	}
 	return len(job.Parts) == 0
+}
+
+func reservationView(r model.Reservation, hosts []model.Host, jobs []model.Job, now time.Time) api.Reservation {
+	eligible, _ := reservable(r, hosts) // Its needs were checked when it was made.
+	view := api.Reservation{
+		Booking: api.Booking{
+			Name: r.Name, Count: r.Count, Hosts: r.Hosts, Needs: r.Needs, Start: r.Start, LengthSeconds: r.Length.Seconds(), Every: r.Every,
+			LetFinish: r.LetFinish, Users: r.Users,
+		},
+		By: r.By, Active: r.Active(now), Wanted: cmp.Or(r.Count, len(eligible)), Held: []string{}, Busy: []string{},
+	}
+	if !view.Active {
+		return view
+	}
+	busy := map[string]bool{}
+	for _, job := range jobs {
+		for _, part := range job.Parts {
+			if part.Placed() && !slices.Contains(r.Users, job.Owner.Name) {
+				busy[part.Location().Name] = true
+			}
+		}
+	}
+	for _, host := range distinct(r.Held) {
+		if view.Held = append(view.Held, host); busy[host] {
+			view.Busy = append(view.Busy, host)
+		}
+	}
+	return view
+}
+
+// reservedHosts gives the reason of each host that a reservation holds.
+func reservedHosts(reservations []model.Reservation, now time.Time) map[string]string {
+	reasons := map[string]string{}
+	for _, r := range reservations {
+		until := "that is cancelled"
+		if r.Length > 0 {
+			until = r.Start.Add(r.Length).Local().Format(time.DateTime)
+		}
+		for _, host := range r.Held {
+			if r.Active(now) {
+				reasons[host] = fmt.Sprintf("reserved for %s until %s", r.Name, until)
+			}
+		}
+	}
+	return reasons
 }

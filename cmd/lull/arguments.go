@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +26,41 @@ func parseJobID(text string) (model.JobID, error) {
 		return 0, usageError{err}
 	}
 	return id, nil
+}
+
+// parseJobIDs gives each id once.
+func parseJobIDs(args []string) (ids []model.JobID, err error) {
+	seen := map[model.JobID]bool{}
+	for _, arg := range args {
+		id, err := parseJobID(arg)
+		if err != nil {
+			return nil, err
+		}
+		if !seen[id] {
+			ids, seen[id] = append(ids, id), true
+		}
+	}
+	return ids, nil
+}
+
+// ifGiven reads an option's value, and gives nil for one that is left out.
+func ifGiven[T any](cmd *cobra.Command, option string, parse func(string) (T, error)) (*T, error) {
+	flag := cmd.Flag(option)
+	if !flag.Changed {
+		return nil, nil
+	}
+	value, err := parse(flag.Value.String())
+	if err != nil {
+		return nil, badInputf("cannot use --%s: %w", option, err)
+	}
+	return &value, nil
+}
+
+func parseMoment(text string) (time.Time, error) { return model.ParseMoment(text, time.Now()) }
+
+func parseSeconds(text string) (float64, error) {
+	length, err := model.ParseTime(text)
+	return length.Seconds(), err
 }
 
 // onJob completes a command whose one argument is a job id.

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,45 +18,64 @@ const followPause = 100 * time.Millisecond
 
 func (c *cli) logsCommand() *cobra.Command {
 	var follow bool
+	var task int
 	cmd := &cobra.Command{
-		Use:     "logs [-f] ID",
-		Short:   "Print a job's output",
-		Example: "  lull logs 41\n  lull logs -f 41",
+		Use:   "logs [-f] [--task N] ID",
+		Short: "Print a job's output",
+		Long: `Print a job's output, and its file of errors, if it has one, on standard error.
+For an array print each task's in turn, and for a recurring job the latest run's.`,
+		Example: "  lull logs 41\n  lull logs -f 41\n  lull logs 41 --task 7",
 
 		DisableFlagsInUseLine: true,
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the job ends")
-	return onJob(cmd, func(ctx context.Context, id model.JobID) error { return c.logs(ctx, id, follow) })
+	cmd.Flags().IntVar(&task, "task", 0, "only the task with index `N`, or that run of a recurring job")
+	return onJob(cmd, func(ctx context.Context, id model.JobID) error {
+		job, err := c.agent.Job(ctx, id)
+		if err == nil && cmd.Flags().Changed("task") {
+			job, err = c.findTask(ctx, job, task, follow)
+		}
+		if err != nil {
+			return err
+		}
+		return c.logs(ctx, job, follow)
+	})
 }
 
-func (c *cli) logs(ctx context.Context, id model.JobID, follow bool) error {
-	job, err := c.agent.Job(ctx, id)
-	if err != nil {
-		return err
-	}
+func (c *cli) logs(ctx context.Context, job api.Job, follow bool) (err error) {
 	if err := c.checkOutputIsHere(ctx, job); err != nil {
 		return err
 	}
-	var reader outputReader
-	if follow {
-		if job, err = c.follow(ctx, job, &reader); err != nil {
-			return err
-		}
+	var output jobOutput
+	switch {
+	case job.Tasks != nil:
+		job, err = c.printTasks(ctx, job, &output, follow)
+	case follow:
+		job, err = c.follow(ctx, job, &output)
 	}
 	switch {
+	case err != nil:
+		return err
 	case job.Started.IsZero() && job.Over():
 		return fmt.Errorf("%s; it never started, and has no output", account(job))
 	case job.Started.IsZero():
-		return fmt.Errorf(`job %d has no output yet: it has not started; "lull logs -f %[1]d" waits for it, and "lull why %[1]d" says what for`, id)
+		return fmt.Errorf(`job %d has no output yet: it has not started; "lull logs -f %[1]d" waits for it, and "lull why %[1]d" says what for`, job.ID)
+	case job.Tasks != nil:
+		return nil
 	}
-	return explainOutput(job, reader.copyNew(c.stdout, job))
+	return c.copyNew(job, &output, func(error) bool { return false })
 }
 
 func (c *cli) checkOutputIsHere(ctx context.Context, job api.Job) error {
-	if job.Output == os.DevNull {
+	streams := c.streams(job, new(jobOutput))
+	if len(streams) == 0 {
 		return fmt.Errorf("job %d sends its output to %s; submit without --output to keep it", job.ID, job.Output)
 	}
-	if job.OnlyHost == "" || !model.Beneath(job.Output, job.WorkDir) {
+	// The outputs of a series are patterns.
+	inWorkDir := func(s stream) bool {
+		return model.Beneath(s.job.Output, job.WorkDir) || model.Beneath(s.job.Output, model.Literal(job.WorkDir))
+	}
+	if job.OnlyHost == "" || !slices.ContainsFunc(streams, inWorkDir) {
 		return nil
 	}
 	// A file of that name here would be another file.
@@ -68,7 +87,7 @@ func (c *cli) checkOutputIsHere(ctx context.Context, job api.Job) error {
 }
 
 // follow prints a job's output until the job is over. The last of it is for the caller to read.
-func (c *cli) follow(ctx context.Context, job api.Job, reader *outputReader) (api.Job, error) {
+func (c *cli) follow(ctx context.Context, job api.Job, output *jobOutput) (api.Job, error) {
 	states := make(chan api.Job)
 	group, ctx := errgroup.WithContext(ctx)
 	first := job
@@ -84,19 +103,19 @@ func (c *cli) follow(ctx context.Context, job api.Job, reader *outputReader) (ap
 		})
 		return err
 	})
-	group.Go(func() error { return c.printOutput(first, states, reader) })
+	group.Go(func() error { return c.printOutput(first, states, output) })
 	err := group.Wait()
 	return job, err
 }
 
-func (c *cli) printOutput(job api.Job, states <-chan api.Job, reader *outputReader) error {
+func (c *cli) printOutput(job api.Job, states <-chan api.Job, output *jobOutput) error {
 	tick := time.NewTicker(followPause)
 	defer tick.Stop()
 	for {
 		if job.Started.IsZero() {
-			reader.noteOlder(job.Output)
-		} else if err := reader.copyNew(c.stdout, job); err != nil && !notYet(err) {
-			return explainOutput(job, err)
+			c.noteOlder(job, output)
+		} else if err := c.copyNew(job, output, notYet); err != nil {
+			return err
 		}
 		select {
 		case state, open := <-states:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,42 +20,36 @@ import (
 const orderPatience = 10 * time.Minute
 
 func (c *cli) cancelCommand() *cobra.Command {
-	return c.withJSON(&cobra.Command{
+	return c.onJobs(&cobra.Command{
 		Use:     "cancel ID...",
 		Short:   "End jobs",
-		Long:    "End jobs. Their processes get SIGTERM, and SIGKILL 10 seconds later.",
+		Long:    "End jobs, and all the tasks of an array or a recurring job. Their processes get SIGTERM,\nand SIGKILL 10 seconds later.",
 		Example: "  lull cancel 41 42",
-		Args:    takes("one or more job ids", 1, math.MaxInt),
-		RunE:    func(cmd *cobra.Command, args []string) error { return c.cancel(cmd.Context(), args) },
-	})
+	}, c.agent.Cancel, func(job api.Job) string { return fmt.Sprintf("cancelled job %d", job.ID) })
 }
 
-func (c *cli) cancel(ctx context.Context, args []string) error {
-	var ids []model.JobID
-	for _, arg := range args {
-		id, err := parseJobID(arg)
+// onJobs completes a command that gives one order for each of several jobs, and a line on each.
+func (c *cli) onJobs(cmd *cobra.Command, order func(context.Context, model.JobID) (api.Job, error), line func(api.Job) string) *cobra.Command {
+	cmd.Args = takes("one or more job ids", 1, math.MaxInt)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ids, err := parseJobIDs(args)
 		if err != nil {
 			return err
 		}
-		if !slices.Contains(ids, id) {
-			ids = append(ids, id)
+		status, jobs, lines := 0, []api.Job{}, table{}
+		for _, id := range ids {
+			job, err := order(cmd.Context(), id)
+			if err == nil {
+				jobs, lines = append(jobs, job), append(lines, []string{line(job)})
+			}
+			status = max(status, c.fail(err))
+			if api.Temporary(err) || api.NoMember(err) {
+				break // The rest would fail in the same words.
+			}
 		}
+		return cmp.Or(c.reportTables(jobs, lines), error(exitStatus(status)))
 	}
-	status, cancelled, lines := 0, []api.Job{}, table{}
-	for _, id := range ids {
-		job, err := c.agent.Cancel(ctx, id)
-		if err == nil {
-			cancelled, lines = append(cancelled, job), append(lines, []string{fmt.Sprintf("cancelled job %d", id)})
-		}
-		status = max(status, c.fail(err))
-		if api.Temporary(err) || api.NoMember(err) {
-			break // The rest would fail in the same words.
-		}
-	}
-	if err := c.reportTables(cancelled, lines); err != nil {
-		return err
-	}
-	return exitStatus(status)
+	return c.withJSON(cmd)
 }
 
 func (c *cli) resumeCommand() *cobra.Command {

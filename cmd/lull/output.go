@@ -23,6 +23,50 @@ const (
 // errOlderFile means that the output file still holds what it did before the job started.
 var errOlderFile = errors.New("the file is older than the job")
 
+// A jobOutput reads a job's one or two output files, for the like streams of this program.
+type jobOutput struct {
+	out, errs outputReader
+	// task is that of a series whose files those are.
+	task api.Job
+}
+
+// A stream is one of those files.
+type stream struct {
+	*outputReader
+	to io.Writer
+	// job has that file for its Output.
+	job api.Job
+}
+
+// streams leaves out what goes to /dev/null.
+func (c *cli) streams(job api.Job, o *jobOutput) (streams []stream) {
+	if job.Output != os.DevNull {
+		streams = append(streams, stream{&o.out, c.stdout, job})
+	}
+	if job.ErrorOutput != "" && job.ErrorOutput != os.DevNull && job.ErrorOutput != job.Output {
+		job.Output = job.ErrorOutput
+		streams = append(streams, stream{&o.errs, c.stderr, job})
+	}
+	return streams
+}
+
+// noteOlder takes what is in the job's files now for the work of something else.
+func (c *cli) noteOlder(job api.Job, o *jobOutput) {
+	for _, s := range c.streams(job, o) {
+		s.noteOlder(s.job.Output)
+	}
+}
+
+// copyNew writes what a started job has added to its files, and explains the first error that is not excused.
+func (c *cli) copyNew(job api.Job, o *jobOutput, excused func(error) bool) (first error) {
+	for _, s := range c.streams(job, o) {
+		if err := s.copyNew(s.to, s.job); first == nil && !excused(err) {
+			first = explainOutput(s.job, err)
+		}
+	}
+	return first
+}
+
 // An outputReader reads a job's output file as it grows, with the caller's own rights.
 type outputReader struct {
 	// older is the time of the file's last change that is known to precede the job.
@@ -35,6 +79,13 @@ type outputReader struct {
 func (r *outputReader) noteOlder(path string) {
 	if info, err := os.Stat(path); err == nil {
 		r.older = info.ModTime()
+	}
+}
+
+// skipOlder passes over what is at path now, for a job that will add to it.
+func (r *outputReader) skipOlder(path string) {
+	if info, err := os.Stat(path); err == nil {
+		r.offset = info.Size()
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,30 +16,41 @@ import (
 
 func (c *cli) jobsCommand() *cobra.Command {
 	var all bool
+	var users []string
 	cmd := &cobra.Command{
 		Use:     "jobs",
 		Short:   "List everyone's unfinished jobs",
-		Example: "  lull jobs\n  lull jobs --all --json",
+		Long:    "List everyone's unfinished jobs. The line of an array or a recurring job stands for its tasks\nthat have not started; --json lists those too.",
+		Example: "  lull jobs\n  lull jobs --user ada\n  lull jobs --all --json",
 		Args:    takes(`no arguments ("lull show ID" shows one job)`, 0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			jobs, err := c.agent.Jobs(cmd.Context(), all)
 			if err != nil {
 				return err
 			}
+			jobs = slices.DeleteFunc(jobs, func(job api.Job) bool { return len(users) > 0 && !slices.Contains(users, job.Owner) })
 			return c.reportTables(jobs, jobsTable(jobs))
 		},
 	}
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "list the jobs that ended last, too")
+	cmd.Flags().StringSliceVarP(&users, "user", "u", nil, "only the jobs of the user `NAME`")
 	return c.withJSON(cmd)
 }
 
 func jobsTable(jobs []api.Job) table {
+	const width = 18
 	rows := table{{"ID", "NAME", "OWNER", "STATE", "RANKS", "TIME", "HOSTS"}}
 	for _, job := range jobs {
-		rows = append(rows, []string{
-			fmt.Sprint(job.ID), shorten(job.Name, 18), job.Owner, string(job.State),
-			strconv.Itoa(job.Request.Ranks), formatLength(job.RunTime()), shorten(strings.Join(hostsOf(job), ","), 18),
-		})
+		name, ran, last := shorten(job.Name, width), formatLength(job.RunTime()), shorten(strings.Join(hostsOf(job), ","), width)
+		switch {
+		case job.Tasks != nil:
+			ran, last = "-", "("+progress(job)+")"
+		case job.Task != nil && job.Started.IsZero():
+			continue
+		case job.Task != nil:
+			name += fmt.Sprintf("[%d]", job.Task.Index)
+		}
+		rows = append(rows, []string{fmt.Sprint(job.ID), name, job.Owner, string(job.State), strconv.Itoa(job.Request.Ranks), ran, last})
 	}
 	return rows
 }
@@ -63,7 +75,7 @@ func (c *cli) showCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.reportTables(job, factsTable(job), partsTable(job), historyTable(job))
+		return c.reportTables(job, factsTable(job), partsTable(job), tasksTable(job), historyTable(job))
 	})
 }
 
@@ -82,11 +94,12 @@ func factsTable(job api.Job) table {
 	if job.PeakBytes > 0 {
 		peak = model.FormatSize(job.PeakBytes)
 	}
-	rows = append(rows, table{
-		{"Request:", describeRequest(job.Request.Model())}, {"Directory:", dir}, {"Output:", job.Output},
-		{"Run time:", formatLength(job.RunTime())}, {"Peak memory:", peak}, {"Moves:", strconv.Itoa(job.Moves)},
-	}...)
-	if job.Request.Model().Restartable() {
+	rows = slices.Concat(rows, seriesTable(job), termsTable(job), filled(table{{"Directory:", dir}, {"Output:", job.Output}, {"Errors:", job.ErrorOutput}}))
+	if job.Tasks != nil {
+		return rows
+	}
+	rows = append(rows, table{{"Run time:", formatLength(job.RunTime())}, {"Peak memory:", peak}, {"Moves:", strconv.Itoa(job.Moves)}}...)
+	if job.Request.Model().Restartable() || job.Restarts > 0 {
 		rows = append(rows, []string{"Restarts:", strconv.Itoa(job.Restarts)})
 	}
 	if !job.Checkpoint.IsZero() {
@@ -95,10 +108,45 @@ func factsTable(job api.Job) table {
 	return rows
 }
 
+// filled leaves out the rows that have no value.
+func filled(rows table) table {
+	return slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" })
+}
+
+// termsTable gives what the job asked for.
+func termsTable(job api.Job) table {
+	r := job.Request.Model()
+	rows := table{{"Request:", describeRequest(r)}, {"Needs:", r.Needs}}
+	for _, group := range r.Groups {
+		hosts := fmt.Sprintf("%s of %s", model.Count(group.Hosts, "host"), model.Count(group.PerHost, "rank"))
+		rows = append(rows, []string{"Group:", strings.TrimSuffix(hosts+": "+group.Needs, ": ")})
+	}
+	rows = append(rows, table{{"Prefers:", r.Prefers}, {"Same:", r.Same}, {"Dialect:", string(job.Dialect)}, {"Queue:", job.Queue}}...)
+	if r.Priority != 0 {
+		rows = append(rows, []string{"Priority:", strconv.Itoa(r.Priority)})
+	}
+	if r.OnEvict.Kind != model.EvictMigrate {
+		rows = append(rows, []string{"On eviction:", r.OnEvict.String()})
+	}
+	if r.Warning.Signal != "" {
+		rows = append(rows, []string{"Warning:", fmt.Sprintf("SIG%s, %s before its time limit", r.Warning.Signal, formatLength(r.Warning.Before))})
+	}
+	if !job.Begin.IsZero() {
+		rows = append(rows, []string{"Not before:", formatMoment(job.Begin)})
+	}
+	for _, dependency := range job.After {
+		rows = append(rows, []string{"Waits for:", dependency.String()})
+	}
+	return filled(rows)
+}
+
 func describeRequest(r model.Request) string {
 	text := model.Count(r.Ranks, "rank") + " of " + r.RoomFor(1).Describe()
 	if r.Hosts > 0 {
 		text += ", on " + model.Count(r.Hosts, "host")
+	}
+	if r.PerHost > 0 {
+		text += fmt.Sprintf(", up to %d on a host", r.PerHost)
 	}
 	if r.TimeLimit > 0 {
 		text += ", for up to " + formatLength(r.TimeLimit)
@@ -135,50 +183,4 @@ func historyTable(job api.Job) table {
 		rows = append(rows, []string{formatMoment(event.At), event.Text})
 	}
 	return rows
-}
-
-func (c *cli) whyCommand() *cobra.Command {
-	return onJob(c.withJSON(&cobra.Command{
-		Use:     "why ID",
-		Short:   "Say what a job waits for, or how it ended",
-		Example: "  lull why 41",
-	}), func(ctx context.Context, id model.JobID) error {
-		job, err := c.agent.Job(ctx, id)
-		if err != nil {
-			return err
-		}
-		return c.report(map[string]any{"id": job.ID, "state": job.State, "reason": why(job)}, account(job))
-	})
-}
-
-// account is one sentence on where a job stands.
-func account(job api.Job) string {
-	verb := "is "
-	if job.State == model.JobFailed {
-		verb = "has "
-	}
-	return fmt.Sprintf("job %d %s%s: %s", job.ID, verb, job.State, why(job))
-}
-
-func why(job api.Job) string {
-	switch {
-	case job.ExitCode != nil:
-		reason := job.Reason
-		if reason == "" {
-			reason = fmt.Sprintf("exited with status %d", *job.ExitCode)
-		}
-		return fmt.Sprintf("%s after running for %s; its output is in %s", reason, formatLength(job.RunTime()), job.Output)
-	case job.Reason != "":
-		return job.Reason
-	case job.State == model.JobRunning:
-		return fmt.Sprintf("it waits for nothing, is on %s, and has run for %s", strings.Join(hostsOf(job), ", "), formatLength(job.RunTime()))
-	}
-	return lastEvent(job)
-}
-
-func lastEvent(job api.Job) string {
-	if len(job.History) == 0 {
-		return "it has no history"
-	}
-	return job.History[len(job.History)-1].Text
 }

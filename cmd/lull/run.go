@@ -48,18 +48,22 @@ func (c *cli) run(ctx context.Context, submission api.Submission) error {
 	defer stop()
 	context.AfterFunc(untilCtrlC, stop)
 
-	var reader outputReader
-	reader.noteOlder(submission.Output)
+	var output jobOutput
+	for _, s := range c.streams(api.Job{Output: submission.Output, ErrorOutput: submission.ErrorOutput}, &output) {
+		if s.noteOlder(s.job.Output); submission.Append {
+			s.skipOlder(s.job.Output)
+		}
+	}
 	receipt, err := c.submit(ctx, submission)
 	if err != nil {
 		return err
 	}
-	job, err := c.awaitStart(untilCtrlC, receipt.ID, &reader)
+	job, err := c.awaitStart(untilCtrlC, receipt.ID, &output)
 	if err == nil {
-		job, err = c.attend(untilCtrlC, job, &reader)
+		job, err = c.attend(untilCtrlC, job, &output)
 	}
 	if untilCtrlC.Err() != nil && !job.Over() {
-		return c.interrupt(ctx, receipt.ID, &reader)
+		return c.interrupt(ctx, receipt.ID, &output)
 	}
 	if err != nil {
 		return fmt.Errorf(`%w; the job was not cancelled: see "lull show %d"`, err, receipt.ID)
@@ -67,13 +71,14 @@ func (c *cli) run(ctx context.Context, submission api.Submission) error {
 	return c.exitAs(job)
 }
 
-// awaitStart waits while a job is queued, and says why if that lasts.
-func (c *cli) awaitStart(ctx context.Context, id model.JobID, reader *outputReader) (api.Job, error) {
+// awaitStart waits until a job starts or ends, and says why if that lasts.
+func (c *cli) awaitStart(ctx context.Context, id model.JobID, output *jobOutput) (api.Job, error) {
 	started := func(job api.Job) bool {
-		if job.State == model.JobQueued {
-			reader.noteOlder(job.Output)
+		waits := job.Started.IsZero() && !job.Over()
+		if waits {
+			c.noteOlder(job, output)
 		}
-		return job.State != model.JobQueued
+		return !waits
 	}
 	briefly, cancel := context.WithTimeout(ctx, quietQueueing)
 	defer cancel()
@@ -87,28 +92,35 @@ func (c *cli) awaitStart(ctx context.Context, id model.JobID, reader *outputRead
 }
 
 // attend prints all of a job's output, and returns the job when it is over.
-func (c *cli) attend(ctx context.Context, job api.Job, reader *outputReader) (api.Job, error) {
-	if job.Output == os.DevNull {
-		return c.watch(ctx, job, api.Job.Over)
+func (c *cli) attend(ctx context.Context, job api.Job, output *jobOutput) (api.Job, error) {
+	if job.Tasks != nil {
+		return c.printTasks(ctx, job, output, true)
 	}
-	job, err := c.follow(ctx, job, reader)
-	if err != nil || job.Started.IsZero() {
-		return job, err
+	job, err := c.follow(ctx, job, output)
+	if err == nil {
+		c.printRest(job, output)
 	}
-	// A job with no status may never have opened the file, and has its own reason to give.
-	if err := reader.copyNew(c.stdout, job); err != nil && (job.ExitCode != nil || !notYet(err)) {
-		c.tell("%v", explainOutput(job, err))
-	}
-	return job, nil
+	return job, err
 }
 
-func (c *cli) interrupt(ctx context.Context, id model.JobID, reader *outputReader) error {
+// printRest prints what output a job has by now. What is wrong with its files is only worth a line.
+func (c *cli) printRest(job api.Job, output *jobOutput) {
+	if job.Started.IsZero() {
+		return
+	}
+	// A job with no status may never have opened the file, and has its own reason to give.
+	if err := c.copyNew(job, output, func(err error) bool { return job.ExitCode == nil && notYet(err) }); err != nil {
+		c.tell("%v", err)
+	}
+}
+
+func (c *cli) interrupt(ctx context.Context, id model.JobID, output *jobOutput) error {
 	job, err := c.agent.Cancel(ctx, id)
 	if err != nil {
 		return fmt.Errorf(`%w; if the job goes on, end it with "lull cancel %d"`, err, id)
 	}
 	c.tell("cancelled job %d", id)
-	if _, err := c.attend(ctx, job, reader); err != nil {
+	if _, err := c.attend(ctx, job, output); err != nil {
 		return err
 	}
 	return interrupted

@@ -18,7 +18,7 @@ func (c *cli) waitCommand() *cobra.Command {
 		Use:   "wait ID",
 		Short: "Wait until a job ends, and exit with its status",
 		Long: `Wait until a job ends, and exit with its status. For a job that has none, such as a
-cancelled one, print the reason and exit with 1.`,
+cancelled one, print the reason and exit with 1. An array gives 1 if any task failed.`,
 		Example: "  lull wait \"$(lull submit job.sh)\" && echo finished",
 	}), func(ctx context.Context, id model.JobID) error {
 		job, err := c.agent.Job(ctx, id)
@@ -39,9 +39,14 @@ cancelled one, print the reason and exit with 1.`,
 
 // exitAs ends a command with the status of a job that is over.
 func (c *cli) exitAs(job api.Job) error {
-	if job.ExitCode == nil {
+	switch {
+	case job.State == model.JobDone:
+		return nil
+	case job.ExitCode == nil:
 		c.tell("%s", account(job))
 		return exitStatus(1)
+	case job.Tasks != nil:
+		c.tell("%s", account(job))
 	}
 	return exitStatus(*job.ExitCode)
 }
@@ -52,14 +57,8 @@ func (c *cli) exitAs(job api.Job) error {
 func (c *cli) watch(ctx context.Context, job api.Job, enough func(api.Job) bool) (api.Job, error) {
 	for !enough(job) {
 		next, err := c.agent.WatchJob(ctx, job.ID, job.Revision)
-		switch {
-		case err == nil:
-			c.inOutage = false
-		case !api.Temporary(err):
+		if err := c.rideOut(job.ID, err); err != nil {
 			return job, err
-		case !c.inOutage:
-			c.inOutage = true
-			c.tell("still waiting for job %d, though for now: %v", job.ID, err)
 		}
 		if err != nil || next.Revision == job.Revision {
 			pause(ctx, watchPause)
@@ -69,6 +68,20 @@ func (c *cli) watch(ctx context.Context, job api.Job, enough func(api.Job) bool)
 		}
 	}
 	return job, nil
+}
+
+// rideOut passes an error on unless it may pass, and tells of each outage once.
+func (c *cli) rideOut(id model.JobID, err error) error {
+	switch {
+	case err == nil:
+		c.inOutage = false
+	case !api.Temporary(err):
+		return err
+	case !c.inOutage:
+		c.inOutage = true
+		c.tell("still waiting for job %d, though for now: %v", id, err)
+	}
+	return nil
 }
 
 func pause(ctx context.Context, length time.Duration) {

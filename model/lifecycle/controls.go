@@ -2,6 +2,8 @@ package lifecycle
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"lull/model"
@@ -26,6 +28,9 @@ func Hold(job *model.Job, by string, now time.Time) error {
 		job.KeptParked = HeldBy(by)
 		MarkParked(job)
 	}
+	if job.Started.IsZero() {
+		withdrawOffers(job)
+	}
 	job.Held = HeldBy(by)
 	job.Note(now, "%s", job.Held)
 	return nil
@@ -47,4 +52,51 @@ func Release(job *model.Job, by string, admin bool, now time.Time) error {
 	job.Held = ""
 	job.Note(now, "released by %s", by)
 	return nil
+}
+
+// Alter gives the job the name, request, priority and start time that altered has.
+func Alter(job *model.Job, altered model.Job, by string, now time.Time) error {
+	if err := checkUnended(job, "alter"); err != nil {
+		return err
+	}
+	if err := checkAlteration(job, altered, now); err != nil {
+		return fmt.Errorf("cannot alter job %d: %w", job.ID, err)
+	}
+	before := termsOf(*job)
+	if job.Series != nil && job.Series.Every.Text != "" && !altered.Begin.Equal(job.Begin) {
+		job.Series.Next = altered.Begin
+	}
+	job.Name, job.Request, job.Favoured, job.Begin = altered.Name, altered.Request, altered.Favoured, altered.Begin
+	if changed := slices.DeleteFunc(termsOf(*job), func(term string) bool { return slices.Contains(before, term) }); len(changed) > 0 {
+		job.Note(now, "%s set %s", by, strings.Join(changed, ", "))
+	}
+	return nil
+}
+
+func checkAlteration(job *model.Job, altered model.Job, now time.Time) error {
+	was, wanted := job.Request, altered.Request
+	if ran := job.RunTime(now); wanted.TimeLimit != was.TimeLimit && wanted.TimeLimit > 0 && wanted.TimeLimit <= ran {
+		return fmt.Errorf("it has already run for %s; give a longer --time, or cancel it", ran.Round(time.Second))
+	}
+	if len(job.Parts) > 0 && !altered.Begin.Equal(job.Begin) {
+		return fmt.Errorf(`it has started, so --begin comes too late; "lull hold %d" stops it for now`, job.ID)
+	}
+	for i, part := range job.Parts {
+		if limit := MemoryLimit(altered, i); wanted.MemPerRank != was.MemPerRank && limit > 0 && part.PeakBytes > limit {
+			return fmt.Errorf("part %d has used %s for %s, and would be ended; give more --mem", i, model.FormatSize(part.PeakBytes), model.Count(part.Ranks, "rank"))
+		}
+	}
+	return nil
+}
+
+// termsOf gives what Alter can change, as options.
+func termsOf(job model.Job) []string {
+	priority := fmt.Sprint("--priority ", job.Request.Priority)
+	if job.Favoured {
+		priority += " as an admin"
+	}
+	return []string{
+		"--name " + job.Name, fmt.Sprint("--time ", job.Request.TimeLimit), "--mem " + model.FormatSize(job.Request.MemPerRank),
+		priority, "--begin " + job.Begin.Format(time.RFC3339), fmt.Sprint("--on-evict ", job.Request.OnEvict),
+	}
 }

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -27,7 +28,7 @@ func Cancel(job *model.Job, by string, now time.Time) error {
 
 // Park has every part saved, and keeps the job so until Resume.
 func Park(job *model.Job, by string, now time.Time) error {
-	if err := checkUnended(job, "park"); err != nil {
+	if err := cmp.Or(checkUnended(job, "park"), checkSingle(job, "park")); err != nil {
 		return err
 	}
 	if job.Started.IsZero() {
@@ -53,6 +54,9 @@ func Resume(job *model.Job, by string, now time.Time) error {
 	if err := checkUnended(job, "resume"); err != nil {
 		return err
 	}
+	if heldByAdmin(job) {
+		return fmt.Errorf(`cannot resume job %d: it is %s; an admin lets it go on with "lull release %[1]d"`, job.ID, job.Held)
+	}
 	if job.KeptParked == "" && job.State() != model.JobParked {
 		return fmt.Errorf("cannot resume job %d: it is %s, not parked", job.ID, job.State())
 	}
@@ -60,7 +64,7 @@ func Resume(job *model.Job, by string, now time.Time) error {
 		// Whoever has read why the job failed vouches for its files.
 		job.Parts[i].Refusals, job.Parts[i].WasParked = nil, job.Parts[i].WasParked && job.Stranded.IsZero()
 	}
-	job.KeptParked, job.RecentStays, job.Stranded = "", nil, time.Time{}
+	job.KeptParked, job.Held, job.RecentStays, job.Stranded = "", "", nil, time.Time{}
 	job.Note(now, "resumed by %s", by)
 	return nil
 }
@@ -68,7 +72,7 @@ func Resume(job *model.Job, by string, now time.Time) error {
 // Move asks for the job's part on the host from, or for each part if from is empty, to go to
 // another host. The planner grants that, or turns it down in the job's history.
 func Move(job *model.Job, from, to, by string, now time.Time) error {
-	if err := checkUnended(job, "move"); err != nil {
+	if err := cmp.Or(checkUnended(job, "move"), checkSingle(job, "move")); err != nil {
 		return err
 	}
 	switch {
@@ -98,6 +102,13 @@ func checkUnended(job *model.Job, verb string) error {
 	}
 	if job.Outcome != nil {
 		return fmt.Errorf("cannot %s job %d: it has already ended (%s)", verb, job.ID, job.Outcome.State)
+	}
+	return nil
+}
+
+func checkSingle(job *model.Job, verb string) error {
+	if job.Series != nil {
+		return fmt.Errorf(`cannot %s job %d: each of its tasks is a job of its own; give the id of one from "lull show %[2]d"`, verb, job.ID)
 	}
 	return nil
 }

@@ -1,0 +1,142 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"lull/api"
+	"lull/model"
+	"lull/model/lifecycle"
+)
+
+func (s *server) alter(r *http.Request) (any, error) {
+	var a altering
+	err := decode(r, &a.Alteration)
+	if err != nil {
+		return nil, err
+	}
+	id, err := jobID(r)
+	if err != nil {
+		return nil, err
+	}
+	if a.admin, err = callerOf(r).isAdmin(r.Context()); err != nil {
+		return nil, err
+	}
+	if a.hosts, err = s.Catalog.Hosts(r.Context()); err != nil {
+		return nil, err
+	}
+	if a.jobs, err = s.Catalog.Jobs(r.Context()); err != nil {
+		return nil, err
+	}
+	if err := a.rehearse(id); err != nil {
+		return nil, asConflict(err)
+	}
+	job, err := s.inCallersName(r, a.apply)(id)
+	if err == nil && job.Series != nil {
+		_, err = s.orderTasks(r, job, a.applyToTask)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.views(r.Context(), job)[0], nil
+}
+
+// An altering is an alteration, and the lab that it must suit.
+type altering struct {
+	api.Alteration
+	admin bool
+	hosts []model.Host
+	jobs  []model.Job
+}
+
+// rehearse alters a copy of each task, so that a series is altered as a whole or not at all.
+func (a altering) rehearse(series model.JobID) error {
+	a.jobs = slices.Clone(a.jobs)
+	for i, job := range a.jobs {
+		if job.Task == nil || job.Task.Series != series || job.Outcome != nil {
+			continue
+		}
+		job = job.Clone()
+		if err := a.applyToTask(&job, "", time.Now()); err != nil {
+			return err
+		}
+		a.jobs[i] = job
+	}
+	return nil
+}
+
+func (a altering) applyToTask(task *model.Job, by string, now time.Time) error {
+	if len(task.Parts) > 0 {
+		a.Begin = nil
+	}
+	return a.apply(task, by, now)
+}
+
+func (a altering) apply(job *model.Job, by string, now time.Time) error {
+	altered, needsMore := a.Of(*job, a.admin), a.MemPerRank != nil && *a.MemPerRank > job.Request.MemPerRank
+	err := cmp.Or(api.ValidateName(altered.Name), api.NewRequest(altered.Request).Validate())
+	if err == nil && needsMore && job.Outcome == nil {
+		err = a.checkCouldRun(altered)
+	}
+	if err != nil {
+		return refuse(http.StatusBadRequest, "cannot alter job %d: %v", job.ID, err)
+	}
+	if needsMore && job.Outcome == nil {
+		if err := a.checkMemoryIsFree(*job, altered); err != nil {
+			return fmt.Errorf("cannot alter job %d: %w", job.ID, err)
+		}
+	}
+	return lifecycle.Alter(job, altered, by, now)
+}
+
+func (a altering) checkCouldRun(job model.Job) error {
+	hosts := a.hosts
+	if job.OnlyHost != "" {
+		hosts = named(hosts, job.OnlyHost)
+	}
+	if _, err := checkFit(job.Request, hosts); err != nil {
+		return err
+	}
+	// The ranks of a job that has started cannot be shared out anew.
+	for i, part := range job.Parts {
+		if !part.Placed() && job.OnlyHost == "" && len(destinations(job, part, hosts)) == 0 {
+			return fmt.Errorf("no host could hold part %d, with %s; give less --mem", i, job.Request.RoomFor(part.Ranks).Describe())
+		}
+	}
+	return nil
+}
+
+func (a altering) checkMemoryIsFree(job, altered model.Job) error {
+	for i, part := range job.Parts {
+		for _, host := range named(a.hosts, part.Location().Name) {
+			others := slices.DeleteFunc(slices.Clone(a.jobs), func(other model.Job) bool { return other.ID == job.ID })
+			free, wanted := max(spareMemory(host, others), 0), altered.Request.RoomFor(part.Ranks).MemBytes
+			if part.Placed() && wanted > free {
+				return fmt.Errorf(`part %d would need %s on %s, which has %s for it; give less --mem, or run "lull park %d" first`,
+					i, model.FormatSize(wanted), host.Name, model.FormatSize(free), job.ID)
+			}
+		}
+	}
+	return nil
+}
+
+// named gives those of the hosts that have one of the names.
+func named(hosts []model.Host, names ...string) []model.Host {
+	return slices.DeleteFunc(slices.Clone(hosts), func(host model.Host) bool { return !slices.Contains(names, host.Name) })
+}
+
+// spareMemory is what a host offers, less what the jobs' parts there have asked for or used.
+func spareMemory(host model.Host, jobs []model.Job) int64 {
+	spare := host.Offer.MemBytes
+	for _, job := range jobs {
+		for _, part := range job.Parts {
+			if part.Placed() && part.Location().Name == host.Name {
+				spare -= max(part.PeakBytes, job.Request.RoomFor(part.Ranks).MemBytes)
+			}
+		}
+	}
+	return spare
+}
