@@ -81,6 +81,7 @@ func (h *simHost) startAgent() {
 		var state lifecycle.State
 		text, err := json.Marshal(h.states[id])
 		h.require(err == nil && json.Unmarshal(text, &state) == nil, "the state does not survive JSON")
+		state.MaxGrace = maxGrace
 		h.states[id] = state
 		h.step(id, lifecycle.Restarted{PodExists: h.pods[id] != nil, Taken: h.taken})
 	}
@@ -103,7 +104,10 @@ func (h *simHost) powerOff(orderly bool) {
 }
 
 func (h *simHost) setTaken(reason string) {
-	if !h.leaving {
+	if !h.leaving && reason != h.taken {
+		for _, pod := range h.pods {
+			pod.thawed = pod.thawed && (h.agent == nil || h.taken != "")
+		}
 		h.taken = reason
 		h.tell(0, lifecycle.DeskChanged{Taken: reason})
 		h.publish()
@@ -205,7 +209,7 @@ func (h *simHost) see(job model.Job) {
 		h.agent.records[job.ID] = job
 		for i := range job.Parts {
 			if _, known := h.states[partID{job.ID, i}]; !known && lifecycle.Concerns(job, i, h.name) {
-				h.states[partID{job.ID, i}] = lifecycle.State{Host: h.name, Part: i, Job: job, Taken: h.taken}
+				h.states[partID{job.ID, i}] = lifecycle.State{Host: h.name, Part: i, Job: job, Taken: h.taken, MaxGrace: maxGrace}
 			}
 		}
 	}
@@ -291,12 +295,15 @@ func (h *simHost) report(id partID, r lifecycle.Report, sender *simAgent) {
 }
 
 // tick lets the thawed parts work, and the deadlines pass.
-func (h *simHost) tick() {
+func (h *simHost) tick(length time.Duration) {
 	if h.hungUntil > 0 && h.steady >= h.hungUntil {
 		h.stopAgent()
 	}
 	for _, id := range h.parts() {
 		if pod := h.pods[id]; pod != nil {
+			if pod.thawed && h.taken != "" && h.hungUntil == 0 {
+				pod.besidePerson += length
+			}
 			h.work(id, pod, h.states[id].Epoch)
 		}
 	}

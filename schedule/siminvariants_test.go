@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"lull/model"
+	"lull/model/lifecycle"
 )
 
 // check holds after every step.
@@ -15,7 +16,7 @@ func (w *world) check() {
 			if !pod.thawed || w.givenUp[id.job] {
 				continue
 			}
-			if h.taken != "" && h.hungUntil == 0 {
+			if h.taken != "" && h.hungUntil == 0 && (!pod.warned || pod.besidePerson >= maxGrace) {
 				w.fail("%v runs beside a person on %s", id, h.name)
 			}
 			for _, other := range w.hosts {
@@ -75,11 +76,7 @@ func (w *world) checkChange(before, job model.Job) {
 	}
 	w.note("a move", job.Moves > 0)
 	w.note("a fenced host", strings.Contains(job.Restarting, "lease"))
-	if job.Restarts > before.Restarts {
-		w.note("a rewind", job.Rewinding)
-		w.note("a rerun", !job.Rewinding)
-		w.require(job.Request.Rerun || job.Rewinding, "job %d starts again without its owner's leave", job.ID)
-	}
+	w.checkRestart(before, job)
 	if before.Checkpointing && job.Setbacks == 0 && len(job.Checkpoints) > 0 && job.Parts[0].Image != nil && job.Parts[0].Image.Files != "" {
 		w.checkpointed[job.ID] = true
 		for i, image := range job.Checkpoints[len(job.Checkpoints)-1].Images {
@@ -96,6 +93,36 @@ func (w *world) checkChange(before, job model.Job) {
 				booked[part.Location().Name] += part.Ranks
 				w.require(booked[part.Location().Name] <= 2, "%s is over its cores", part.Location().Name)
 			}
+		}
+	}
+}
+
+func (w *world) checkRestart(before, job model.Job) {
+	if job.Request.OnEvict.Restarts() {
+		w.mayRestart[job.ID] = true
+	}
+	if before.Restarting == "" && job.Restarting != "" && !lifecycle.Evicted(&job) {
+		w.require(w.harmed[job.ID] || strings.Contains(job.Restarting, "lease") || w.era > 0, "job %d loses work to no fault: %s", job.ID, job.Restarting)
+	}
+	switch {
+	case job.Restarts == before.Restarts:
+	case job.Setbacks == before.Setbacks:
+		// Its checkpoints are gone, and it may fail before the next.
+		w.seen["a restart by eviction"], w.checkpointed[job.ID] = true, false
+		w.require(w.mayRestart[job.ID], "an eviction starts job %d again without its owner's leave", job.ID)
+	default:
+		w.note("a rewind", job.Rewinding)
+		w.note("a rerun", !job.Rewinding)
+		w.require(job.Request.Rerun || job.Rewinding, "job %d starts again without its owner's leave", job.ID)
+	}
+}
+
+// checkSignals holds when the lab is at rest. A restored backup may have lost a signal.
+func (w *world) checkSignals(job model.Job) {
+	for i, part := range job.Parts {
+		if id := (partID{job.ID, i}); part.Live() && job.Outcome == nil && w.era == 0 {
+			pod := w.host(part.Host.Name).pods[id]
+			w.require(pod == nil || !pod.thawed || pod.warned || pod.signals == w.signals[run{id, pod.attempt}], "%v has missed a signal", id)
 		}
 	}
 }

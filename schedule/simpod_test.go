@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"lull/model"
 	"lull/model/lifecycle"
@@ -16,11 +17,15 @@ type process struct {
 	// attempt and thaws tell each copy of a part from an older one.
 	attempt, thaws, work int
 	exit                 *model.Outcome
+	// signals counts those from users. warned is set by that of an eviction.
+	signals int
+	warned  bool
 }
 
 type simPod struct {
 	process
 	thawed, connected, watched bool
+	besidePerson               time.Duration
 }
 
 // A run is one part in one attempt.
@@ -81,12 +86,44 @@ func (h *simHost) carryOut(id partID, state lifecycle.State, effect lifecycle.Ef
 		h.require(h.pods[id] != nil && pod.connected, "%s thawed %v, which has no connected pod", h.name, id)
 		h.require(pod.thaws == h.thaws[run{id, pod.attempt}], "%s ran %v from a spent image, or from the start again", h.name, id)
 		pod.thawed, pod.thaws, h.thaws[run{id, pod.attempt}] = true, pod.thaws+1, pod.thaws+1
+	case lifecycle.Halt:
+		pod.thawed = false
+		h.announce(state.Job, e.Departure)
+	case lifecycle.Announce:
+		h.announce(state.Job, e.Departure)
+	case lifecycle.SwapOut:
+		h.seen["a suspension"] = true
+	case lifecycle.Send:
+		h.send(id, pod, e.Signal)
 	case lifecycle.Terminate:
 		if id.part == 0 && h.chance(2) {
 			pod.exit = new(lifecycle.Exit(143))
 		}
 	default:
 		h.carryOutSlowly(id, state, pod, effect)
+	}
+}
+
+func (h *simHost) announce(job model.Job, departure lifecycle.Departure) {
+	for i, part := range job.Parts {
+		if peer := h.host(part.Location().Name); i != departure.Part && part.Placed() && !h.cut && !peer.cut {
+			peer.soon(func() { peer.tell(job.ID, departure) })
+		}
+	}
+}
+
+// send has a script that is evicted exit with 0 now and then, with its work undone.
+func (h *simHost) send(id partID, pod *simPod, signal string) {
+	if signal == "HUP" {
+		pod.signals++
+		h.seen["a signal"] = true
+		h.require(pod.signals <= h.signals[run{id, pod.attempt}], "%v has had a signal twice", id)
+		return
+	}
+	h.require(!pod.warned, "%v has had the signal of an eviction twice", id)
+	pod.warned, h.seen["a grace"] = true, true
+	if id.part == 0 && h.chance(2) {
+		pod.exit = new(lifecycle.Exit(0))
 	}
 }
 
@@ -103,11 +140,7 @@ func (h *simHost) carryOutSlowly(id partID, state lifecycle.State, pod *simPod, 
 		h.require(!e.MayThaw || state.Job.Parts[id.part].Epoch == state.Epoch, "%s may thaw %v, which it has not claimed", h.name, id)
 		h.require(!e.MayThaw || state.Job.Restarts == h.jobs[id.job-1].Restarts || h.era > 0, "%s may thaw %v, which has begun again", h.name, id)
 		pod.thawed, pod.watched, pod.connected = false, false, false
-		for i, part := range state.Job.Parts {
-			if peer := h.host(part.Location().Name); i != id.part && part.Placed() && !h.cut && !peer.cut {
-				peer.soon(func() { peer.tell(id.job, e.Departure) })
-			}
-		}
+		h.announce(state.Job, e.Departure)
 		h.answer(id, func(bool) lifecycle.Event { return h.save(id) })
 	case lifecycle.Remove:
 		h.agent.interrupts[id]++
@@ -158,7 +191,7 @@ func (h *simHost) arrive(id partID, job model.Job, interrupted bool) *model.Refu
 			return unreachable
 		}
 		if content.attempt != job.Restarts {
-			content.attempt, content.thaws = job.Restarts, 0
+			content.attempt, content.thaws, content.signals = job.Restarts, 0, 0
 		}
 		pod.process = content
 	}

@@ -22,6 +22,7 @@ const (
 	ticksOfWork = 10
 	mostJobs    = 3
 	lease       = 20 * time.Second
+	maxGrace    = 15 * time.Second
 )
 
 var (
@@ -64,10 +65,14 @@ type world struct {
 	// What really happened, whatever the records say.
 	thaws map[run]int
 	files map[model.JobID]int
+	// signals counts those that users have sent.
+	signals map[run]int
 	// harmed jobs have lost a pod or an image, and givenUp ones have had an outcome other than an exit.
 	harmed, givenUp, cancelled, checkpointed map[model.JobID]bool
-	seen                                     map[string]bool
-	trace                                    []traced
+	// mayRestart has the jobs whose owners have at some time let an eviction start them again.
+	mayRestart map[model.JobID]bool
+	seen       map[string]bool
+	trace      []traced
 }
 
 type traced struct {
@@ -98,7 +103,10 @@ func TestEveryJobSurvivesAStormOfFaults(t *testing.T) {
 	})
 	t.Logf("of %d histories, so many had each: %v", *histories, seen)
 	// A storm that never reaches these would prove nothing of them.
-	for _, what := range []string{"a move", "a copy", "a fenced host", "a rerun", "a rewind", "a recovered job", "a job that failed"} {
+	for _, what := range []string{
+		"a move", "a copy", "a fenced host", "a rerun", "a rewind", "a recovered job", "a job that failed",
+		"a suspension", "a grace", "a restart by eviction", "a signal",
+	} {
 		if seen[what] < *histories/300 {
 			t.Errorf("only %d histories had %s", seen[what], what)
 		}
@@ -108,9 +116,9 @@ func TestEveryJobSurvivesAStormOfFaults(t *testing.T) {
 func newWorld(t *testing.T, seed int) *world {
 	w := &world{
 		t: t, seed: seed, random: rand.New(rand.NewPCG(uint64(seed), 0)), stormy: true,
-		assigned: map[assignment]bool{}, missing: map[model.JobID]bool{}, thaws: map[run]int{}, files: map[model.JobID]int{},
+		assigned: map[assignment]bool{}, missing: map[model.JobID]bool{}, thaws: map[run]int{}, files: map[model.JobID]int{}, signals: map[run]int{},
 		harmed: map[model.JobID]bool{}, givenUp: map[model.JobID]bool{}, cancelled: map[model.JobID]bool{},
-		checkpointed: map[model.JobID]bool{}, seen: map[string]bool{},
+		checkpointed: map[model.JobID]bool{}, mayRestart: map[model.JobID]bool{}, seen: map[string]bool{},
 	}
 	w.unsavable = partID{model.JobID(1 + w.random.IntN(3*mostJobs)), w.random.IntN(2)}
 	for range 3 + w.random.IntN(2) {
@@ -174,7 +182,7 @@ func (w *world) disturb(h *simHost) {
 		{"a hung agent", 3, h.hang},
 		{"a start", 50, h.startAgent},
 		{"a crash", 5, func() { h.powerOff(false) }},
-		{"a shutdown", 3, func() { h.setTaken("it is shutting down"); h.leaving = true }},
+		{"a shutdown", 3, func() { h.setTaken(lifecycle.ShuttingDown); h.leaving = true }},
 		{"a partition", 8, func() { h.setCut(true) }},
 		{"a lapsed session", 8, func() { h.lapsed = true; h.publish() }},
 		{"a healing", 14, func() { h.setCut(false) }},
@@ -261,6 +269,7 @@ func (w *world) calm() {
 		w.tick(pace)
 		w.settle()
 		for _, job := range w.unended() {
+			w.checkSignals(job)
 			if job.KeptParked != "" {
 				w.update(job.ID, w.resumeOrCancel)
 			}
@@ -297,8 +306,19 @@ func (w *world) submit() {
 	if w.chance(2) {
 		request.CheckpointEvery = time.Duration(5+w.random.IntN(25)) * time.Second
 	}
+	if w.chance(2) {
+		request.OnEvict = w.eviction()
+	}
 	w.jobs = append(w.jobs, queued(len(w.jobs)+1, request))
 	w.update(model.JobID(len(w.jobs)), func(job *model.Job) { job.Submitted = w.planner.wallClock() })
+}
+
+func (w *world) eviction() model.Eviction {
+	grace := time.Duration(1+w.random.IntN(30)) * time.Second
+	choices := []model.Eviction{
+		{}, {Kind: model.EvictPark}, {Kind: model.EvictSuspend}, {Kind: model.EvictRestart}, {Kind: model.EvictSignal, Signal: "USR1", Grace: grace},
+	}
+	return choices[w.random.IntN(len(choices))]
 }
 
 // order gives a user's order, which may well be refused.
@@ -308,7 +328,7 @@ func (w *world) order(host string) {
 		return
 	}
 	w.update(jobs[w.random.IntN(len(jobs))].ID, func(job *model.Job) {
-		roll, now := w.random.IntN(16), w.planner.wallClock()
+		roll, now := w.random.IntN(22), w.planner.wallClock()
 		w.log("order %d for job %d", roll, job.ID)
 		switch {
 		case roll < 1:
@@ -320,8 +340,14 @@ func (w *world) order(host string) {
 			w.resumeOrCancel(job)
 		case roll < 13:
 			_ = lifecycle.Move(job, "", "", "ann", now)
-		default:
+		case roll < 16:
 			_ = lifecycle.Move(job, w.hosts[0].name, host, "ann", now)
+		case roll < 17:
+			job.Request.OnEvict = w.eviction()
+		case lifecycle.Signal(job, model.Signal{Name: "HUP"}, "ann", now) == nil:
+			for i := range job.Parts {
+				w.signals[run{partID{job.ID, i}, job.Restarts}]++
+			}
 		}
 	})
 }
@@ -368,7 +394,7 @@ func (w *world) tick(length time.Duration) {
 	w.steady += length
 	w.pending, w.nextTick = append(w.pending, w.nextTick...), nil
 	for _, h := range w.hosts {
-		h.tick()
+		h.tick(length)
 	}
 }
 
