@@ -120,7 +120,7 @@ func (w *world) checkRestart(before, job model.Job) {
 // checkSignals holds when the lab is at rest. A restored backup may have lost a signal.
 func (w *world) checkSignals(job model.Job) {
 	for i, part := range job.Parts {
-		if id := (partID{job.ID, i}); part.Live() && job.Outcome == nil && w.era == 0 {
+		if id := (partID{job.ID, i}); part.Live() && job.Outcome == nil && w.era == 0 && w.host(part.Host.Name).reachable() {
 			pod := w.host(part.Host.Name).pods[id]
 			w.require(pod == nil || !pod.thawed || pod.warned || pod.signals == w.signals[run{id, pod.attempt}], "%v has missed a signal", id)
 		}

@@ -18,10 +18,11 @@ const untilStopped = "echo attempt ${LULL_ATTEMPT:-only}\nuntil [ -e stop ]; do 
 func TestEachJobChoosesWhatALoginDoesToIt(t *testing.T) {
 	s := begin(t)
 	s.must(programs.Tally().Build(s.ctx, s.Workspace))
-	parks := s.script(untilStopped, "--on-evict", "park")
+	parks := s.script(untilStopped, "--on-evict", "park", "--mem", "64M")
 	home := parks.hosts()[0]
 	suspends := s.script("trap 'echo hung up' HUP\n"+untilStopped, "--on-evict", "suspend", "--needs", fmt.Sprintf("name == %q", home))
 	suspends.awaitOutput("attempt only")
+	parks.checkThatItsMemoryLimitFollows(home)
 	// Neither the shell nor tee would live through the signal.
 	saves := s.script("#!/bin/bash\ntrap 'echo tidied' EXIT\nmpirun ./tally | tee -a log\n", "--on-evict", "signal:usr1", "--ranks", "2", "--hosts", "2")
 	restarts := s.script(untilStopped, "--on-evict", "restart", "--ranks", "2", "--hosts", "2")
@@ -62,6 +63,15 @@ func TestEachJobChoosesWhatALoginDoesToIt(t *testing.T) {
 	s.equal("answers to SIGUSR2", strings.Count(saves.output(), "SIGUSR2"), 2)
 }
 
+func (j job) checkThatItsMemoryLimitFollows(host string) {
+	j.Helper()
+	limit := func() string { return j.root(host, "systemctl show --value -p MemoryMax lull-part-"+j.id+"-0.scope") }
+	// With the launcher's 64M, an eighth and 32M more.
+	j.equal("the limit for 64M", limit(), 176<<20)
+	j.run("lull", "alter", j.id, "--mem", "192M")
+	j.await("held to its new limit", func(api.Job) bool { return limit() == fmt.Sprint(320<<20) })
+}
+
 func (j job) awaitEachRank(words string) {
 	j.Helper()
 	j.await("one whose ranks say: "+words, func(api.Job) bool { return strings.Count(j.output(), words) == 2 })
@@ -72,8 +82,8 @@ func TestAGraceEndsThoughTheJobGoesOnAndTheDeskIsCutOff(t *testing.T) {
 	stubborn := s.script("trap 'echo not now' TERM\n"+untilStopped, "--on-evict", "signal:TERM", "--grace", "1s")
 	stubborn.awaitOutput("attempt 1")
 	desk := stubborn.hosts()[0]
-	s.must(s.lab.Cut(s.ctx, desk))
-	s.Cleanup(func() { s.must(s.lab.Heal(s.ctx, desk)) })
+	s.must(s.lab.Cut(desk))
+	s.Cleanup(func() { s.must(s.lab.Heal(desk)) })
 
 	s.login(desk)
 	s.eventually("the job to end on "+desk, func() error {
@@ -82,7 +92,7 @@ func TestAGraceEndsThoughTheJobGoesOnAndTheDeskIsCutOff(t *testing.T) {
 		}
 		return nil
 	})
-	s.must(s.lab.Heal(s.ctx, desk))
+	s.must(s.lab.Heal(desk))
 	stubborn.awaitOutput("attempt 2")
 	s.write("stop", "")
 	stubborn.awaitState(model.JobDone)

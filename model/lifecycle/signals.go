@@ -27,7 +27,9 @@ func Signal(job *model.Job, signal model.Signal, by string, now time.Time) error
 	if err := checkUnended(job, "signal"); err != nil {
 		return err
 	}
-	unbegun := func(p model.Part) bool { return !p.Live() && p.Image == nil }
+	unbegun := func(p model.Part) bool {
+		return p.Image == nil && (!p.Live() || p.State == model.PartArriving && p.Ran == 0)
+	}
 	switch {
 	case len(job.Parts) == 0 || job.Restarting != "" || slices.ContainsFunc(job.Parts, unbegun):
 		return fmt.Errorf("cannot signal job %d: it has no processes yet; wait until it runs", job.ID)
