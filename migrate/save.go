@@ -100,7 +100,7 @@ func (t task) save(ctx context.Context) error {
 // System V memory out as it starts.
 func mayPass(err error) bool {
 	failure, ok := errors.AsType[*checkpoint.Failure](err)
-	return ok && failure.Passing || errors.Is(err, pod.ErrSystemVIPC) || errors.Is(err, pod.ErrConnected)
+	return ok && failure.Passing || errors.Is(err, pod.ErrSystemVIPC) || errors.Is(err, pod.ErrConnected) || errors.Is(err, pod.ErrCalling)
 }
 
 func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) error {

@@ -17,7 +17,7 @@ type DataFile struct {
 	Modified int64 `json:"modified"`
 }
 
-// DataFiles lists those of a frozen pod, less any that are carried.
+// DataFiles lists those of a frozen pod, less any that are carried and the logs that it shares.
 func (p Pod) DataFiles(spec Spec, carried []CarriedFile) ([]DataFile, error) {
 	uses, err := p.usedFiles()
 	if err != nil {
@@ -28,7 +28,7 @@ func (p Pod) DataFiles(spec Spec, carried []CarriedFile) ([]DataFile, error) {
 	err = AsOwner(spec.Owner, func() error {
 		for _, use := range uses {
 			mount, onHost := spec.View.mountOf(use.path)
-			if !onHost || mount.ReadOnly || use.deleted || seen[use.path] {
+			if !onHost || mount.ReadOnly || use.deleted || seen[use.path] || slices.Contains(spec.Logs, use.path) {
 				continue
 			}
 			seen[use.path] = true

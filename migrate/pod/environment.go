@@ -5,14 +5,19 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"lull/migrate/podinit"
 	"lull/model"
 	"lull/model/cpu"
 )
 
-// environment is the submitter's, with what lets a plain mpirun or pvm find the job's pods and survive moves.
-func environment(job model.Job, submitted [][]byte) [][]byte {
+// profile puts Lull's launchers back on the PATH of a login shell, which Debian's /etc/profile resets.
+const profile = ". " + hostEtc + "/profile\nexport PATH=" + podinit.BinDir + ":$PATH\n"
+
+// environment is the submitter's, with the dialect's variables and what lets a plain mpirun or pvm
+// find the job's pods and survive moves.
+func environment(job model.Job, config podinit.Config, submitted [][]byte, ofDialect map[string]string) [][]byte {
 	values := map[string]string{
 		"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": job.Owner.Home, "USER": job.Owner.Name, "LOGNAME": job.Owner.Name,
 		// A rank that only polls gives way to one with work, where they share a core.
@@ -24,17 +29,30 @@ func environment(job model.Job, submitted [][]byte) [][]byte {
 		name, value, _ := bytes.Cut(variable, []byte("="))
 		values[string(name)] = string(value)
 	}
+	// They may be those of a job which submitted this one.
+	for _, name := range []string{"LULL_ATTEMPT", "LULL_TASK_ID", "LULL_ARRAY_ID"} {
+		delete(values, name)
+	}
 	threads := strconv.Itoa(job.Request.Threads)
+	// Most batch systems leave the number of threads to the script and its submitter.
+	if values["OMP_NUM_THREADS"] == "" || job.Dialect == "" || job.Dialect == model.PBSPro {
+		values["OMP_NUM_THREADS"] = threads
+	}
+	if config.TempDir != "" && (values["TMPDIR"] == "" || config.TempFiles != nil) {
+		values["TMPDIR"] = config.TempDir
+	}
+	maps.Copy(values, ofDialect)
 	maps.Copy(values, map[string]string{
 		"LULL_JOB_ID": strconv.FormatInt(int64(job.ID), 10), "LULL_RANKS": strconv.Itoa(job.Request.Ranks),
-		"LULL_THREADS": threads, "LULL_HOSTFILE": hostFilePath, "OMP_NUM_THREADS": threads,
-		"PWD": job.WorkDir.Path, "PVM_RSH": podinit.RshPath,
+		"LULL_THREADS": threads, "LULL_HOSTFILE": podinit.HostFilePath, "PWD": config.Job.StartDir, "PVM_RSH": podinit.RshPath,
+		"PATH": podinit.BinDir + ":" + strings.ReplaceAll(values["PATH"], podinit.BinDir+":", ""),
 	})
 	maps.Copy(values, mpiSettings())
 	if job.Request.Restartable() {
 		values["LULL_ATTEMPT"] = strconv.Itoa(job.Restarts + 1)
-	} else {
-		delete(values, "LULL_ATTEMPT") // it may be that of a job which submitted this one
+	}
+	if job.Task != nil {
+		values["LULL_TASK_ID"], values["LULL_ARRAY_ID"] = strconv.Itoa(job.Task.Index), strconv.FormatInt(int64(job.Task.Series), 10)
 	}
 	cpu.Masks(job.Request.CPULevel, values)
 	env := make([][]byte, 0, len(values))
@@ -48,11 +66,16 @@ func environment(job model.Job, submitted [][]byte) [][]byte {
 func mpiSettings() map[string]string {
 	return map[string]string{
 		// The hosts and the launcher, pinned against another scheduler's variables.
-		"PRTE_MCA_prte_default_hostfile": hostFilePath, "PRTE_MCA_plm_ssh_agent": podinit.RshPath,
+		"PRTE_MCA_prte_default_hostfile": podinit.HostFilePath, "PRTE_MCA_plm_ssh_agent": podinit.RshPath,
 		"PRTE_MCA_plm": "ssh", "PRTE_MCA_ras": "^gridengine,lsf,pbs,slurm",
-		"OMPI_MCA_orte_default_hostfile": hostFilePath, "OMPI_MCA_plm_rsh_agent": podinit.RshPath,
-		"HYDRA_HOST_FILE": hostFilePath, "HYDRA_LAUNCHER_EXEC": podinit.RshPath,
+		"OMPI_MCA_orte_default_hostfile": podinit.HostFilePath, "OMPI_MCA_plm_rsh_agent": podinit.RshPath,
+		"OMPI_MCA_plm": "rsh", "OMPI_MCA_ras": "^gridengine,lsf,pbs,slurm,tm",
+		"PRTE_MCA_plm_ssh_disable_qrsh": "1", "OMPI_MCA_plm_rsh_disable_qrsh": "1",
+		"HYDRA_HOST_FILE": podinit.HostFilePath, "HYDRA_LAUNCHER_EXEC": podinit.RshPath,
 		"HYDRA_LAUNCHER": "rsh", "HYDRA_RMK": "user",
+
+		// A lone rank of Open MPI 4 would take SLURM_STEP_ID to mean that Slurm's daemons are there.
+		"OMPI_MCA_schizo": "^slurm",
 
 		// Open MPI would take a host that is named once to mean all its cores.
 		"PRTE_MCA_prte_set_default_slots": "1", "OMPI_MCA_orte_set_default_slots": "1",

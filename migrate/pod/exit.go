@@ -65,21 +65,29 @@ func (p Pod) AwaitExit(ctx context.Context) (podinit.Exit, error) {
 // Inside gives the host's path to a file in the pod of the given process.
 func Inside(pid int, path string) string { return fmt.Sprintf("/proc/%d/root%s", pid, path) }
 
-// InitProgram reads the program that the pod of the given init was built with. It follows no link.
+// InitProgram reads the program that the pod of the given init was built with.
 func InitProgram(pid int) ([]byte, error) {
+	program, err := openBuilt(pid, podinit.ProgramPath)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the pod's init: %w", err)
+	}
+	defer program.Close()
+	return io.ReadAll(program)
+}
+
+// openBuilt opens what BuildRoot made for the pod of the given init. It follows no link, and crosses no mount.
+func openBuilt(pid int, path string) (*os.File, error) {
 	root, err := os.OpenFile(Inside(pid, "/"), unix.O_PATH, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
 	how := unix.OpenHow{Flags: unix.O_RDONLY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV}
-	fd, err := unix.Openat2(int(root.Fd()), podinit.ProgramPath, &how)
+	fd, err := unix.Openat2(int(root.Fd()), path, &how)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the pod's init: %w", err)
+		return nil, err
 	}
-	program := os.NewFile(uintptr(fd), podinit.ProgramPath)
-	defer program.Close()
-	return io.ReadAll(program)
+	return os.NewFile(uintptr(fd), path), nil
 }
 
 // readExit is wary, because the job can put a link, a pipe or a huge file there.

@@ -43,6 +43,9 @@ func (p Pod) CheckMovable(spec Spec, namespaces Namespaces, luggage Luggage) err
 	if err != nil {
 		return err
 	}
+	if err := p.checkNotCalling(); err != nil {
+		return err
+	}
 	return p.checkUnconnected(namespaces.Network)
 }
 

@@ -34,7 +34,7 @@ const (
 
 // Relay is a pod's way out, for as long as the pod has an init. The caller has entered Stage, and
 // becomes the job's owner for good: what the job sends leaves the host as its owner's would.
-// Relay calls ready once the way is open.
+// Its calls to the agent are its owner's too. Relay calls ready once the way is open.
 func (p Pod) Relay(ctx context.Context, spec Spec, ready func()) error {
 	// slirp inherits this thread's no_new_privs, and dies with it.
 	runtime.LockOSThread()
@@ -47,9 +47,17 @@ func (p Pod) Relay(ctx context.Context, spec Spec, ready func()) error {
 		return err
 	}
 	defer uplink.Close()
+	calls, err := p.listenForCalls(spec.Owner)
+	if err != nil {
+		return fmt.Errorf("cannot give the job a way to the agent: %w", err)
+	}
 	err = errors.Join(os.Mkdir(relayDir, 0o700), os.Chown(relayDir, int(spec.Owner.UID), int(spec.Owner.GID)), dropPrivileges(spec))
 	if err != nil {
 		return err
+	}
+	if calls != nil {
+		defer calls.Close()
+		go serveCalls(calls, agentDir+"/"+agentSocket, p.isFrozen)
 	}
 	for opened := false; ctx.Err() == nil; {
 		err := runSlirp(ctx, uplink, func() { opened = true; ready() })

@@ -75,7 +75,7 @@ func BuildRoot(spec Spec, program string) error {
 }
 
 func makeDirectories(root *os.Root, spec Spec) (err error) {
-	dirs := []string{"/proc", "/sys", "/tmp", "/etc", "/run", "/dev/shm", podinit.StatusDir, filepath.Dir(podinit.ProgramPath)}
+	dirs := []string{"/proc", "/sys", "/tmp", "/etc", agentDir, "/dev/shm", podinit.StatusDir, podinit.BinDir}
 	for _, m := range spec.View.Mounts {
 		dirs = append(dirs, m.Target())
 	}
@@ -111,10 +111,13 @@ func writeFiles(root *os.Root, spec Spec, program string) error {
 
 func rootLinks(spec Spec) (map[string]string, error) {
 	links := map[string]string{
-		podinit.RshPath: filepath.Base(podinit.ProgramPath), "/var/tmp": "../tmp",
-		"/bin": "usr/bin", "/sbin": "usr/sbin", "/lib": "usr/lib", "/lib32": "usr/lib32", "/lib64": "usr/lib64",
+		"/var/tmp": "../tmp",
+		"/bin":     "usr/bin", "/sbin": "usr/sbin", "/lib": "usr/lib", "/lib32": "usr/lib32", "/lib64": "usr/lib64",
 		"/dev/fd":    "/proc/self/fd",
 		"/dev/stdin": "fd/0", "/dev/stdout": "fd/1", "/dev/stderr": "fd/2",
+	}
+	for _, name := range podinit.Tools() {
+		links[filepath.Join(podinit.BinDir, name)] = filepath.Base(podinit.ProgramPath)
 	}
 	etc, err := os.ReadDir("/etc")
 	for _, entry := range etc {

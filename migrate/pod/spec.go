@@ -1,7 +1,9 @@
 package pod
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -9,14 +11,12 @@ import (
 
 	"lull/migrate/overlay"
 	"lull/migrate/podinit"
+	"lull/migrate/podinit/step"
 	"lull/model"
+	"lull/model/dialect"
 )
 
-const (
-	scriptPath = "/lull/script"
-	// hostFilePath has a line for each rank, which is the form that both Open MPI and MPICH read.
-	hostFilePath = "/lull/hostfile"
-)
+const scriptPath = "/lull/script"
 
 // A Spec is all that it takes to build a part's surroundings anew on another host.
 // It is fixed when the part starts, and travels in its images.
@@ -28,6 +28,8 @@ type Spec struct {
 	View  View        `json:"view"`
 	// Masked is set if the job has a CPU level.
 	Masked bool `json:"masked,omitempty"`
+	// Logs are the output files to which other jobs may append too.
+	Logs []string `json:"logs,omitempty"`
 	// Files are put in the pod's root, by absolute path, for the owner to read and run.
 	Files map[string][]byte `json:"files"`
 }
@@ -42,12 +44,10 @@ func NewSpec(job model.Job, part int, launch model.Launch, sharedDirs []string) 
 	if err != nil {
 		return Spec{}, err
 	}
-	config := podinit.Config{
-		Secret: launch.Secret, Dir: job.WorkDir.Path, Output: job.Output, Append: job.Restarts > 0,
-		Umask: launch.Umask, StackLimit: launch.StackLimit,
-	}
+	config := newConfig(job, launch)
+	variables, hostFiles := dialect.Surroundings(job, config.Job.PodNames())
 	if part == 0 {
-		config.Command, config.Env = launch.Args, environment(job, launch.Env)
+		config.Command, config.Env = launch.Args, environment(job, config, launch.Env, variables)
 		if len(launch.Script) > 0 {
 			config.Command = append([][]byte{[]byte(scriptPath)}, launch.Args...)
 			files[scriptPath] = launch.Script
@@ -56,15 +56,48 @@ func NewSpec(job model.Job, part int, launch model.Launch, sharedDirs []string) 
 	if files[podinit.ConfigPath], err = json.Marshal(config); err != nil {
 		return Spec{}, err
 	}
-	for i, p := range job.Parts {
-		files[hostFilePath] = append(files[hostFilePath], strings.Repeat(overlay.HostName(i)+"\n", p.Ranks)...)
-	}
+	files[podinit.HostFilePath], files["/etc/profile"] = hostFile(config.Job), []byte(profile)
 	names, err := nameFiles(part, len(job.Parts))
 	if err != nil {
 		return Spec{}, err
 	}
 	maps.Copy(files, names)
-	return Spec{Job: job.ID, Part: part, Parts: len(job.Parts), Owner: job.Owner, Masked: job.Request.CPULevel != "", View: view, Files: files}, nil
+	maps.Copy(files, hostFiles)
+	spec := Spec{Job: job.ID, Part: part, Parts: len(job.Parts), Owner: job.Owner, Masked: job.Request.CPULevel != "", View: view, Files: files}
+	if job.Append || job.Task != nil {
+		spec.Logs = []string{job.Output, job.ErrorOutput}
+	}
+	return spec, nil
+}
+
+// newConfig is the same for all of a job's pods.
+func newConfig(job model.Job, launch model.Launch) podinit.Config {
+	config := podinit.Config{
+		Secret: launch.Secret, Dir: job.WorkDir.Path, Umask: launch.Umask, StackLimit: launch.StackLimit, PVM: launch.PVM,
+		Input: launch.Input, Output: job.Output, ErrorOutput: job.ErrorOutput, Append: job.Append || job.Restarts > 0,
+		Job: step.Job{
+			ID: int64(job.ID), Name: job.Name, Threads: job.Request.Threads, PBSPro: job.Dialect == model.PBSPro,
+			StartDir: cmp.Or(launch.StartDir, job.WorkDir.Path),
+		},
+	}
+	for i, p := range job.Parts {
+		config.Job.Pods = append(config.Job.Pods, step.Pod{Name: overlay.HostName(i), Ranks: p.Ranks})
+	}
+	if job.Dialect != "" {
+		config.TempDir = fmt.Sprintf("/tmp/lull-%d", job.ID)
+	}
+	// Grid Engine's parallel environments for MPI leave this file.
+	if job.Dialect == model.GridEngine || job.Dialect == model.DQS {
+		config.TempFiles = map[string][]byte{"machines": hostFile(config.Job)}
+	}
+	return config
+}
+
+func hostFile(job step.Job) (text []byte) {
+	for _, pod := range job.Pods {
+		text = append(text, strings.Repeat(pod.Name+"\n", pod.Ranks)...)
+	}
+	return text
 }
 
 func (p Pod) specPath() string { return filepath.Join(p.Dir(), "spec.json") }

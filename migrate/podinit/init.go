@@ -1,15 +1,13 @@
 package podinit
 
 import (
-	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 )
 
@@ -65,6 +63,9 @@ func prepare() (Config, net.Listener, error) {
 	if err := os.Chdir(config.Dir); err != nil {
 		return config, nil, err
 	}
+	if err := makeTempDir(config); err != nil {
+		return config, nil, err
+	}
 	syscall.Umask(int(config.Umask))
 	var stack syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_STACK, &stack); err != nil {
@@ -74,59 +75,19 @@ func prepare() (Config, net.Listener, error) {
 	if err := syscall.Setrlimit(syscall.RLIMIT_STACK, &stack); err != nil {
 		return config, nil, err
 	}
-	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp4", ":"+rshPort)
+	listener, err := listen(rshPort)
 	return config, listener, err
 }
 
-func runCommand(config Config, children *reaper) Exit {
-	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
-	if !config.Append {
-		flags |= os.O_TRUNC
+func makeTempDir(config Config) error {
+	if config.TempDir == "" {
+		return nil
 	}
-	output, err := os.OpenFile(config.Output, flags, 0o666)
-	if err != nil {
-		return Exit{Status: statusCannotRun, Problem: fmt.Sprintf("cannot write the output: %v", err)}
+	err := os.MkdirAll(config.TempDir, 0o700)
+	for name, content := range config.TempFiles {
+		err = errors.Join(err, os.WriteFile(filepath.Join(config.TempDir, name), content, 0o600))
 	}
-	args := asStrings(config.Command)
-	path, err := lookPath(args[0], config.Env)
-	var ended <-chan int
-	if err == nil {
-		ended, err = children.start(path, args, asStrings(config.Env), config.Dir, os.Stdin, output, output)
-	}
-	if err != nil {
-		defer output.Close()
-		exit := explainStartFailure(args[0], path, err)
-		fmt.Fprintln(output, "lull:", exit.Problem)
-		return exit
-	}
-	output.Close()
-	return Exit{Status: <-ended}
-}
-
-func lookPath(name string, env [][]byte) (string, error) {
-	for _, variable := range env {
-		if path, ok := bytes.CutPrefix(variable, []byte("PATH=")); ok {
-			if err := os.Setenv("PATH", string(path)); err != nil {
-				return "", err
-			}
-		}
-	}
-	path, err := exec.LookPath(name)
-	if errors.Is(err, exec.ErrDot) {
-		err = nil
-	}
-	return path, err
-}
-
-func explainStartFailure(name, path string, err error) Exit {
-	const visible = "a job sees only /usr, /etc, /opt, the shared directories, its owner's home and its working directory"
-	switch {
-	case path != "" && errors.Is(err, os.ErrNotExist):
-		return Exit{statusNotFound, fmt.Sprintf("cannot run %s: its interpreter is missing; check its #! line", name)}
-	case errors.Is(err, os.ErrNotExist), errors.Is(err, exec.ErrNotFound):
-		return Exit{statusNotFound, fmt.Sprintf("cannot run %s: it was not found; %s", name, visible)}
-	}
-	return Exit{statusCannotRun, fmt.Sprintf("cannot run %s: %v", name, err)}
+	return err
 }
 
 // recordExit renames the file into place, so that the agent never reads half of it.

@@ -1,5 +1,6 @@
 // Package podinit is the program inside a pod. As init it runs the job's script, reaps orphans
-// and starts commands for the job's other pods. As rsh it asks another pod's init for one.
+// and starts commands for the job's other pods. As rsh, ssh, srun, pbsdsh or blaunch it asks
+// the pods' inits for such commands.
 //
 // It holds no descriptor that leads outside the pod, since CRIU could not save one. It also sets
 // no timeouts: the other end may be parked for days.
@@ -7,16 +8,23 @@ package podinit
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
+
+	"lull/migrate/podinit/step"
 )
 
 // What a pod finds in its root directory.
 const (
-	ProgramPath = "/lull/bin/lull-pod"
-	RshPath     = "/lull/bin/rsh"
-	ConfigPath  = "/lull/job.json"
+	BinDir      = "/lull/bin"
+	ProgramPath = BinDir + "/lull-pod"
+	RshPath     = BinDir + "/rsh"
+	// HostFilePath has a line for each rank, which is the form that both Open MPI and MPICH read.
+	HostFilePath = "/lull/hostfile"
+	ConfigPath   = "/lull/job.json"
 	// StatusDir is writable, and gets ExitPath when the job's command has ended.
 	StatusDir = "/lull/run"
 	ExitPath  = StatusDir + "/exit"
@@ -31,16 +39,26 @@ const StartSignal = syscall.SIGUSR1
 
 // A Config is what a pod's init knows of the job.
 type Config struct {
-	Secret []byte `json:"secret"`
+	Secret []byte   `json:"secret"`
+	Job    step.Job `json:"job"`
 	// Command is empty in every pod but the first.
 	Command [][]byte `json:"command,omitempty"`
 	Env     [][]byte `json:"env,omitempty"`
-	Dir     string   `json:"dir"`
-	Output  string   `json:"output"`
-	// Append keeps what an earlier attempt wrote to Output.
+	// Dir is the working directory. The command starts in Job.StartDir.
+	Dir string `json:"dir"`
+	// Input and ErrorOutput may be empty, for /dev/null and Output.
+	Input       string `json:"input,omitempty"`
+	Output      string `json:"output"`
+	ErrorOutput string `json:"error_output,omitempty"`
+	// Append keeps what the output files hold.
 	Append     bool   `json:"append,omitempty"`
 	Umask      uint32 `json:"umask"`
 	StackLimit uint64 `json:"stack_limit"`
+	// TempDir is made when the pod starts, with TempFiles in it.
+	TempDir   string            `json:"temp_dir,omitempty"`
+	TempFiles map[string][]byte `json:"temp_files,omitempty"`
+	// PVM has a virtual machine started over all pods before the command.
+	PVM bool `json:"pvm,omitempty"`
 }
 
 // An Exit is the content of ExitPath.
@@ -50,23 +68,46 @@ type Exit struct {
 	Problem string `json:"problem,omitempty"`
 }
 
+// A tool is what the program does under another name.
+type tool struct {
+	run func(config Config, args []string) (status int, err error)
+	// failure is the status with which its namesake reports an error of its own.
+	failure int
+}
+
+func tools() map[string]tool {
+	return map[string]tool{
+		"rsh": {remoteShell("rsh", rshValueOptions), 255}, "ssh": {remoteShell("ssh", sshValueOptions), 255}, "scp": {scp, 1},
+		"srun": {launcher("srun", step.Srun), 1}, "pbsdsh": {launcher("pbsdsh", step.Pbsdsh), 1}, "blaunch": {launcher("blaunch", step.Blaunch), 1},
+	}
+}
+
+// Tools lists the names that the program should have in BinDir.
+func Tools() []string { return slices.Sorted(maps.Keys(tools())) }
+
 // Main runs the program and gives its exit status.
 func Main(args []string) int {
 	var err error
-	status := 0
-	switch {
-	case filepath.Base(args[0]) == filepath.Base(RshPath):
-		status, err = rsh(args[1:])
+	status, failure := 0, 255
+	switch tool, isTool := tools()[filepath.Base(args[0])]; {
+	case isTool:
+		var config Config
+		if config, err = readConfig(); err == nil {
+			status, err = tool.run(config, args[1:])
+		}
+		failure = tool.failure
 	case len(args) == 2 && args[1] == "init" && os.Getpid() == 1:
 		err = runInit()
 	case len(args) == 2 && args[1] == "self-test":
 		err = selfTest()
+	case len(args) == 3 && args[1] == standInCommand:
+		err = standIn(args[2])
 	default:
 		err = fmt.Errorf("the agent starts this program inside a job; to run a job, use %q", "lull submit")
 	}
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(args[0]), err)
-		return 255
+		return failure
 	}
 	return status
 }
@@ -77,4 +118,12 @@ func asStrings(values [][]byte) []string {
 		texts[i] = string(value)
 	}
 	return texts
+}
+
+func asBytes(texts []string) [][]byte {
+	values := make([][]byte, len(texts))
+	for i, text := range texts {
+		values[i] = []byte(text)
+	}
+	return values
 }

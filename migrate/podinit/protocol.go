@@ -23,12 +23,15 @@ type request struct {
 	Umask   int      `json:"umask"`
 	// Limits are options for prlimit.
 	Limits []string `json:"limits"`
+	// Tied has the command's process group killed if the client hangs up first.
+	Tied bool `json:"tied,omitempty"`
 }
 
-// A message is output or input, the end of the input, or the command's exit status.
+// A message is output or input, the end of the input, or the command's process id or exit status.
 type message struct {
 	Stream int    `json:"stream"`
 	Data   []byte `json:"data,omitempty"`
+	PID    int    `json:"pid,omitempty"`
 	Status *int   `json:"status,omitempty"`
 }
 

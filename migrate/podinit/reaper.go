@@ -46,8 +46,8 @@ func (r *reaper) collect() {
 	}
 }
 
-// start runs a program in a session of its own. The channel gives its exit status.
-func (r *reaper) start(path string, args, env []string, dir string, stdin, stdout, stderr *os.File) (<-chan int, error) {
+// start runs a program in a session of its own. It gives its id, and a channel for its exit status.
+func (r *reaper) start(path string, args, env []string, dir string, stdin, stdout, stderr *os.File) (int, <-chan int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	pid, err := syscall.ForkExec(path, args, &syscall.ProcAttr{
@@ -56,9 +56,18 @@ func (r *reaper) start(path string, args, env []string, dir string, stdin, stdou
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
 	ended := make(chan int, 1)
 	r.awaited[pid] = ended
-	return ended, nil
+	return pid, ended, nil
+}
+
+// killGroup ends the process group of a program that start gave, unless that program has ended.
+func (r *reaper) killGroup(pid int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, running := r.awaited[pid]; running {
+		_ = syscall.Kill(-pid, syscall.SIGKILL) // it is our own child
+	}
 }

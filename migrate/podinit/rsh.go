@@ -1,49 +1,52 @@
 package podinit
 
 import (
+	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// rsh runs "rsh [-n] HOST WORD..." and gives the remote command's exit status.
-func rsh(args []string) (int, error) {
-	var stdin io.Reader = os.Stdin
-	if len(args) > 0 && args[0] == "-n" {
-		args, stdin = args[1:], strings.NewReader("")
-	}
-	if len(args) < 2 {
-		return 0, errors.New("usage: rsh [-n] HOST COMMAND")
-	}
-	config, err := readConfig()
+// An attachment is the caller's side of a remote command.
+type attachment struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// started, if set, is told the id of the command's process and group.
+	started func(pid int)
+}
+
+// A runner runs a command in one of the job's pods, and gives its exit status.
+type runner func(pod string, req request, ends attachment) (int, error)
+
+func (c Config) runIn(pod string, req request, ends attachment) (int, error) {
+	conn, err := dial(net.JoinHostPort(pod, rshPort))
 	if err != nil {
-		return 0, err
-	}
-	req, err := describeCaller(strings.Join(args[1:], " "))
-	if err != nil {
-		return 0, err
-	}
-	conn, err := (&net.Dialer{KeepAlive: -1}).Dial("tcp4", net.JoinHostPort(args[0], rshPort))
-	if err != nil {
-		return 0, fmt.Errorf("cannot reach %s: a job can use only the hosts in $LULL_HOSTFILE: %w", args[0], err)
+		return 0, fmt.Errorf("cannot reach %s: a job can use only the hosts in $LULL_HOSTFILE: %w", pod, err)
 	}
 	defer conn.Close()
-	status, err := call(conn, config.Secret, req, stdin, os.Stdout, os.Stderr)
+	status, err := call(conn, c.Secret, req, ends)
 	if err != nil {
-		return 0, fmt.Errorf("lost the connection to %s: %w", args[0], err)
+		return 0, fmt.Errorf("lost the connection to %s: %w", pod, err)
 	}
 	return status, nil
 }
 
-func call(conn io.ReadWriter, secret []byte, req request, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+// dial and listen send no keepalives, which would give up on a pod that is parked.
+func dial(address string) (net.Conn, error) {
+	return (&net.Dialer{KeepAlive: -1}).Dial("tcp4", address)
+}
+
+func listen(port string) (net.Listener, error) {
+	return (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp4", ":"+port)
+}
+
+func call(conn io.ReadWriter, secret []byte, req request, ends attachment) (int, error) {
 	greeting := make([]byte, 1+challengeSize)
 	if _, err := io.ReadFull(conn, greeting); err != nil {
 		return 0, err
@@ -59,7 +62,7 @@ func call(conn io.ReadWriter, secret []byte, req request, stdin io.Reader, stdou
 		return 0, err
 	}
 	go func() {
-		out.forward(streamStdin, stdin)
+		out.forward(streamStdin, ends.stdin)
 		_ = out.send(message{Stream: streamStdin})
 	}()
 	for {
@@ -70,9 +73,15 @@ func call(conn io.ReadWriter, secret []byte, req request, stdin io.Reader, stdou
 		if m.Status != nil {
 			return *m.Status, nil
 		}
-		to := stdout
+		if m.PID != 0 && ends.started != nil {
+			ends.started(m.PID)
+		}
+		if len(m.Data) == 0 {
+			continue
+		}
+		to := ends.stdout
 		if m.Stream == streamStderr {
-			to = stderr
+			to = ends.stderr
 		}
 		if _, err := to.Write(m.Data); err != nil {
 			return 0, err
@@ -85,9 +94,7 @@ func describeCaller(command string) (request, error) {
 	req := request{Command: []byte(command), Umask: syscall.Umask(0)}
 	syscall.Umask(req.Umask)
 	req.Dir, _ = os.Getwd() // without one, the server uses the job's directory
-	for _, variable := range os.Environ() {
-		req.Env = append(req.Env, []byte(variable))
-	}
+	req.Env = asBytes(os.Environ())
 	for name, resource := range map[string]int{
 		"as": unix.RLIMIT_AS, "core": unix.RLIMIT_CORE, "cpu": unix.RLIMIT_CPU, "data": unix.RLIMIT_DATA,
 		"fsize": unix.RLIMIT_FSIZE, "nofile": unix.RLIMIT_NOFILE, "stack": unix.RLIMIT_STACK,

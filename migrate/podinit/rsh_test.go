@@ -59,7 +59,7 @@ func (s server) call(secret string, req request, stdin io.Reader) (result, error
 		return result{}, err
 	}
 	var stdout, stderr strings.Builder
-	status, err := call(conn, []byte(secret), req, stdin, &stdout, &stderr)
+	status, err := call(conn, []byte(secret), req, attachment{stdin: stdin, stdout: &stdout, stderr: &stderr})
 	return result{status, stdout.String(), stderr.String()}, err
 }
 
@@ -175,7 +175,7 @@ func TestAProofIsGoodForOneChallenge(t *testing.T) {
 
 func TestAnotherProtocolIsRefusedByName(t *testing.T) {
 	greeting := slices.Repeat([]byte{protocolVersion + 1}, 1+challengeSize)
-	_, err := call(duplex{bytes.NewReader(greeting), io.Discard}, nil, request{}, nil, nil, nil)
+	_, err := call(duplex{bytes.NewReader(greeting), io.Discard}, nil, request{}, attachment{})
 	if err == nil || !strings.Contains(err.Error(), "upgrade Lull") {
 		t.Errorf("got %v", err)
 	}

@@ -83,14 +83,17 @@ func runRemote(req request, in *json.Decoder, out *sender, children *reaper, inp
 	// bash, because dash drops the shell functions that the script exported.
 	script := fmt.Sprintf("umask %o; %s", req.Umask, req.Command)
 	args := slices.Concat([]string{"/usr/bin/prlimit"}, req.Limits, []string{"--", "/bin/bash", "--norc", "-c", script})
-	ended, err := children.start(args[0], args, asStrings(req.Env), req.Dir, theirs[0], theirs[1], theirs[2])
+	pid, ended, err := children.start(args[0], args, asStrings(req.Env), req.Dir, theirs[0], theirs[1], theirs[2])
 	closeAll(theirs[:])
 	if err != nil {
 		return 0, err
 	}
+	_ = out.send(message{PID: pid}) // feed learns of a client that has gone
 	go func() {
 		defer close(inputEnded)
-		feed(ours[streamStdin], in)
+		if feed(ours[streamStdin], in); req.Tied {
+			children.killGroup(pid)
+		}
 	}()
 	var outputs sync.WaitGroup
 	for _, stream := range []int{streamStdout, streamStderr} {
