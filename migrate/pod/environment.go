@@ -48,7 +48,7 @@ func environment(job model.Job, config podinit.Config, submitted [][]byte, ofDia
 		"PATH": podinit.BinDir + ":" + strings.ReplaceAll(values["PATH"], podinit.BinDir+":", ""),
 	})
 	maps.Copy(values, mpiSettings())
-	if job.Request.Restartable() {
+	if job.Request.Restartable() || job.Request.OnEvict.Restarts() {
 		values["LULL_ATTEMPT"] = strconv.Itoa(job.Restarts + 1)
 	}
 	if job.Task != nil {
@@ -73,9 +73,6 @@ func mpiSettings() map[string]string {
 		"PRTE_MCA_plm_ssh_disable_qrsh": "1", "OMPI_MCA_plm_rsh_disable_qrsh": "1",
 		"HYDRA_HOST_FILE": podinit.HostFilePath, "HYDRA_LAUNCHER_EXEC": podinit.RshPath,
 		"HYDRA_LAUNCHER": "rsh", "HYDRA_RMK": "user",
-
-		// A lone rank of Open MPI 4 would take SLURM_STEP_ID to mean that Slurm's daemons are there.
-		"OMPI_MCA_schizo": "^slurm",
 
 		// Open MPI would take a host that is named once to mean all its cores.
 		"PRTE_MCA_prte_set_default_slots": "1", "OMPI_MCA_orte_set_default_slots": "1",

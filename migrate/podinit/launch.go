@@ -99,7 +99,7 @@ func (l *launch) run(ledgerPath string) (status int, err error) {
 	}
 	var mpis []wireUp
 	if l.MPI {
-		mpis = installedWireUps()
+		mpis = installedWireUps(len(l.tasks))
 	}
 	seats, launchers := make([][]seat, len(mpis)), make([]<-chan int, len(mpis))
 	var seating errgroup.Group

@@ -26,8 +26,12 @@ type wireUp struct {
 	env     func(hostFile string) []string
 }
 
-func installedWireUps() (found []wireUp) {
-	if info, err := exec.LookPath("ompi_info"); err == nil {
+// installedWireUps gives those that so many tasks need. A lone one needs none, and may then call mpirun
+// itself. But Open MPI 4, whose daemon is orted, would take it for a task of the real Slurm's.
+func installedWireUps(tasks int) (found []wireUp) {
+	info, err := exec.LookPath("ompi_info")
+	_, noOrted := os.Stat(filepath.Join(filepath.Dir(info), "orted"))
+	if err == nil && (tasks > 1 || noOrted == nil) {
 		// In Debian, plain mpirun may be another MPI's.
 		program, err := exec.LookPath(filepath.Join(filepath.Dir(info), "mpirun.openmpi"))
 		if err != nil {
@@ -44,7 +48,7 @@ func installedWireUps() (found []wireUp) {
 			},
 		})
 	}
-	if program, err := exec.LookPath("mpiexec.hydra"); err == nil {
+	if program, err := exec.LookPath("mpiexec.hydra"); err == nil && tasks > 1 {
 		found = append(found, wireUp{
 			program,
 			func(hostFile, ranks string) []string { return []string{"-pmi-port", "-f", hostFile, "-n", ranks} },

@@ -125,7 +125,7 @@ func Srun(caller Caller, args []string) (Step, error) {
 	}
 	var pods []int
 	step := Step{
-		Numbered: true, Dir: o.dir, Env: exported(caller.Env, o.export), MPI: o.mpi != "none" && o.tasks > 1,
+		Numbered: true, Dir: o.dir, Env: exported(caller.Env, o.export), MPI: o.mpi != "none",
 		KillOnFailure: o.killOnFailure && !o.spare, Grace: time.Duration(o.wait) * time.Second, TimeLimit: limit,
 		Append: o.openMode == "append", Unbuffered: o.unbuffered,
 		Place: func(number int, free []int) []Task {
@@ -153,7 +153,7 @@ func Srun(caller Caller, args []string) (Step, error) {
 
 var mpiType = regexp.MustCompile(`^(none|pmi2|pmix(_v\d)?|openmpi)$`)
 
-var minutes = regexp.MustCompile(`^(?:(\d{1,5})-)?(\d{1,7})(?::(\d{1,7}))?(?::(\d{1,7}))?$`)
+var minutes = regexp.MustCompile(`^(?:(\d{1,4})-)?(\d{1,6})(?::(\d{1,6}))?(?::(\d{1,6}))?$`)
 
 // parseMinutes reads M, M:S, H:M:S, D-H, D-H:M and D-H:M:S.
 func parseMinutes(text string) (limit time.Duration, err error) {
@@ -173,7 +173,7 @@ func parseMinutes(text string) (limit time.Duration, err error) {
 }
 
 // alwaysExported matches the variables without which a task could not find its job, or move with it.
-var alwaysExported = regexp.MustCompile(`^(SLURM|LULL_|(OMPI|PRTE|PMIX)_MCA_|HYDRA_|UCX_|HWLOC_|GLIBC_TUNABLES=|OPENBLAS_CORETYPE=)`)
+var alwaysExported = regexp.MustCompile(`^(SLURM|LULL_|(OMPI|PRTE|PMIX)_MCA_|HYDRA_|UCX_|HWLOC_|TMPDIR=|GLIBC_TUNABLES=|OPENBLAS_CORETYPE=)`)
 
 // exported applies --export. A later variable replaces an earlier one of its name.
 func exported(env []string, list string) []string {
