@@ -77,12 +77,12 @@ func (l *launch) run(ledgerPath string) (status int, err error) {
 	if l.base, err = describeCaller(""); err != nil {
 		return 0, err
 	}
-	l.base.Dir, l.base.Tied = l.inDir(l.Dir), true
+	l.base.Dir, l.base.Tied = l.inDir(l.Dir), !l.Detached
 	if _, err := os.Stat(l.base.Dir + "/."); err != nil {
 		return 0, fmt.Errorf("cannot enter the tasks' directory: %w", err)
 	}
 	if l.Numbered {
-		file, err := os.OpenFile(ledgerPath, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+		file, err := os.OpenFile(ledgerPath, os.O_RDWR|os.O_CREATE, 0o600)
 		if err != nil {
 			return 0, err
 		}

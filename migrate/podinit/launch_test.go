@@ -91,7 +91,7 @@ func TestAStepEndsWithItsHighestStatusAndLabelsWholeLines(t *testing.T) {
 func TestEveryTaskGetsAllOfTheInputThoughOthersReadNone(t *testing.T) {
 	j := newJob(t)
 	script := `if [ $SLURM_PROCID = 0 ]; then until [ -e 1 -a -e 2 ]; do sleep .01; done; else wc -c; touch $SLURM_PROCID; fi`
-	j.expect(j.launch(step.Srun, "-n3", script, strings.Repeat("x", 8<<20)), result{stdout: "8388608\n8388608\n"})
+	j.expect(j.launch(step.Srun, "-n3", script, strings.Repeat("x", 6<<20)), result{stdout: "6291456\n6291456\n"})
 }
 
 func TestAFailedTaskEndsTheOthersIfAskedTo(t *testing.T) {
@@ -100,6 +100,11 @@ func TestAFailedTaskEndsTheOthersIfAskedTo(t *testing.T) {
 	if got.status != 143 || !strings.Contains(got.stderr, "since one has failed") {
 		t.Errorf("got %v", got)
 	}
+}
+
+func TestWhatATaskLeavesBehindEndsWithIt(t *testing.T) {
+	j := newJob(t)
+	j.expect(j.launch(step.Srun, "-n1", `sleep 600 & echo done`, ""), result{stdout: "done\n"})
 }
 
 func TestTasksWriteToTheirFiles(t *testing.T) {

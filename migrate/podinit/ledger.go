@@ -1,6 +1,7 @@
 package podinit
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -14,11 +15,11 @@ import (
 const (
 	ledgerPath = StatusDir + "/steps"
 	ledgerPoll = 20 * time.Millisecond
-	// The byte at turnOffset is locked by the step that is next, and each later one by the step that holds a core.
-	turnOffset = 0
+	// One byte is locked to count, one by the step that is next, and each later one by the step that holds a core.
+	countOffset, turnOffset = 0, 1
 )
 
-// A ledger shares the job's cores between steps, and numbers them by its length. It works by
+// A ledger shares the job's cores between steps, and counts them. It works by
 // locks, which end with their holder and move with it.
 type ledger struct{ *os.File }
 
@@ -30,12 +31,9 @@ func (l ledger) admit(s step.Step, cores []int) ([]step.Task, error) {
 		}
 		defer l.lock(unix.F_OFD_SETLK, unix.F_UNLCK, turnOffset) //nolint:errcheck // it is held
 	}
-	if _, err := l.Write([]byte{0}); err != nil {
-		return nil, err
-	}
-	length, err := l.Seek(0, unix.SEEK_CUR)
+	number, err := l.count()
 	if err != nil || s.Cores == 0 {
-		return s.Place(int(length-1), cores), err
+		return s.Place(number, cores), err
 	}
 	for ; ; time.Sleep(ledgerPoll) {
 		free, err := l.freeCores(cores)
@@ -46,7 +44,7 @@ func (l ledger) admit(s step.Step, cores []int) ([]step.Task, error) {
 		for pod := range free {
 			counts[pod] = len(free[pod])
 		}
-		tasks := s.Place(int(length-1), counts)
+		tasks := s.Place(number, counts)
 		for _, task := range tasks {
 			for _, offset := range free[task.Pod][:s.Cores] {
 				err = errors.Join(err, l.lock(unix.F_OFD_SETLK, unix.F_WRLCK, offset))
@@ -57,6 +55,18 @@ func (l ledger) admit(s step.Step, cores []int) ([]step.Task, error) {
 			return tasks, err
 		}
 	}
+}
+
+// count gives the number of steps before this one.
+func (l ledger) count() (int, error) {
+	if err := l.lock(unix.F_OFD_SETLKW, unix.F_WRLCK, countOffset); err != nil {
+		return 0, err
+	}
+	var stored [8]byte
+	_, _ = l.ReadAt(stored[:], 0) // it is empty at first
+	count := binary.BigEndian.Uint64(stored[:])
+	_, err := l.WriteAt(binary.BigEndian.AppendUint64(nil, count+1), 0)
+	return int(count), errors.Join(err, l.lock(unix.F_OFD_SETLK, unix.F_UNLCK, countOffset))
 }
 
 // freeCores gives the offsets of those in each pod.

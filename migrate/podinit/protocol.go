@@ -23,7 +23,7 @@ type request struct {
 	Umask   int      `json:"umask"`
 	// Limits are options for prlimit.
 	Limits []string `json:"limits"`
-	// Tied has the command's process group killed if the client hangs up first.
+	// Tied has the command's process group killed when the command ends or the client hangs up.
 	Tied bool `json:"tied,omitempty"`
 }
 

@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -102,8 +103,12 @@ func runRemote(req request, in *json.Decoder, out *sender, children *reaper, inp
 			ours[stream].Close()
 		})
 	}
+	status := <-ended
+	if req.Tied {
+		_ = syscall.Kill(-pid, syscall.SIGKILL) // what it left behind would hold its outputs open
+	}
 	outputs.Wait()
-	return <-ended, nil
+	return status, nil
 }
 
 // feed passes the client's input on until the client hangs up. What the command won't read is dropped.
