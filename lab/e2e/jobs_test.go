@@ -30,9 +30,9 @@ func TestAJobHasOnlyItsOwnersRightsAndGivesWay(t *testing.T) {
 	s.root("desk1", "touch /tmp/hosts-own")
 	out := s.run("lull", "run", "--", "sh", "-c", `
 		grep -E '^(Uid|CapEff|NoNewPrivs)' /proc/self/status; chrt -p $$; cat /proc/self/oom_score_adj /proc/self/cgroup
-		echo "tmp: $(ls -A /tmp)."; ls /var/lib/lull /run/lull 2>&1; touch /usr/x /x 2>&1; :`)
+		echo "tmp: $(ls -A /tmp)."; ls /var/lib/lull 2>&1; echo "run: $(ls -A /run/lull)."; touch /usr/x /x 2>&1; :`)
 	s.contains(out, "Uid:\t1000\t1000\t1000\t1000", "CapEff:\t0000000000000000", "NoNewPrivs:\t1", "SCHED_IDLE", "\n1000\n", "/lull.slice/lull-part-",
-		"tmp: .", "'/var/lib/lull': No such", "'/run/lull': No such", "'/usr/x': Read-only", "'/x': Permission denied")
+		"tmp: .", "'/var/lib/lull': No such", "run: agent.sock.", "'/usr/x': Read-only", "'/x': Permission denied")
 }
 
 func TestJobsTakeTurnsAndSayWhyTheyWait(t *testing.T) {
