@@ -100,10 +100,8 @@ func (s Submission) ValidateTerms() error {
 			return fmt.Errorf("cannot use --after: %w", cmp.Or(err, d.Validate()))
 		}
 	}
-	if s.Every != (model.Calendar{}) {
-		if _, err := model.ParseCalendar(s.Every.Text, s.Every.Zone); err != nil {
-			return fmt.Errorf("cannot use --every: %w", err)
-		}
+	if err := s.Every.Validate(); err != nil {
+		return fmt.Errorf("cannot use --every: %w", err)
 	}
 	return s.Array.Validate()
 }

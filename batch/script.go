@@ -1,4 +1,5 @@
-// Package batch reads job scripts as people save them, and gives the text that a pod can run.
+// Package batch makes a submission of a command line and a script. It reads scripts as people
+// save them, and the directives and flags of PBS, Grid Engine, DQS, LSF and Slurm.
 package batch
 
 import (
@@ -18,17 +19,16 @@ const defaultInterpreter = "#!/bin/bash\n"
 const utf8Mark = "\xef\xbb\xbf"
 
 var (
-	windowsLineEnd   = regexp.MustCompile(`\r+\n`)
-	directivePattern = regexp.MustCompile(`(?m)^[ \t]*#(?:PBS|\$|SBATCH|BSUB)[ \t-].*`)
-	utf16Pattern     = regexp.MustCompile(`^(?:(?:[^\x00]\x00){4}|(?:\x00[^\x00]){4})`)
+	windowsLineEnd = regexp.MustCompile(`\r+\n`)
+	utf16Pattern   = regexp.MustCompile(`^(?:(?:[^\x00]\x00){4}|(?:\x00[^\x00]){4})`)
 )
 
 // A Script is a job's script, ready to run.
 type Script struct {
 	// Text begins with a "#!" line and has Unix line ends.
 	Text []byte
-	// Ignored lists the directives for other batch systems, which have no effect. It is never nil.
-	Ignored []string
+	// skipped turns the number of a line in Text into that in the file.
+	skipped int
 }
 
 // Read reads a script. Its errors speak of the script as "it".
@@ -45,15 +45,9 @@ func Read(r io.Reader) (Script, error) {
 	case len(content) == 0:
 		return Script{}, errors.New("it is empty; put the job's commands in it")
 	case bytes.HasPrefix(content, []byte("#!")):
-		text = content
-	default:
-		text = append([]byte(defaultInterpreter), text...)
+		return Script{Text: content, skipped: bytes.Count(text[:len(text)-len(content)], []byte("\n"))}, nil
 	}
-	script := Script{Text: text, Ignored: []string{}}
-	for _, line := range directivePattern.FindAll(text, -1) {
-		script.Ignored = append(script.Ignored, string(bytes.TrimSpace(line)))
-	}
-	return script, nil
+	return Script{Text: append([]byte(defaultInterpreter), text...), skipped: -1}, nil
 }
 
 // ErrBinary is Read's error for a file that is not text, such as a compiled program.

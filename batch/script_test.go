@@ -2,7 +2,6 @@ package batch
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 	"testing"
 
@@ -48,14 +47,6 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	}
 }
 
-func TestDirectivesAreListed(t *testing.T) {
-	script, err := Read(strings.NewReader("#PBS -N a\r\n#$ -pe mpi 4\n  #SBATCH\t-n 4 \n##PBS -q off\n# PBS -q off\n#$Id: job.sh$\necho '#PBS -x'\n#BSUB-n 4"))
-	want := []string{"#PBS -N a", "#$ -pe mpi 4", "#SBATCH\t-n 4", "#BSUB-n 4"}
-	if err != nil || !slices.Equal(script.Ignored, want) {
-		t.Errorf("got %q, %v; want %q", script.Ignored, err, want)
-	}
-}
-
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{clean, "\ufeffecho\r\n", "\r#!\r\r\n", "#$ -V\r", "\xff\xfe"} {
 		f.Add([]byte(seed))
@@ -70,7 +61,7 @@ func FuzzRead(f *testing.F) {
 			t.Fatalf("%q cannot run", text)
 		}
 		again, err := Read(strings.NewReader(text))
-		if err != nil || string(again.Text) != text || !slices.Equal(again.Ignored, script.Ignored) {
+		if err != nil || string(again.Text) != text {
 			t.Fatalf("the clean script %q reads as %q, %v", text, again.Text, err)
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"lull/api"
+	"lull/batch"
 )
 
 const (
@@ -148,7 +149,7 @@ func explainOutput(job api.Job, err error) error {
 	case errors.Is(err, fs.ErrPermission):
 		reason = "you may not read it; ask its owner, " + job.Owner
 	default:
-		reason = cause(err).Error()
+		reason = batch.Cause(err).Error()
 	}
 	return fmt.Errorf("cannot show the output of job %d, %s: %s", job.ID, job.Output, reason)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lull/api"
+	"lull/batch"
 	"lull/cluster"
 	"lull/converge/site"
 	"lull/host/facts"
@@ -51,7 +52,7 @@ func firstAddress() netip.Addr {
 
 func readRoles(dir string) (*site.Site, needs.Facts, error) {
 	if info, err := os.Stat(dir); err != nil {
-		return nil, needs.Facts{}, badInputf("cannot read the roles in %s: %w; give the directory that has site.yaml", dir, cause(err))
+		return nil, needs.Facts{}, badInputf("cannot read the roles in %s: %w; give the directory that has site.yaml", dir, batch.Cause(err))
 	} else if !info.IsDir() {
 		return nil, needs.Facts{}, badInputf("%s is not a directory; give the one that has site.yaml", dir)
 	}

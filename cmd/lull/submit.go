@@ -1,25 +1,24 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"lull/api"
-	"lull/model"
-	"lull/model/cpu"
+	"lull/batch"
 )
 
-// jobOptions are the options that submit and run share.
+// jobOptions are the options that submit and run share. Package batch reads the values of the rest.
 type jobOptions struct {
-	name, mem, time, output, needs string
-	ranks, threads, hosts          int
-	cpuLevel, checkpointEvery      string
-	rerun, dryRun                  bool
+	dialect string
+	dryRun  bool
+	// wait is set by a directive that asks for the job's exit status.
+	wait bool
 }
 
 func (o *jobOptions) addTo(cmd *cobra.Command) {
@@ -34,44 +33,46 @@ func (o *jobOptions) addTo(cmd *cobra.Command) {
 	// What follows the script is the script's own.
 	flags.SetInterspersed(false)
 	flags.SortFlags = false
-	flags.StringVar(&o.name, "name", "", "the job's `NAME` (default: that of the script or command)")
-	flags.IntVar(&o.ranks, "ranks", 1, "`N` MPI ranks, on all hosts together")
-	flags.IntVar(&o.threads, "threads", 1, "`N` cores for each rank")
-	flags.IntVar(&o.hosts, "hosts", 0, "spread the ranks over `N` hosts (default: as few as will do)")
-	flags.StringVar(&o.mem, "mem", "", "`SIZE` of memory for each rank, such as 512M or 4G")
-	flags.StringVar(&o.time, "time", "", "limit on running `TIME`, such as 90s, 2h, 3d or HH:MM:SS")
-	flags.StringVar(&o.needs, "needs", "", "only hosts that meet `EXPR`, such as '\"ocean\" in roles'")
-	flags.StringVar(&o.cpuLevel, "cpu-level", "", "use no CPU features above `LEVEL`, x86-64-v2 or v3, to move between more hosts")
-	flags.BoolVar(&o.rerun, "rerun", false, "start the job again if one of its hosts dies")
-	flags.StringVar(&o.checkpointEvery, "checkpoint-every", "", "save the job and its directory after each `TIME`, to go on from if a host dies")
-	flags.StringVar(&o.output, "output", "", "`FILE` for both output streams (default: lull-ID.out)")
+	flags.String("name", "", "the job's `NAME` (default: that of the script or command)")
+	flags.Int("ranks", 1, "`N` MPI ranks, on all hosts together")
+	flags.Int("threads", 1, "`N` cores for each rank")
+	flags.Int("hosts", 0, "spread the ranks over `N` hosts (default: as few as will do)")
+	flags.Int("per-host", 0, "at most `N` ranks on a host")
+	flags.String("mem", "", "`SIZE` of memory for each rank, such as 512M or 4G")
+	flags.String("time", "", "limit on running `TIME`, such as 90s, 2h, 3d or HH:MM:SS")
+	flags.String("needs", "", "only hosts that meet `EXPR`, such as '\"ocean\" in roles'")
+	flags.String("prefers", "", "hosts that meet `EXPR`, if enough of them are free")
+	flags.String("same", "", "hosts that are alike in `FACT`, such as cpu.model or labels.room")
+	flags.StringArray("group", nil, "`HOSTS[xRANKS]:EXPR`: so many hosts, with so many ranks each, that meet EXPR; repeat it")
+	flags.String("cpu-level", "", "use no CPU features above `LEVEL`, x86-64-v2 or v3, to move between more hosts")
+	flags.String("array", "", "a task for each of `INDICES`, such as 1-100, 0-90:10, or 1-100%5 for five at a time")
+	flags.StringArray("after", nil, "wait until job `ID` succeeds, or any:ID, fail:ID or start:ID; repeat it, or give a list")
+	flags.String("begin", "", "start no sooner than `WHEN`, such as 22:00, '2030-01-20 08:00' or 2h")
+	flags.String("every", "", "run again and again, `WHEN` such as 6h, 02:30 or 'tue 14:00'")
+	flags.Bool("hold", false, `do not start until "lull release"`)
+	flags.Int("priority", 0, "go before your jobs of a lower `N`, from -1024 to 1024")
+	flags.String("on-evict", "", "`WHAT` to do when a host is taken: migrate (default), park, suspend, restart or signal:NAME")
+	flags.String("grace", "", "the `TIME` that the job has after that signal")
+	flags.Bool("rerun", false, "start the job again if one of its hosts dies")
+	flags.String("checkpoint-every", "", "save the job and its directory after each `TIME`, to go on from if a host dies")
+	flags.String("output", "", "`FILE` for both output streams (default: lull-ID.out); for tasks, %a is the index, %A the array and %j the job")
+	flags.String("error", "", "`FILE` for standard error, apart from the output")
+	flags.StringVar(&o.dialect, "dialect", "", "read the directives of `SYSTEM`: torque, pbspro, sge, dqs, lsf, slurm or none (default: the script's)")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "print the job's spec as JSON and queue nothing")
 }
 
-func (o *jobOptions) request() (api.Request, error) {
-	request := model.Request{Ranks: o.ranks, Threads: o.threads, Hosts: o.hosts, Needs: strings.TrimSpace(o.needs), Rerun: o.rerun}
-	var err error
-	if o.mem != "" {
-		if request.MemPerRank, err = model.ParseSize(o.mem); err != nil {
-			return api.Request{}, fmt.Errorf("cannot use --mem: %w", err)
+// given lists the options on the command line, once for each value.
+func given(cmd *cobra.Command) (options []batch.Option) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
 		}
-	}
-	if o.time != "" {
-		if request.TimeLimit, err = model.ParseTime(o.time); err != nil {
-			return api.Request{}, fmt.Errorf("cannot use --time: %w", err)
+		for _, value := range values {
+			options = append(options, batch.Option{Name: flag.Name, Value: value})
 		}
-	}
-	if o.cpuLevel != "" {
-		if request.CPULevel, err = cpu.ParseLevel(o.cpuLevel); err != nil {
-			return api.Request{}, fmt.Errorf("cannot use --cpu-level: %w", err)
-		}
-	}
-	if o.checkpointEvery != "" {
-		if request.CheckpointEvery, err = model.ParseTime(o.checkpointEvery); err != nil {
-			return api.Request{}, fmt.Errorf("cannot use --checkpoint-every: %w", err)
-		}
-	}
-	return api.NewRequest(request), api.NewRequest(request).Validate()
+	})
+	return options
 }
 
 func (c *cli) submitCommand() *cobra.Command {
@@ -80,7 +81,8 @@ func (c *cli) submitCommand() *cobra.Command {
 		Use:   "submit [OPTIONS] SCRIPT [ARGS...]\n  lull submit [OPTIONS] -- CMD...",
 		Short: "Queue a job and print its id",
 		Long: `Queue a job and print its id. The job runs as you, in this directory and with this
-environment. A script is stored as it is now, so you may edit it while the job waits.`,
+environment. A script is stored as it is now, so you may edit it while the job waits.
+Its #PBS, #$, #BSUB or #SBATCH directives are read, and options override them.`,
 		Example: "  lull submit --ranks 4 --time 2d job.sh\n  lull submit --threads 2 --output sweep.log -- ./sweep --steps 1000",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			submission, err := c.prepare(cmd, &options, args)
@@ -91,7 +93,14 @@ environment. A script is stored as it is now, so you may edit it while the job w
 			if err != nil {
 				return err
 			}
-			return c.report(receipt, fmt.Sprint(receipt.ID))
+			if err := c.report(receipt, fmt.Sprint(receipt.ID)); err != nil || !options.wait {
+				return err
+			}
+			job, err := c.watch(cmd.Context(), api.Job{ID: receipt.ID}, api.Job.Over)
+			if err != nil {
+				return err
+			}
+			return c.exitAs(job)
 		},
 	}
 	options.addTo(cmd)
@@ -100,46 +109,39 @@ environment. A script is stored as it is now, so you may edit it while the job w
 
 // prepare makes a submission of a command line. Under --dry-run it prints the spec.
 func (c *cli) prepare(cmd *cobra.Command, options *jobOptions, args []string) (api.Submission, error) {
-	request, err := options.request()
+	from, err := batch.Here()
 	if err != nil {
-		return api.Submission{}, usageError{err}
-	}
-	work, err := readWork(args, cmd.ArgsLenAtDash() == 0)
-	if err != nil {
-		return api.Submission{}, usageError{err}
-	}
-	submission := api.Submission{Name: cmp.Or(options.name, work.name), Request: request, Launch: work.launch}
-	if err := api.ValidateName(submission.Name); err != nil {
-		return api.Submission{}, usageError{err}
-	}
-	err = addSurroundings(&submission, options.output)
-	if err != nil && !options.dryRun {
 		return api.Submission{}, badInputf("cannot submit the job: %w", err)
 	}
-	c.warnOfIgnored(work.ignored)
-	if work.launch.Script != nil {
+	from.Zone = localZone()
+	order := batch.Order{Args: args, IsCommand: cmd.ArgsLenAtDash() == 0, Dialect: options.dialect, Options: given(cmd)}
+	if !options.dryRun {
+		order.Jobs = func() ([]api.Job, error) { return c.agent.Jobs(cmd.Context(), true) }
+	}
+	job, err := batch.Prepare(order, from)
+	if _, fromAgent := errors.AsType[*api.Error](err); fromAgent {
+		return api.Submission{}, err
+	} else if err != nil {
+		return api.Submission{}, usageError{err}
+	}
+	options.dryRun, options.wait = options.dryRun || job.Verify, job.Wait
+	if job.Obstacle != nil && !options.dryRun {
+		return api.Submission{}, badInputf("cannot submit the job: %w", job.Obstacle)
+	}
+	for _, note := range job.Notes() {
+		c.tell("%s", note)
+	}
+	if !order.IsCommand {
 		c.warnOfLateOption(cmd, args)
 	}
 	if !options.dryRun {
-		return submission, nil
+		return job.Submission, nil
 	}
 	// A spec may be checked on any machine, where the program and the directories need not be.
-	if err != nil {
-		c.tell("warning: from here the job would be refused: %v", err)
+	if job.Obstacle != nil {
+		c.tell("warning: from here the job would be refused: %v", job.Obstacle)
 	}
-	return submission, c.printJSON(newSpec(submission, work.ignored))
-}
-
-func (c *cli) warnOfIgnored(directives []string) {
-	const listed = 5
-	if len(directives) == 0 {
-		return
-	}
-	list := strings.Join(directives[:min(len(directives), listed)], ", ")
-	if len(directives) > listed {
-		list += fmt.Sprintf(` and %d more, which "--dry-run" lists`, len(directives)-listed)
-	}
-	c.tell("warning: Lull does not read batch directives, and ignores %s; use options such as --ranks and --time", list)
+	return job.Submission, c.printJSON(newSpec(job))
 }
 
 func (c *cli) warnOfLateOption(cmd *cobra.Command, args []string) {
@@ -165,28 +167,4 @@ func (c *cli) submit(ctx context.Context, submission api.Submission) (api.Receip
 		c.tell("warning: %s", warning)
 	}
 	return receipt, err
-}
-
-// A spec is what --dry-run prints.
-type spec struct {
-	Name string `json:"name"`
-	api.Request
-	TaskCount int         `json:"task_count"`
-	Groups    []hostGroup `json:"groups"`
-	WorkDir   string      `json:"work_dir"`
-	Output    string      `json:"output"`
-	Ignored   []string    `json:"ignored"`
-}
-
-// A hostGroup is a number of hosts, or 0 for any number, that meet the same needs.
-type hostGroup struct {
-	Hosts int    `json:"hosts"`
-	Needs string `json:"needs"`
-}
-
-func newSpec(s api.Submission, ignored []string) spec {
-	return spec{
-		Name: s.Name, Request: s.Request, TaskCount: 1, Groups: []hostGroup{{Hosts: s.Request.Hosts, Needs: s.Request.Needs}},
-		WorkDir: s.WorkDir, Output: cmp.Or(s.Output, "lull-ID.out"), Ignored: ignored,
-	}
 }

@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -92,7 +91,8 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 func TestDryRunNeedsNoCluster(t *testing.T) {
 	sh := newShell(t)
 	sh.write("job.sh", "\ufeff#PBS -q express\r\n#SBATCH -n 4\r\necho\r\n")
-	sh.succeeds("submit", "--dry-run", "job.sh").says("ignores #PBS -q express, #SBATCH -n 4").printsJSON(`{
+	sh.refuses("submit --dry-run job.sh", 2, "--dialect torque or --dialect slurm")
+	sh.succeeds("submit", "--dry-run", "--dialect", "torque", "job.sh").says("without effect in Lull: #PBS -q express, #SBATCH -n 4").printsJSON(`{
 		"name": "job.sh", "ranks": 1, "threads": 1, "time_limit_s": 0, "task_count": 1,
 		"groups": [{"hosts": 0, "needs": ""}], "ignored": ["#PBS -q express", "#SBATCH -n 4"]}`)
 	line := "submit --dry-run --json --name sea --ranks 8 --threads 2 --hosts 4 --mem 1G --time 1d --output o -- ./model --ranks 3"
@@ -146,15 +146,4 @@ func TestControlCharactersBecomeEscapes(t *testing.T) {
 		t.Errorf("got %s; want %s", got, want)
 	}
 	newShell(t).succeeds("submit", "--dry-run", "--name", "a\x1b\x7f\u009b", "--", "true").prints(`"a\u001b\u007f\u009b"`)
-}
-
-func TestLoginVariablesStayBehind(t *testing.T) {
-	got := jobEnvironment([]string{
-		"DISPLAY=:0", "SSH_AUTH_SOCK=/a", "XDG_SESSION_ID=3", "TMUX=a", "TMPDIR=/tmp/user/1000", "TMP=/home/a/run/tmp", "TEMP=/tmp/",
-		"PWD=/link", "XDG_DATA_DIRS=/usr/share", "MY_DISPLAY=1",
-	}, "/home/a/run")
-	want := []string{"TMP=/home/a/run/tmp", "TEMP=/tmp/", "PWD=/home/a/run", "XDG_DATA_DIRS=/usr/share", "MY_DISPLAY=1"}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %q; want %q", got, want)
-	}
 }
