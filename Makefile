@@ -1,5 +1,5 @@
 # make build       every program, in bin/
-# make deb         the package, in dist/
+# make deb         the packages lull and lull-compat, in dist/
 # make check       lint, and the tests that need no root
 # make fuzz        each fuzzer, for FUZZTIME
 # make clean       remove bin/ and dist/
@@ -7,6 +7,7 @@
 # sudo make demo   a job survives a login; KEEP=1 keeps the lab
 # sudo make bench  the benchmarks
 # sudo make vm-test  moves on Debian's kernel and real NFS, under qemu
+# sudo make dialect-test  batch scripts under Debian's Grid Engine and Slurm, beside Lull
 # sudo make soak   random faults for MOVES moves, no Consul for OUTAGE, and a server's power cut
 
 VERSION := 0.1.0
@@ -21,7 +22,7 @@ SHELL := /bin/bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build deb check lint fuzz clean test demo bench soak vm-test root
+.PHONY: build deb check lint fuzz clean test demo bench soak vm-test dialect-test root
 
 AS_ROOT := $(filter 0,$(shell id -u))
 home_of = $(shell getent passwd $(1) | cut -d: -f6)
@@ -67,6 +68,7 @@ BIN := bin
 # Before make 4.4, $(shell) sees no exported variable.
 ARCH = $(shell HOME='$(HOME)' XDG_CONFIG_HOME='$(XDG_CONFIG_HOME)' $(GO) env GOARCH)
 DEB = dist/lull_$(VERSION)_$(ARCH).deb
+COMPAT_DEB = dist/lull-compat_$(VERSION)_$(ARCH).deb
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lull
 GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 # Its cache names files by their paths, so one checkout's gives false findings once that is gone.
@@ -81,8 +83,9 @@ build:
 deb: build $(NFPM)
 	@$(tidily) mkdir -p "$$(dirname '$(DEB)')"; \
 		for file in role site; do '$(BIN)/lull' roles schema $$file >'$(BIN)'/$$file.schema.json; done; \
-		VERSION=$(VERSION) ARCH=$(ARCH) BIN='$(BIN)' \
-		$(NFPM) package --config packaging/nfpm.yaml --packager deb --target '$(DEB)'
+		export VERSION=$(VERSION) ARCH=$(ARCH) BIN='$(BIN)'; \
+		$(NFPM) package --config packaging/nfpm.yaml --packager deb --target '$(DEB)'; \
+		$(NFPM) package --config packaging/nfpm-compat.yaml --packager deb --target '$(COMPAT_DEB)'
 
 lint: $(GOLANGCI)
 	@$(tidily) $(GOLANGCI) run --allow-serial-runners ./...; $(GO) vet -tags system,slow ./...
@@ -102,7 +105,11 @@ soak: root build
 vm-test: root
 	@$(tidily) $(GO) test -tags system,slow -count 1 -timeout 60m -v ./lab/vm
 
+dialect-test: root build
+	@$(in_own_lab) $(GO) test -tags system,slow -count 1 -timeout 30m -v ./lab/dialects
+
 bench: root build
+	@$(tidily) $(GO) test -run '^$$' -bench . ./schedule
 	@$(in_own_lab) $(GO) test -tags system -p 1 -run '^$$' -bench . -benchtime 1x -timeout 60m ./lab/...
 
 demo: root build

@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
-// BuildDeb builds this checkout's package in dir, an absolute path, and returns the package's
-// path. It writes nothing in the checkout.
+// BuildDeb builds this checkout's packages in dir, an absolute path, and returns the path of
+// lull's. CompatDeb gives the other. It writes nothing in the checkout.
 func BuildDeb(ctx context.Context, dir string) (string, error) {
 	checkout, err := findCheckout()
 	if err != nil {
@@ -18,7 +19,7 @@ func BuildDeb(ctx context.Context, dir string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, buildLimit)
 	defer cancel()
 	deb := filepath.Join(dir, "lull.deb")
-	cmd := contained(ctx, "make", "--silent", "--directory", checkout, "deb", "BIN="+filepath.Join(dir, "bin"), "DEB="+deb)
+	cmd := contained(ctx, "make", "--silent", "--directory", checkout, "deb", "BIN="+filepath.Join(dir, "bin"), "DEB="+deb, "COMPAT_DEB="+CompatDeb(deb))
 	// The flags of a make that started this process are not meant for this one. Temporary files go
 	// with dir, even if the build is killed.
 	cmd.Env = append(os.Environ(), "MAKEFLAGS=", "TMPDIR="+dir)
@@ -26,6 +27,12 @@ func BuildDeb(ctx context.Context, dir string) (string, error) {
 		return "", fmt.Errorf("cannot build the package: %w", err)
 	}
 	return deb, nil
+}
+
+// CompatDeb gives the path of the package lull-compat that is built beside this package of lull.
+func CompatDeb(deb string) string {
+	dir, name := filepath.Split(deb)
+	return dir + "lull-compat" + strings.TrimPrefix(name, "lull")
 }
 
 // findCheckout looks above this program, and then above the working directory.

@@ -20,7 +20,6 @@ const (
 
 	settingsPath = "/etc/lull/conf.d/lab.yaml"
 
-	debPath    = "/var/cache/lull.deb"
 	consulPath = "/usr/local/bin/consul"
 
 	installLimit = 10 * time.Minute
@@ -28,23 +27,32 @@ const (
 )
 
 // software holds the paths on this machine of what Up installs.
-type software struct{ deb, consul string }
+type software struct {
+	debs   []string
+	consul string
+}
 
 func (l *Lab) gatherSoftware(ctx context.Context, opts Options) (s software, err error) {
-	if s.deb = opts.Deb; s.deb == "" {
-		fmt.Fprintln(opts.Log, "Building the package")
-		if s.deb, err = BuildDeb(ctx, l.dir); err != nil {
+	deb := opts.Deb
+	if deb == "" {
+		fmt.Fprintln(opts.Log, "Building the packages")
+		if deb, err = BuildDeb(ctx, l.dir); err != nil {
 			return s, err
 		}
 	}
-	if _, err := output(contained(ctx, "dpkg-deb", "--info", "--", s.deb)); err != nil {
-		return s, fmt.Errorf(`cannot use %s: %w; build a package with "make deb"`, s.deb, err)
+	if s.debs = []string{deb}; exists(CompatDeb(deb)) {
+		s.debs = append(s.debs, CompatDeb(deb))
+	}
+	for _, deb := range s.debs {
+		if _, err := output(contained(ctx, "dpkg-deb", "--info", "--", deb)); err != nil {
+			return s, fmt.Errorf(`cannot use %s: %w; build a package with "make deb"`, deb, err)
+		}
 	}
 	s.consul, err = Consul(ctx, opts.Log)
 	return s, err
 }
 
-// installLull does what an admin would: installs the package everywhere, and makes a cluster.
+// installLull does what an admin would: installs the packages everywhere, and makes a cluster.
 func (l *Lab) installLull(ctx context.Context, s software, log io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, installLimit)
 	defer cancel()
@@ -57,7 +65,7 @@ func (l *Lab) installLull(ctx context.Context, s software, log io.Writer) error 
 		if err := l.WriteFile(ctx, host, Root, settingsPath, strings.NewReader(text), 0o644); err != nil {
 			return err
 		}
-		return l.Install(ctx, host, s.deb)
+		return l.Install(ctx, host, s.debs...)
 	})
 	if err != nil {
 		return err
@@ -69,13 +77,17 @@ func (l *Lab) installLull(ctx context.Context, s software, log io.Writer) error 
 	return l.WaitFree(ctx)
 }
 
-// Install installs a package from this machine on the host with apt, over any that is there.
-func (l *Lab) Install(ctx context.Context, host, deb string) error {
-	if err := l.CopyIn(ctx, host, deb, debPath, 0o644); err != nil {
-		return err
+// Install installs packages from this machine on the host in one run of apt, over any that are there.
+func (l *Lab) Install(ctx context.Context, host string, debs ...string) error {
+	argv := []string{"env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "--yes", "--reinstall", "--allow-downgrades"}
+	for i, deb := range debs {
+		path := fmt.Sprintf("/var/cache/lull-%d.deb", i)
+		if err := l.CopyIn(ctx, host, deb, path, 0o644); err != nil {
+			return err
+		}
+		argv = append(argv, path)
 	}
-	_, err := l.Run(ctx, host, Root, "env", "DEBIAN_FRONTEND=noninteractive",
-		"apt-get", "install", "--yes", "--reinstall", "--allow-downgrades", debPath)
+	_, err := l.Run(ctx, host, Root, argv...)
 	return err
 }
 

@@ -17,7 +17,7 @@ import (
 type Options struct {
 	// Desks counts the hosts besides Head.
 	Desks int
-	// Deb is a package to install instead of building one.
+	// Deb is a package to install instead of building one. Its CompatDeb is installed too, if it exists.
 	Deb string
 	// Bare leaves Lull and Consul out.
 	Bare bool

@@ -36,6 +36,7 @@ func TestPackage(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Run("from install to purge", func(t *testing.T) { fromInstallToPurge(machine{t, l, lab.Head, deb}) })
+	t.Run("lull-compat", func(t *testing.T) { compatBesideLull(machine{t, l, lab.Head, deb}) })
 	t.Run("in a chroot", func(t *testing.T) { inAChroot(machine{t, l, "desk1", deb}) })
 }
 
@@ -77,6 +78,28 @@ func fromInstallToPurge(m machine) {
 }
 
 const leftovers = `find /etc /usr /var/lib /run/lull* -name '*lull*' 2>/dev/null || :`
+
+func compatBesideLull(m machine) {
+	compat := lab.CompatDeb(m.deb)
+	if err := m.lab.Install(m.Context(), m.host, compat); err == nil {
+		m.Error("lull-compat was installed without lull")
+	}
+	// This stands for Debian's package, with which it shares a name and a path.
+	m.sh(`cd /tmp; mkdir -p other/DEBIAN other/usr/bin; touch other/usr/bin/qsub
+		printf 'Package: gridengine-client\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: none\n' >other/DEBIAN/control
+		dpkg-deb --build other; dpkg --install other.deb`)
+	if err := m.lab.Install(m.Context(), m.host, m.deb, compat); err != nil {
+		m.Fatal(err)
+	}
+	m.expect("dpkg-query --show gridengine-client 2>/dev/null | cut -f2", "")
+	// The program's own list of its names must match the package's links.
+	m.expect("/usr/libexec/lull/lull-compat 2>&1 | sed 's/.*one of //; s/,//g'", m.sh("dpkg --listfiles lull-compat | sed -n 's|^/usr/bin/||p' | sort | xargs"))
+	m.expect("qstat --version", "lull-compat "+m.sh("dpkg-query --show lull | cut -f2"))
+	m.expect("pbsnodes 2>&1 | grep -o '^pbsnodes: .* not a member'", "pbsnodes: "+m.host+" is not a member")
+
+	m.sh("apt-get purge --yes lull")
+	m.expect(leftovers+"; find /usr/bin -lname '*lull*'", "")
+}
 
 func inAChroot(m machine) {
 	m.copyIn(m.deb, "/root/lull.deb")

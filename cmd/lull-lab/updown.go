@@ -13,7 +13,7 @@ func upCommand() *cobra.Command {
 	var opts lab.Options
 	cmd := &cobra.Command{
 		Use:   "up",
-		Short: "Build this checkout's package, boot a lab with it, and wait until all desks are free",
+		Short: "Build this checkout's packages, boot a lab with them, and wait until all desks are free",
 		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error {
 			if opts.Desks < 1 || opts.Desks > lab.MaxDesks {
 				return fmt.Errorf("--hosts must be from 1 to %d", lab.MaxDesks)
@@ -30,7 +30,7 @@ func upCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().IntVar(&opts.Desks, "hosts", lab.DefaultDesks, "boot `N` desks, besides head")
-	cmd.Flags().StringVar(&opts.Deb, "deb", "", "install the package in `FILE` instead of building one")
+	cmd.Flags().StringVar(&opts.Deb, "deb", "", "install the package in `FILE`, and any lull-compat beside it, instead of building them")
 	cmd.Flags().BoolVar(&opts.Bare, "bare", false, "install neither Lull nor Consul")
 	return cmd
 }
