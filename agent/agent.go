@@ -14,7 +14,6 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 	"golang.org/x/sync/errgroup"
 
-	"lull/agent/planner"
 	"lull/agent/rollout"
 	"lull/agent/runner"
 	"lull/agent/server"
@@ -37,6 +36,8 @@ type agent struct {
 	catalog *catalog.Catalog
 	runner  *runner.Runner
 	rollout *rollout.Rollout
+	// sleepOrders carries each order as the channel for its answer.
+	sleepOrders chan chan<- error
 }
 
 // Run is the agent, until ctx ends. It leaves every part frozen, or at a shutdown saved.
@@ -67,6 +68,7 @@ func Run(ctx context.Context, version string) error {
 	})
 	if a.member != nil {
 		a.offerLocally(&local)
+		local.Power = powerOrders{a}
 		if err := a.joinIn(ctx, tasks); err != nil {
 			return err
 		}
@@ -89,8 +91,8 @@ func assemble(version string) (*agent, error) {
 	if err := errors.Join(os.MkdirAll(pod.RunDir, 0o700), os.MkdirAll(migrate.ImagesDir, 0o700)); err != nil {
 		return nil, err
 	}
-	a := &agent{config: config, machine: &migrate.Machine{CPU: hardware.CPU, SharedDirs: config.SharedDirs}}
-	a.status = newStatus(config, model.Host{Facts: hardware, Sharing: config.Sharing, Version: version})
+	a := &agent{config: config, machine: &migrate.Machine{CPU: hardware.CPU, SharedDirs: config.SharedDirs}, sleepOrders: make(chan chan<- error)}
+	a.status = newStatus(config, model.Host{Facts: hardware, OwnLabels: config.Labels, Sharing: config.Sharing, Version: version})
 	a.member, err = cluster.Load()
 	if errors.Is(err, cluster.ErrNotMember) {
 		return a, rollout.Forget()
@@ -108,19 +110,21 @@ func assemble(version string) (*agent, error) {
 
 // joinIn starts all that a member does.
 func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
+	a.status.onTaken, a.status.powerOf, a.rollout.Stirred = a.runner.SetTaken, a.powerOf, a.status.touch
+	a.recall()
+	a.measure()
 	if err := a.serveMembers(ctx, tasks); err != nil {
 		return err
 	}
 	start := func(task func()) {
 		tasks.Go(func() error { task(); return nil })
 	}
-	a.status.onTaken = a.runner.SetTaken
 	deskKnown, deskIsKnown := context.WithCancel(ctx)
 	start(func() {
 		defer deskIsKnown()
 		idle := presence.Config{IdleAfter: a.config.IdleAfter, IdleAfterLogout: a.config.IdleAfterLogout}
 		presence.Watch(ctx, idle, func(desk presence.Status) {
-			a.status.change(func(s *conditions) { s.desk = &desk })
+			a.noteDesk(desk)
 			a.rollout.SetDesk(rollout.Desk{InUse: desk.Reason, LoggedIn: strings.Fields(desk.LoggedIn)})
 			deskIsKnown()
 		})
@@ -142,13 +146,36 @@ func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
 	start(func() {
 		a.runner.Testify(ctx, func(era int64) { a.status.change(func(s *conditions) { s.era = era }) })
 	})
+	if a.config.Power.After > 0 {
+		start(func() {
+			a.catalog.WatchAssignments(ctx, func(ids []model.JobID) { a.status.change(func(s *conditions) { s.assigned = len(ids) > 0 }) })
+		})
+	}
+	start(func() {
+		<-deskKnown.Done()
+		a.learnSpeed(ctx)
+	})
+	start(func() { a.keepMeasured(ctx) })
 	start(func() { a.mindSleep(ctx) })
 	start(func() { a.keepTested(ctx) })
 	records := make(chan model.Host)
 	start(func() { a.status.publish(ctx, a.machine.Place, a.runner.Working, records) })
 	start(func() { a.catalog.Announce(ctx, records) })
-	start(func() { planner.Run(ctx, a.catalog, a.plannerSettings(), a.mindPower) })
+	start(func() { a.planAndSleep(ctx) })
 	return nil
+}
+
+// recall takes up what an earlier agent learnt.
+func (a *agent) recall() {
+	idle, speed := loadIdleness(idlenessPath, time.Now()), loadSpeed(speedPath, a.status.base.Facts.CPUModel)
+	a.status.change(func(s *conditions) { s.idle, s.speed, s.woke = idle, speed, time.Now() })
+}
+
+// noteDesk stores the idleness only after the parts are frozen. It has one caller.
+func (a *agent) noteDesk(desk presence.Status) {
+	idle := a.status.known().idle.after(desk, a.config, time.Now())
+	a.status.change(func(s *conditions) { s.desk, s.idle = &desk, idle })
+	storeJSON(idlenessPath, idle)
 }
 
 func listenLocally() (net.Listener, error) {

@@ -43,6 +43,10 @@ type Config struct {
 	SharedDirs    []string
 	ConvergeEvery time.Duration
 	NightWindow   rollout.Window
+	Labels        map[string]string
+	// Power has only the settings. Its After is 0 for a host that never sleeps.
+	Power          model.Power
+	TrustWakeOnLAN bool
 }
 
 // LoadConfig reads the settings in dir. Missing files and settings have their defaults.
@@ -50,7 +54,7 @@ func LoadConfig(dir string) (Config, error) {
 	config := Config{
 		TakeJobs: true, MemoryReserve: 1 << 30, SharedDirs: []string{"/home"}, ConvergeEvery: 30 * time.Minute,
 		IdleAfter: 15 * time.Minute, IdleAfterLogout: time.Minute, ParkAfter: 30 * time.Second, ShortStay: 2 * time.Minute,
-		Lease: 2 * time.Minute, MaxGrace: time.Minute,
+		Lease: 2 * time.Minute, MaxGrace: time.Minute, Power: model.Power{WakeWithin: 5 * time.Minute},
 	}
 	paths := []string{filepath.Join(dir, "lull.yaml")}
 	overrides, _ := os.ReadDir(filepath.Join(dir, "conf.d")) // it is optional
@@ -64,6 +68,9 @@ func LoadConfig(dir string) (Config, error) {
 		if err := config.read(path); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return config, fmt.Errorf("cannot use %s: %w", path, err)
 		}
+	}
+	if err := config.settlePower(); err != nil {
+		return config, fmt.Errorf("cannot use the settings in %s: %w", dir, err)
 	}
 	return config, nil
 }
@@ -141,6 +148,12 @@ func (c *Config) setters() map[string]func(*yaml.Node) error {
 		"converge_every":    setter(&c.ConvergeEvery, parseInterval),
 		"night_window":      setter(&c.NightWindow, rollout.ParseWindow),
 		"shared_dirs":       c.setSharedDirs,
+		"labels":            c.setLabels,
+		"sleep_after":       setter(&c.Power.After, parseSleepAfter),
+		"sleep_by":          setter(&c.Power.By, parseSleepMethod),
+		"wake_within":       setter(&c.Power.WakeWithin, parseWakeWithin),
+		"bmc":               setter(&c.Power.BMC, parseBMC),
+		"trust_wake_on_lan": setter(&c.TrustWakeOnLAN, model.ParseYesNo),
 	}
 	maps.Copy(setters, c.sharingSetters())
 	return setters

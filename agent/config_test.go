@@ -12,13 +12,14 @@ import (
 	"time"
 
 	"lull/agent/rollout"
+	"lull/model"
 )
 
 func defaultsWith(change func(*Config)) Config {
 	config := Config{
 		TakeJobs: true, MemoryReserve: 1 << 30, SharedDirs: []string{"/home"}, ConvergeEvery: 30 * time.Minute,
 		IdleAfter: 15 * time.Minute, IdleAfterLogout: time.Minute, ParkAfter: 30 * time.Second, ShortStay: 2 * time.Minute,
-		Lease: 2 * time.Minute,
+		Lease: 2 * time.Minute, MaxGrace: time.Minute, Power: model.Power{By: model.SleepSuspend, WakeWithin: 5 * time.Minute},
 	}
 	change(&config)
 	return config
@@ -59,10 +60,14 @@ func TestTheShippedFileShowsEverySettingWithItsDefault(t *testing.T) {
 	}
 	expectConfig(t, map[string]string{"lull.yaml": string(shipped)}, func(*Config) {})
 	uncommented := regexp.MustCompile(`(?m)^#(\w)`).ReplaceAllString(string(shipped), "$1")
-	// For cores and the night window, the file gives examples.
+	// For these the file gives examples.
 	expectConfig(t, map[string]string{"lull.yaml": uncommented}, func(c *Config) {
 		c.Cores = 4
 		c.NightWindow, _ = rollout.ParseWindow("01:00-05:00")
+		c.Labels = map[string]string{"room": "b12", "switch": "s1"}
+		c.Power.By, c.Power.BMC = model.SleepPowerOff, model.BMC{User: "admin", Host: "10.0.1.7", Port: 623}
+		c.Sharing = new(model.DefaultSharing())
+		c.Sharing.Shares, c.Sharing.MaxCores, c.Sharing.MaxJobs = map[string]int{"ada": 2, "@ocean": 3}, map[string]int{"*": 32, "@staff": 64}, map[string]int{"*": 20}
 	})
 	for name := range maps.Keys(new(Config).setters()) {
 		if !strings.Contains(uncommented, "\n"+name+": ") {
@@ -84,6 +89,21 @@ converge_every: 2h
 shared_dirs:
   - /srv/data/
   - /srv/my files
+max_grace: 0
+labels:
+  room: 012
+  fast: yes
+sleep_after: 1h
+sleep_by: Power Off
+wake_within: 10m
+bmc: ADMIN@[fd00::7]:6230
+trust_wake_on_lan: yes
+policy: FIFO
+half_life: 1d
+preempt_after: Never
+shares: {ada: 2, "@ocean": 3}
+max_cores: 16
+max_jobs: {"*": 5}
 `
 
 func TestEverySettingIsReadHoweverTheFileWasSaved(t *testing.T) {
@@ -93,6 +113,12 @@ func TestEverySettingIsReadHoweverTheFileWasSaved(t *testing.T) {
 			*c = Config{
 				Lease: 30 * time.Second, ConvergeEvery: 2 * time.Hour, Cores: 10, MemoryReserve: 3 << 29, SharedDirs: []string{"/srv/data", "/srv/my files"},
 				IdleAfter: time.Hour, IdleAfterLogout: 5 * time.Second, ParkAfter: 5 * time.Second,
+				Labels: map[string]string{"room": "012", "fast": "yes"}, TrustWakeOnLAN: true,
+				Power: model.Power{After: time.Hour, By: model.SleepPowerOff, WakeWithin: 10 * time.Minute, BMC: model.BMC{User: "ADMIN", Host: "fd00::7", Port: 6230}},
+				Sharing: &model.Sharing{
+					Policy: "fifo", HalfLife: 24 * time.Hour,
+					Shares: map[string]int{"ada": 2, "@ocean": 3}, MaxCores: map[string]int{"*": 16}, MaxJobs: map[string]int{"*": 5},
+				},
 			}
 		})
 	}
@@ -110,13 +136,57 @@ func TestLaterFilesOverrideEarlierOnes(t *testing.T) {
 	})
 }
 
+func TestLabelsAndSharingAddUpAcrossFiles(t *testing.T) {
+	expectConfig(t, map[string]string{
+		"lull.yaml":     "labels: {room: b12, switch: s1}\npolicy: fifo",
+		"conf.d/a.yaml": "labels: {switch: s2}\nmax_jobs: 3",
+	}, func(c *Config) {
+		c.Labels, c.Sharing = map[string]string{"room": "b12", "switch": "s2"}, new(model.DefaultSharing())
+		c.Sharing.Policy, c.Sharing.MaxJobs = "fifo", map[string]int{"*": 3}
+	})
+}
+
+func TestAHostWithABMCPowersOff(t *testing.T) {
+	expectConfig(t, map[string]string{"lull.yaml": "bmc: root@bmc7"}, func(c *Config) {
+		c.Power.By, c.Power.BMC = model.SleepPowerOff, model.BMC{User: "root", Host: "bmc7", Port: 623}
+	})
+	_, err := LoadConfig(configDir(t, map[string]string{"lull.yaml": "bmc: root@bmc7", "conf.d/a.yaml": "sleep_by: suspend"}))
+	if err == nil || !strings.Contains(err.Error(), "a BMC can only switch on a machine that is off") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPasswordInTheSettingsIsRefusedAndNotRepeated(t *testing.T) {
+	_, err := LoadConfig(configDir(t, map[string]string{"lull.yaml": "bmc: root:calvin@bmc7"}))
+	if err == nil || strings.Contains(err.Error(), "calvin") || !strings.Contains(err.Error(), "the password goes in /etc/lull/bmc") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestASecondDocumentIsNotIgnored(t *testing.T) {
 	expectConfig(t, map[string]string{"lull.yaml": "---\ncores: 1\n---\ntake_jobs: no\n"}, func(c *Config) { c.Cores, c.TakeJobs = 1, false })
 }
 
 func TestAMistakeIsNamedWithItsFileAndLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"idel_after: 5m":           `line 2: "idel_after": there is no such setting; there are converge_every, cores,`,
+		"idel_after: 5m":           `line 2: "idel_after": there is no such setting; there are bmc, converge_every, cores,`,
+		"labels: b12":              `line 2: "labels": it takes names and values`,
+		"labels: {room:b12}":       `line 2: "labels": the label "room:b12" needs one value`,
+		"labels: {a: [b]}":         `line 2: "labels": the label "a" needs one value`,
+		"labels: {a: b, a: c}":     `line 2: "labels": the label "a" is given twice`,
+		"sleep_after: 0":           `line 2: "sleep_after": "0" would put the host to sleep as soon as it woke`,
+		"sleep_by: hibernate":      `line 2: "sleep_by": "hibernate" is not a way to sleep`,
+		"wake_within: 0":           `line 2: "wake_within": "0" would leave the host no time`,
+		"bmc: 10.0.1.7":            `line 2: "bmc": write it like admin@10.0.1.7`,
+		"bmc: a@b:70000":           `line 2: "bmc": write it like`,
+		"bmc: a@-oops":             `line 2: "bmc": write it like`,
+		"max_grace: soon":          `line 2: "max_grace": "soon" is not a length of time`,
+		"policy: lottery":          `line 2: "policy": there is no policy "lottery"; there are fair-share and fifo`,
+		"half_life: 0":             `line 2: "half_life": "0" would forget all use at once`,
+		"preempt_after: 0":         `line 2: "preempt_after": "0" would leave a job no time`,
+		"shares: [ada]":            `line 2: "shares": it takes a number, or a table`,
+		"shares: {ada: 0.5}":       `line 2: "shares": "0.5" is not a whole number`,
+		"max_jobs: {a: 1, a: 2}":   `line 2: "max_jobs": "a" is listed twice`,
 		"cores: 1\nCORES: 2":       `line 3: "CORES": it is set twice`,
 		"cores: 1\n---\ncores: 2":  `line 4: "cores": it is set twice`,
 		"cores: 0":                 `line 2: "cores": "0" is not a number of cores`,

@@ -1,10 +1,13 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -35,7 +38,7 @@ func (a *agent) keepTested(ctx context.Context) {
 	var tested string
 	for {
 		build, _ := checkpoint.Build() // the self-test says what is wrong
-		if last := a.status.lastTest(); last == nil || build != tested || last.err != nil && time.Since(last.at) > retestEvery {
+		if last := a.status.known().test; last == nil || build != tested || last.err != nil && time.Since(last.at) > retestEvery {
 			tested = build
 			a.selfTest(ctx)
 		}
@@ -65,9 +68,58 @@ func (a *agent) doctor(ctx context.Context) []model.Check {
 		Remedy: `run "sudo lull join TOKEN", or "sudo lull init" to make one`,
 	}}
 	if a.member != nil {
-		membership = a.member.Checks(ctx, a.catalog)
+		membership = slices.Concat(a.member.Checks(ctx, a.catalog), a.checkSharing(ctx), a.checkPower(ctx))
 	}
 	return slices.Concat(membership, presence.Checks(ctx), []model.Check{a.checkMigration(ctx), checkControllers(), checkMemoryController(), a.checkDisk()})
+}
+
+// checkSharing has no finding while Consul is out of reach, which another check reports.
+func (a *agent) checkSharing(ctx context.Context) []model.Check {
+	hosts, err := a.catalog.Hosts(ctx)
+	if err != nil {
+		return nil
+	}
+	return []model.Check{sharingCheck(hosts)}
+}
+
+func sharingCheck(hosts []model.Host) model.Check {
+	sharing, from := model.SharingOf(hosts)
+	check := model.Check{Name: "sharing", Result: model.CheckPassed, Detail: fmt.Sprintf("the policy is %s, with the settings of %s", sharing.Policy, from)}
+	if from == "" {
+		check.Detail = fmt.Sprintf("the policy is %s, with the default settings", sharing.Policy)
+	}
+	var others []string
+	for _, host := range hosts {
+		if host.Sharing != nil && !reflect.DeepEqual(*host.Sharing, sharing) {
+			others = append(others, host.Name)
+		}
+	}
+	if len(others) > 0 {
+		check.Result, check.Detail = model.CheckWarning, fmt.Sprintf("the settings of %s count, and those of %s differ and are ignored", from, strings.Join(others, ", "))
+		check.Remedy = "keep policy, half_life, preempt_after, shares, max_cores and max_jobs in " + ConfigDir + " on one host only, or the same on all"
+	}
+	return check
+}
+
+// checkPower has no finding on a host that is not meant to sleep.
+func (a *agent) checkPower(ctx context.Context) []model.Check {
+	settings := a.config.Power
+	if settings.After == 0 {
+		return nil
+	}
+	check := model.Check{Name: "sleep", Result: model.CheckPassed, Detail: fmt.Sprintf("it can %s, and be woken by %s", settings.By, settings.WakeMethod())}
+	if a.config.TrustWakeOnLAN && !settings.ByIPMI() {
+		check.Detail += ", if trust_wake_on_lan is right"
+	}
+	err := errors.New(`it is a server; remove "sleep_after"`)
+	if !slices.Contains(a.serverNames(), a.member.Name) {
+		err = a.noteSleepTrouble(a.checkWaking(ctx))
+	}
+	if err != nil {
+		finding, remedy, _ := strings.Cut(err.Error(), "; ")
+		check.Result, check.Detail, check.Remedy = model.CheckWarning, "it stays awake: "+finding, cmp.Or(remedy, `see "lull power" for the members that are awake`)
+	}
+	return []model.Check{check}
 }
 
 func (a *agent) checkMigration(ctx context.Context) model.Check {

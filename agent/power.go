@@ -8,6 +8,8 @@ import (
 	"lull/agent/runner"
 	"lull/host/power"
 	"lull/migrate/pod"
+	"lull/model"
+	"lull/model/lifecycle"
 )
 
 const (
@@ -25,25 +27,27 @@ func (a *agent) beforeStopping(ctx context.Context) {
 	if a.runner == nil || !power.ShuttingDown(ctx) {
 		return
 	}
-	a.status.change(func(s *conditions) { s.leaving = "it is shutting down" })
+	a.status.change(func(s *conditions) { s.leaving = lifecycle.ShuttingDown })
 	a.awaitNo(ctx, copyTime, func(load runner.Load) bool { return load.AtRisk })
 	a.awaitNo(ctx, saveTime-copyTime, func(load runner.Load) bool { return load.Saving })
 }
 
 // mindSleep keeps a host with work awake, unless the person at it wants otherwise.
 func (a *agent) mindSleep(ctx context.Context) {
-	const goingToSleep = "it is going to sleep"
 	power.Sleep{
 		Unwanted: func() bool { return a.runner.Load().AtRisk && !a.status.inUse() },
 		Changed:  a.status.stirred,
 		Before: func() {
-			a.status.change(func(s *conditions) { s.leaving = goingToSleep })
+			a.status.change(func(s *conditions) { s.leaving = lifecycle.GoingToSleep })
 			a.awaitNo(ctx, sleepTime, func(load runner.Load) bool { return load.AtRisk })
 		},
 		After: func() {
 			a.status.change(func(s *conditions) {
-				if s.leaving == goingToSleep {
-					s.leaving = ""
+				if s.leaving == lifecycle.GoingToSleep {
+					s.leaving, s.woke = "", time.Now()
+				}
+				if a.config.Power.By == model.SleepSuspend {
+					s.slumber = nil
 				}
 			})
 		},

@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 	"time"
 
 	"lull/agent/rollout"
+	"lull/host/facts"
 	"lull/host/presence"
 	"lull/migrate"
 	"lull/model"
+	"lull/model/lifecycle"
 )
 
 // conditions are what a host's state follows from. A nil one is not known yet.
@@ -24,6 +27,16 @@ type conditions struct {
 	leaving string
 	strikes model.Strikes
 	era     int64
+	idle    idleness
+	measures
+	// card has the member's address.
+	card facts.Link
+	// assigned is set while a job counts on this host. It is followed only on one that may sleep.
+	assigned     bool
+	slumber      *slumber
+	sleepTrouble string
+	// woke is when the agent started, or the machine last resumed.
+	woke time.Time
 }
 
 // A status gathers the conditions, and passes on what follows from them.
@@ -32,6 +45,8 @@ type status struct {
 	base   model.Host
 	// onTaken is told at once why the host is not for jobs, or nothing if it is.
 	onTaken func(reason string)
+	// powerOf gives the part of the record that is about sleep.
+	powerOf func(conditions) *model.Power
 	// touched is for the host's record, and stirred for its sleep.
 	touched, stirred chan struct{}
 
@@ -57,10 +72,11 @@ func (s *status) change(update func(*conditions)) {
 	s.touch()
 }
 
-func (s *status) lastTest() *testResult {
+// known gives the conditions as they are now. What they point to is replaced, never changed.
+func (s *status) known() conditions {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.test
+	return s.conditions
 }
 
 // touch has the host's record worked out again. It never blocks.
@@ -74,14 +90,15 @@ func (s *status) touch() {
 }
 
 func (s *status) inUse() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.desk != nil && s.desk.InUse
+	desk := s.known().desk
+	return desk != nil && desk.InUse
 }
 
 // taken gives the state and reason of a host that parts must leave.
 func (s *status) taken() (model.HostState, string) {
 	switch {
+	case s.slumber != nil:
+		return model.HostAsleep, lifecycle.GoingToSleep
 	case s.leaving != "":
 		return model.HostDrained, s.leaving
 	case s.drain != nil && *s.drain != "":
@@ -104,10 +121,10 @@ func (s *status) record(working []model.JobID) (model.Host, bool) {
 	if s.desk == nil || s.drain == nil {
 		return host, false
 	}
-	if host.Roles, host.Labels, host.Era = s.roles.Roles, s.roles.Labels, s.era; s.test != nil {
-		host.CRIU = s.test.criu
-	}
+	s.describe(&host)
 	switch host.State, host.Reason = s.taken(); {
+	case host.State == model.HostAsleep:
+		host.Reason = "it is woken by " + host.Power.WakeMethod() + " when it is needed"
 	case host.State != "":
 		host.Evicting = true
 	case s.roles.Converging != "":
@@ -124,7 +141,25 @@ func (s *status) record(working []model.JobID) (model.Host, bool) {
 	default:
 		host.State = model.HostFree
 	}
+	getsReady := host.State == model.HostConverging || host.State == model.HostDrained && s.test == nil && !host.Evicting
+	host.Waking = getsReady && host.Power != nil && time.Since(s.woke) < host.Power.WakeWithin
 	return host, true
+}
+
+// describe fills in what does not decide the host's state.
+func (s *status) describe(host *model.Host) {
+	if host.Roles, host.Labels, host.Era = s.roles.Roles, s.roles.Labels, s.era; s.test != nil {
+		host.CRIU = s.test.criu
+	}
+	if len(host.OwnLabels) > 0 {
+		host.Labels = map[string]string{}
+		maps.Copy(host.Labels, s.roles.Labels)
+		maps.Copy(host.Labels, host.OwnLabels)
+	}
+	host.IdleSince, host.LoggedIn = s.idle.Since, s.desk.LoggedIn != ""
+	host.Facts.Speed, host.Facts.LinkMbit = s.speed, s.link
+	host.Facts.MemAvailableBytes, host.Facts.DiskBytes = min(s.memory, host.Offer.MemBytes), s.disk
+	host.Power = s.powerOf(s.conditions)
 }
 
 // publish sends the host's record whenever it changes, until ctx ends.

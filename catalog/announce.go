@@ -13,7 +13,7 @@ import (
 )
 
 // Announce keeps this host's record and its Consul service at the latest of the updates, and
-// never holds their sender up. When ctx ends, it stores the host as down and returns.
+// never holds their sender up. When ctx ends, it stores the host as down, unless it is asleep, and returns.
 func (c *Catalog) Announce(ctx context.Context, updates <-chan model.Host) {
 	latest := make(chan model.Host, 1)
 	var forwarding sync.WaitGroup
@@ -133,7 +133,9 @@ func (a *announcer) list(ctx context.Context, host model.Host) error {
 func (a *announcer) withdraw(ctx context.Context, host model.Host) error {
 	ctx, cancel := farewell(ctx)
 	defer cancel()
-	host = down(host, reasonStopped, time.Now())
+	if host.State != model.HostAsleep {
+		host = down(host, reasonStopped, time.Now())
+	}
 	if err := a.catalog.replaceHost(ctx, host, ""); err != nil {
 		return err
 	}

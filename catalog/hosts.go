@@ -19,8 +19,8 @@ const (
 	reasonVanished = "vanished without shutting down"
 )
 
-// Hosts lists the members by name. One whose record no session holds is down. One whose record
-// this release cannot read is drained, with that as the reason.
+// Hosts lists the members by name. One whose record no session holds is down, unless it said that it
+// would sleep. One whose record this release cannot read is drained, with that as the reason.
 func (c *Catalog) Hosts(ctx context.Context) ([]model.Host, error) {
 	pairs, err := c.list(ctx, hostsPrefix)
 	if err != nil {
@@ -47,7 +47,7 @@ func hostOf(pair *api.KVPair) model.Host {
 	if err := decode(pair, &host); err != nil {
 		return model.Host{Name: strings.TrimPrefix(pair.Key, hostsPrefix), State: model.HostDrained, Reason: err.Error()}
 	}
-	if pair.Session == "" && host.State != model.HostDown {
+	if pair.Session == "" && !host.Away() {
 		// When it was last seen is unknown until the leader stamps the record.
 		return down(host, reasonVanished, time.Time{})
 	}
@@ -64,7 +64,7 @@ func (c *Catalog) stampVanished(ctx context.Context) {
 	c.watchPrefix(ctx, hostsPrefix, func(pairs api.KVPairs) {
 		for _, pair := range pairs {
 			var host model.Host
-			if pair.Session != "" || decode(pair, &host) != nil || host.State == model.HostDown {
+			if pair.Session != "" || decode(pair, &host) != nil || host.Away() {
 				continue
 			}
 			stamp, err := put(api.KVSet, pair.Key, down(host, reasonVanished, time.Now()))

@@ -39,6 +39,8 @@ type Host struct {
 	Reason  string     `json:"reason,omitempty"`
 	// Evicting is set while parts must leave. In other states that take no jobs, they may stay.
 	Evicting bool `json:"evicting,omitempty"`
+	// Waking is set while a host that has just woken gets ready for jobs, for a bounded time.
+	Waking bool `json:"waking,omitempty"`
 	// Since is when the state began. For a host that is down, it is when it was last seen.
 	Since time.Time `json:"since,omitzero"`
 	// IdleSince is when a person last used the host, or else when it booted. LoggedIn is set while anyone is, idle or not.

@@ -42,6 +42,27 @@
 # directory. Each must be the same directory on every host, as an NFS mount is.
 #shared_dirs: [/home]
 
+# What expressions read as labels.NAME, over those from site.yaml. Parallel jobs are kept on one switch
+# and in one room where they can be. The default is none; this is an example.
+#labels: {room: b12, switch: s1}
+
+# How long this machine must be free and unwanted, with no one logged in, before it goes to sleep.
+# Lull wakes it for jobs and for roles. "lull doctor" checks that it can.
+#sleep_after: never
+
+# How it sleeps: suspend or poweroff. The default is suspend, or poweroff if it has a BMC; this is an example.
+#sleep_by: poweroff
+
+# How long it may take to wake, before it counts as down.
+#wake_within: 5m
+
+# The BMC that switches it on, as USER@HOST or USER@HOST:PORT. Without one it is woken by Wake-on-LAN.
+# The password goes in /etc/lull/bmc/NAME on a server, with mode 600. This is an example.
+#bmc: admin@10.0.1.7
+
+# Whether to sleep even if the network card's driver offers no Wake-on-LAN, as where the firmware sees to that.
+#trust_wake_on_lan: false
+
 # The rest is for the whole lab. Set it on one machine: if several have any of it, the first by name counts.
 
 # The order of the queue: fair-share or fifo.

@@ -66,7 +66,7 @@ func labOf(hosts []model.Host) lab {
 	desks := make([]desk, len(hosts))
 	for i := range hosts {
 		host, d := &hosts[i], &desks[i]
-		*d = desk{Host: host, open: host.TakesJobs(), dormant: host.State == model.HostAsleep}
+		*d = desk{Host: host, open: host.TakesJobs(), dormant: host.State == model.HostAsleep || host.Waking && !host.TakesJobs()}
 		d.free, d.memPerCore = d.whole(), host.Offer.MemBytes/int64(max(host.Offer.Cores, 1))
 		l.desks, l.byName[host.Name] = append(l.desks, d), d
 	}

@@ -86,7 +86,7 @@ func (r *Rollout) fetch(ctx context.Context, hash string) error {
 	hosts, first := r.Catalog.Hosts(ctx)
 	sources := r.Servers()
 	for _, host := range hosts {
-		if host.State == model.HostDown {
+		if host.Away() {
 			sources = slices.DeleteFunc(sources, func(server model.Place) bool { return server.Name == host.Name })
 		} else if !slices.Contains(sources, host.Place()) {
 			sources = append(sources, host.Place())

@@ -135,6 +135,7 @@ func (r *Rollout) runErrand(ctx context.Context, errand model.Errand, stamp time
 	})
 	if ctx.Err() == nil {
 		insist(ctx, "note the end of a command", func() error { return writeJSON(filepath.Join(dir, reportedFile), true) })
+		r.Stirred()
 	}
 }
 

@@ -132,7 +132,7 @@ func (g *gate) takeTurn() {
 		}
 		var up []string
 		for _, host := range hosts {
-			gone := host.State == model.HostDown && !host.Since.IsZero() && time.Since(host.Since) > restartTime
+			gone := host.State == model.HostAsleep || host.State == model.HostDown && !host.Since.IsZero() && time.Since(host.Since) > restartTime
 			if !gone && host.Offer.Cores > 0 {
 				up = append(up, host.Name)
 			}

@@ -209,6 +209,9 @@ func (k *keeper) converge(ctx context.Context, target model.Revision) {
 	if k.last.state, k.last.reason = verdictOn(k.Standing.Failures); len(k.Standing.Failures) == 0 && report.Waiting > 0 {
 		k.last.state, k.last.reason = model.RolesWaiting, whatWaits(report.Convergence)
 	}
+	if k.last.state != model.RolesWaiting && report.Stopped == "" {
+		k.learn(func() { k.settled = target })
+	}
 	if report.Stopped != "" && !g.turnedAway {
 		k.last.next = time.Now().Add(retryPause)
 	}

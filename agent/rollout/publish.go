@@ -55,7 +55,7 @@ func check(path string, hosts []model.Host) error {
 	var all site.Mistakes
 	seen := map[site.Mistake]bool{}
 	for _, host := range hosts {
-		_, err := roles.Plan(needs.Of(host))
+		_, err := roles.Plan(needs.ForRoles(host))
 		mistakes, _ := errors.AsType[site.Mistakes](err)
 		for _, mistake := range mistakes {
 			if !seen[mistake] {
@@ -96,8 +96,8 @@ func (r *Rollout) Preview(ctx context.Context, archive io.Reader) ([]model.Previ
 
 func (r *Rollout) previewOn(ctx context.Context, host model.Host, archive string) model.Preview {
 	preview := model.Preview{Host: host.Name}
-	if host.State == model.HostDown {
-		preview.Unreachable = "it is down"
+	if host.Away() {
+		preview.Unreachable = "it is " + string(host.State)
 	} else if err := r.ask(ctx, host.Place(), previewPath, archive, func(body io.Reader) error { return json.NewDecoder(body).Decode(&preview) }); err != nil {
 		preview.Unreachable = err.Error()
 	}

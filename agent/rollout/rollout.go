@@ -58,6 +58,8 @@ type Desk struct {
 // A Rollout is this host's part in the cluster's roles and errands.
 type Rollout struct {
 	Config
+	// Stirred is called whenever the answer of Owed may have changed. It must not block. Set it before Run.
+	Stirred func()
 	// busy keeps a run and an errand from each other's apt.
 	busy chan struct{}
 
@@ -65,6 +67,8 @@ type Rollout struct {
 	desk    Desk
 	record  model.Rollout
 	errands []model.Errand
+	// settled is the last revision of which this agent has made a run that left nothing waiting.
+	settled model.Revision
 	// news is closed and replaced whenever one of those changes.
 	news chan struct{}
 
@@ -76,7 +80,7 @@ type Rollout struct {
 
 // New reads what an earlier agent stored. Call SetDesk before Run.
 func New(config Config) (*Rollout, error) {
-	r := &Rollout{Config: config, busy: make(chan struct{}, 1), news: make(chan struct{})}
+	r := &Rollout{Config: config, Stirred: func() {}, busy: make(chan struct{}, 1), news: make(chan struct{})}
 	stored, err := loadMemory()
 	if err != nil {
 		return nil, err
@@ -114,6 +118,7 @@ func (r *Rollout) learn(update func()) {
 	update()
 	close(r.news)
 	r.news = make(chan struct{})
+	r.Stirred()
 }
 
 // A view is what is known at one moment. Its news is closed when it is outdated.
@@ -121,13 +126,14 @@ type view struct {
 	desk    Desk
 	record  model.Rollout
 	errands []model.Errand
+	settled model.Revision
 	news    <-chan struct{}
 }
 
 func (r *Rollout) view() view {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return view{r.desk, r.record, r.errands, r.news}
+	return view{r.desk, r.record, r.errands, r.settled, r.news}
 }
 
 // await returns at news, or after the given time. It reports whether ctx is still live.

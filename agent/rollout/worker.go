@@ -150,7 +150,7 @@ func serveAssignment() error {
 	var plan *site.Plan
 	if err == nil {
 		defer archive.Close()
-		plan, err = roles.Plan(needs.Of(job.Host))
+		plan, err = roles.Plan(needs.ForRoles(job.Host))
 	}
 	if err == nil {
 		options := converge.Options{StateDir: converge.StateDir, DryRun: job.DryRun, Yield: yield, AptPatience: resource.LockLimit}

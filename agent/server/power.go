@@ -2,6 +2,8 @@ package server
 
 import (
 	"context"
+	"net/http"
+	"slices"
 
 	"lull/api"
 )
@@ -13,4 +15,37 @@ type Power interface {
 	Sleep(ctx context.Context, host string) error
 }
 
-func (s *server) powerRoutes() []route { return nil }
+func (s *server) powerRoutes() []route {
+	return []route{
+		{"GET /v1/power", anyone, api.RequestTime, func(r *http.Request) (any, error) { return s.Power.Status(r.Context()) }},
+		{"POST /v1/power/wake", adminOnly, api.RequestTime, s.wake},
+		{"POST /v1/power/sleep", adminOnly, api.SleepTime, s.sleep},
+	}
+}
+
+func (s *server) wake(r *http.Request) (any, error) {
+	if err := s.Power.Wake(r.Context(), r.URL.Query().Get("host"), callerOf(r).name(r.Context())); err != nil {
+		return nil, err
+	}
+	return s.powerOfNamed(r)
+}
+
+func (s *server) sleep(r *http.Request) (any, error) {
+	if err := s.Power.Sleep(r.Context(), r.URL.Query().Get("host")); err != nil {
+		return nil, err
+	}
+	return s.powerOfNamed(r)
+}
+
+func (s *server) powerOfNamed(r *http.Request) (any, error) {
+	hosts, err := s.Power.Status(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	name := r.URL.Query().Get("host")
+	i := slices.IndexFunc(hosts, func(host api.Power) bool { return host.Name == name })
+	if i < 0 {
+		return nil, refuse(http.StatusNotFound, "%s has just left the cluster", name)
+	}
+	return hosts[i], nil
+}

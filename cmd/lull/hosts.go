@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,14 +25,20 @@ const (
 func (c *cli) hostsCommand() *cobra.Command {
 	var needs string
 	cmd := &cobra.Command{
-		Use:     "hosts",
-		Short:   "List the hosts, with the state, room and roles of each",
-		Example: "  lull hosts\n  lull hosts --needs 'mem >= 8G && \"ocean\" in roles'",
-		Args:    takes("no arguments", 0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Use:     "hosts [NAME...]",
+		Short:   "List the hosts, or show all the facts of those that are named",
+		Example: "  lull hosts\n  lull hosts desk3\n  lull hosts --needs 'mem >= 8G && \"ocean\" in roles'",
+		Args:    cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, names []string) error {
+			if len(names) > 0 && needs != "" {
+				return badInputf("hosts takes names or --needs, not both")
+			}
 			hosts, err := c.agent.Hosts(cmd.Context(), needs)
 			if err != nil {
 				return err
+			}
+			if len(names) > 0 {
+				return c.reportFacts(hosts, names)
 			}
 			return c.reportTables(hosts, hostsTable(hosts))
 		},
@@ -48,6 +55,43 @@ func hostsTable(hosts []api.Host) table {
 			reason = strings.TrimPrefix(reason+"; last seen "+formatMoment(host.LastSeen), "; ")
 		}
 		rows = append(rows, []string{host.Name, string(host.State), strconv.Itoa(host.Cores), model.FormatSize(host.MemBytes), roles, reason})
+	}
+	return rows
+}
+
+func (c *cli) reportFacts(all []api.Host, names []string) error {
+	var hosts []api.Host
+	var tables []table
+	for _, name := range names {
+		i := slices.IndexFunc(all, func(host api.Host) bool { return host.Name == name })
+		if i < 0 {
+			return badInputf(`there is no host %q; "lull hosts" lists them, and --needs filters them`, name)
+		}
+		hosts, tables = append(hosts, all[i]), append(tables, hostsTable(all[i:i+1]), hostFactsTable("", all[i].Facts))
+	}
+	return c.reportTables(hosts, tables...)
+}
+
+// hostFactsTable has a row for each fact of a group, under the name that expressions use.
+func hostFactsTable(prefix string, facts map[string]any) (rows table) {
+	for _, name := range slices.Sorted(maps.Keys(facts)) {
+		text := fmt.Sprint(facts[name])
+		switch value := facts[name].(type) {
+		case map[string]any:
+			rows = append(rows, hostFactsTable(prefix+name+".", value)...)
+			continue
+		case []any:
+			items := make([]string, len(value))
+			for i, item := range value {
+				items[i] = fmt.Sprint(item)
+			}
+			text = strings.Join(items, ", ")
+		case float64:
+			if text = strconv.FormatFloat(value, 'f', -1, 64); name == "mem" || name == "mem_available" || name == "disk" {
+				text = model.FormatSize(int64(value))
+			}
+		}
+		rows = append(rows, []string{prefix + name, cmp.Or(text, "-")})
 	}
 	return rows
 }
@@ -121,8 +165,8 @@ func (c *cli) awaitHost(ctx context.Context, name string, obeyed func(api.Host) 
 		switch {
 		case i < 0:
 			return fmt.Errorf("%s has just left the cluster", name)
-		case hosts[i].State == model.HostDown:
-			return c.report(hosts[i], name+" is down; the order takes effect when it is back")
+		case hosts[i].State == model.HostDown, hosts[i].State == model.HostAsleep:
+			return c.report(hosts[i], fmt.Sprintf("%s is %s; the order takes effect when it is back", name, hosts[i].State))
 		case obeyed(hosts[i]):
 			return c.report(hosts[i], strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", name, hosts[i].State, hosts[i].Reason), ": "))
 		}

@@ -58,7 +58,7 @@ func (p *Plan) Group() string {
 	return strings.Join(slices.Sorted(slices.Values(names)), " ")
 }
 
-// Plan gives what a host should have. Its error is Mistakes, with those that concern this host.
+// Plan gives what a host should have, from the facts of needs.ForRoles. Its error is Mistakes, with those that concern this host.
 func (s *Site) Plan(facts needs.Facts) (*Plan, error) { return s.begin(facts).finish() }
 
 func (c *compilation) finish() (*Plan, error) {
@@ -90,30 +90,39 @@ type compilation struct {
 
 func (s *Site) begin(facts needs.Facts) *compilation {
 	files, _ := fs.Sub(s.dir, s.filesDir) // the name is valid
-	// What a host has converged so far must not decide what it is given.
-	facts.Roles, facts.Labels = nil, map[string]string{}
 	return &compilation{
 		site: s, facts: facts, found: maps.Clone(s.found), files: files,
-		steps: map[string]*Step{}, unbuilt: map[string]bool{}, plan: &Plan{Files: files},
+		steps: map[string]*Step{}, unbuilt: map[string]bool{}, plan: &Plan{Files: files, Labels: map[string]string{}},
 	}
 }
 
 // matchingEntries lets each entry see the labels and roles that those above it gave.
 func (c *compilation) matchingEntries() (matching []*entry) {
-	facts := c.facts
-	facts.Labels = map[string]string{}
+	var roles []string
+	labels := map[string]string{}
+	facts := c.factsWith(roles, labels)
 	for _, e := range c.site.entries {
 		if matches, err := e.hosts.Holds(facts, nil); err != nil {
 			c.found.note(e.position, "%v", err)
 		} else if matches {
 			matching = append(matching, e)
-			maps.Copy(facts.Labels, e.labels)
+			maps.Copy(labels, e.labels)
 			for _, m := range e.roles {
-				facts.Roles = append(facts.Roles, m.name)
+				if !slices.Contains(roles, m.name) {
+					roles = append(roles, m.name)
+				}
 			}
+			facts = c.factsWith(roles, labels)
 		}
 	}
 	return matching
+}
+
+// factsWith lays the host's own labels over those that the site gives it.
+func (c *compilation) factsWith(roles []string, given map[string]string) needs.Facts {
+	labels := maps.Clone(given)
+	maps.Copy(labels, c.facts.Labels)
+	return c.facts.With(roles, labels)
 }
 
 // rolesOf lists the entries' roles, each after those that it includes.
@@ -142,7 +151,7 @@ func (c *compilation) addValues(vars map[string]any, entries []*entry) {
 	}
 	for _, e := range entries {
 		maps.Copy(vars, e.vars)
-		maps.Copy(c.facts.Labels, e.labels)
+		maps.Copy(c.plan.Labels, e.labels)
 	}
 }
 
@@ -153,10 +162,11 @@ func (c *compilation) compile(entries []*entry) *Plan {
 		c.addValues(vars, c.site.entries)
 	}
 	c.addValues(vars, entries)
+	var names []string
 	for _, r := range roles {
-		c.facts.Roles = append(c.facts.Roles, r.name)
+		names = append(names, r.name)
 	}
-	c.scope, c.plan.Labels = newScope(c.facts, vars), c.facts.Labels
+	c.scope = newScope(c.factsWith(names, c.plan.Labels), vars)
 	if c.rehearsal {
 		c.scope.assumed = c.site.varsSetBesides(entries)
 	}

@@ -3,6 +3,7 @@
 package facts
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -15,18 +16,23 @@ import (
 	"lull/model"
 )
 
-// Read returns the facts of this machine.
+// A core goes by its list of threads, since core ids repeat from one socket to the next.
+const coreFile, socketFile = "thread_siblings_list", "physical_package_id"
+
+// Read returns the facts of this machine that do not change while it runs.
 func Read() (model.Facts, error) {
 	// The affinity mask is the online CPUs, narrowed by the cpuset.
 	var allowed unix.CPUSet
 	if err := unix.SchedGetaffinity(os.Getpid(), &allowed); err != nil {
 		return model.Facts{}, fmt.Errorf("cannot list this host's CPUs: %w", err)
 	}
-	cores, err := physicalCores(os.DirFS("/sys/devices/system/cpu"), allowed)
-	if err != nil {
+	topology := os.DirFS("/sys/devices/system/cpu")
+	cores, err := distinct(topology, allowed, coreFile)
+	sockets, socketsErr := distinct(topology, allowed, socketFile)
+	if err = cmp.Or(err, socketsErr); err != nil {
 		return model.Facts{}, fmt.Errorf("cannot count this host's cores: %w; check that /sys is mounted", err)
 	}
-	name, flags, err := cpuModel()
+	first, err := firstCPU()
 	if err != nil {
 		return model.Facts{}, fmt.Errorf("cannot read this host's CPU model: %w; check that /proc is mounted", err)
 	}
@@ -43,33 +49,36 @@ func Read() (model.Facts, error) {
 		return model.Facts{}, fmt.Errorf("cannot tell this host's distribution: %w; install base-files again", err)
 	}
 	return model.Facts{
-		CPUFlags: flags,
-		Arch:     runtime.GOARCH,
-		OS:       parseOSRelease(string(release)),
-		Cores:    cores,
-		MemBytes: int64(memory.Totalram) * int64(memory.Unit),
-		CPUModel: name,
-		CPU:      cpuDescription(),
-		Kernel:   unix.ByteSliceToString(system.Release[:]),
+		CPUFlags:  first.Flags,
+		CPUVendor: vendorName(first.VendorID),
+		GPUs:      gpus(os.DirFS("/")),
+		Sockets:   sockets,
+		Threads:   allowed.Count(),
+		Arch:      runtime.GOARCH,
+		OS:        parseOSRelease(string(release)),
+		Cores:     cores,
+		MemBytes:  int64(memory.Totalram) * int64(memory.Unit),
+		CPUModel:  cmp.Or(strings.Join(strings.Fields(first.ModelName), " "), runtime.GOARCH), // most ARM kernels give no name
+		CPU:       cpuDescription(),
+		Kernel:    unix.ByteSliceToString(system.Release[:]),
 	}, nil
 }
 
-// physicalCores counts the cores that have an allowed thread. A core goes by its list of threads,
-// since core ids repeat from one package to the next.
-func physicalCores(cpus fs.FS, allowed unix.CPUSet) (int, error) {
-	cores := map[string]bool{}
+// distinct counts the cores or sockets that have an allowed thread, by the file that tells them apart.
+func distinct(cpus fs.FS, allowed unix.CPUSet, file string) (int, error) {
+	seen := map[string]bool{}
 	for cpu, left := 0, allowed.Count(); left > 0; cpu++ {
 		if !allowed.IsSet(cpu) {
 			continue
 		}
-		threads, err := fs.ReadFile(cpus, fmt.Sprintf("cpu%d/topology/thread_siblings_list", cpu))
+		name, err := fs.ReadFile(cpus, fmt.Sprintf("cpu%d/topology/%s", cpu, file))
 		if err != nil {
 			return 0, err
 		}
-		cores[string(threads)] = true
+		seen[string(name)] = true
 		left--
 	}
-	return len(cores), nil
+	return len(seen), nil
 }
 
 func parseOSRelease(text string) model.OS {
@@ -81,17 +90,18 @@ func parseOSRelease(text string) model.OS {
 	return model.OS{ID: values["ID"], Version: values["VERSION_ID"], Codename: values["VERSION_CODENAME"]}
 }
 
-func cpuModel() (name string, flags []string, err error) {
+func firstCPU() (procfs.CPUInfo, error) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
-		return "", nil, err
+		return procfs.CPUInfo{}, err
 	}
 	cpus, err := proc.CPUInfo()
-	if err != nil {
-		return "", nil, err
+	if err != nil || len(cpus) == 0 {
+		return procfs.CPUInfo{}, err
 	}
-	if len(cpus) == 0 || cpus[0].ModelName == "" {
-		return runtime.GOARCH, nil, nil // most ARM kernels give no name
-	}
-	return strings.Join(strings.Fields(cpus[0].ModelName), " "), cpus[0].Flags, nil
+	return cpus[0], nil
+}
+
+func vendorName(id string) string {
+	return cmp.Or(map[string]string{"GenuineIntel": "intel", "AuthenticAMD": "amd"}[id], strings.ToLower(id))
 }

@@ -37,7 +37,7 @@ func TestCoresArePhysicalAndAllowed(t *testing.T) {
 		for _, cpu := range cpuset {
 			allowed.Set(cpu)
 		}
-		if got, err := physicalCores(cpus, allowed); err != nil || got != want {
+		if got, err := distinct(cpus, allowed, coreFile); err != nil || got != want {
 			t.Errorf("CPUs %v: got %d, %v; want %d", cpuset, got, err, want)
 		}
 	}

@@ -1,4 +1,5 @@
-// Package power keeps this machine awake, and learns in good time that it will sleep or shut down.
+// Package power keeps this machine awake, learns in good time that it will sleep or shut down, puts
+// it to sleep, and wakes others.
 package power
 
 import (

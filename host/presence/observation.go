@@ -58,6 +58,10 @@ func (s session) isPerson() bool {
 	return s.state != "closing" && !slices.Contains([]string{"greeter", "lock", "background", "manager", "none"}, family)
 }
 
+func (s session) isLeftRunning() bool {
+	return s.state == "closing" && session{class: s.class}.isPerson()
+}
+
 // isDesktop reports whether the session sets its own idle hint. For the others logind works one
 // out from the wall clock.
 func (s session) isDesktop() bool { return s.kind == "x11" || s.kind == "wayland" || s.kind == "mir" }

@@ -32,6 +32,8 @@ type Status struct {
 	Reason string
 	// LoggedIn has the user ids of those who are logged in, idle or not, with spaces between.
 	LoggedIn string
+	// LeftRunning is set while someone who has logged out still has programs, such as tmux.
+	LeftRunning bool
 }
 
 // Watch calls changed with the first status and with each change, one call at a time, until ctx ends.
@@ -105,7 +107,7 @@ func decide(ctx context.Context, s *state, observations <-chan observation, chan
 			}
 		}
 		status, until := s.status(now)
-		if status.LoggedIn = s.loggedIn(); until > now {
+		if status.LoggedIn, status.LeftRunning = s.loggedIn(), s.leftRunning; until > now {
 			review.Reset(until - now)
 		}
 		if announced == nil || status != *announced {

@@ -18,8 +18,9 @@ type state struct {
 	// names has the user of every session, by uid.
 	names map[string]string
 	// trace keeps the host in use for someone who has no session, or has one no longer.
-	trace claim
-	load  load
+	trace       claim
+	load        load
+	leftRunning bool
 }
 
 // A claim keeps the host in use for a time.
@@ -114,7 +115,7 @@ func (o arrival) applyTo(s *state, now instant) {
 
 func (o roster) applyTo(s *state, now instant) {
 	sight{source: logindSource}.applyTo(s, now)
-	s.names = map[string]string{}
+	s.names, s.leftRunning = map[string]string{}, slices.ContainsFunc(o, session.isLeftRunning)
 	present := map[string]bool{}
 	for _, current := range o {
 		s.names[current.uid] = current.user

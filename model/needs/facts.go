@@ -70,6 +70,9 @@ func Of(host model.Host) Facts {
 	return facts.With(host.Roles, host.Labels)
 }
 
+// ForRoles gives the facts that decide a host's roles. What it has converged so far is not among them.
+func ForRoles(host model.Host) Facts { return Of(host).With(nil, host.OwnLabels) }
+
 // With gives the facts of the same machine under other roles and labels.
 func (f Facts) With(roles []string, labels map[string]string) Facts {
 	tags := append(append(make([]string, 0, 1+len(roles)+2*len(labels)), f.Name), roles...)

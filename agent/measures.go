@@ -1,0 +1,142 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"lull/host/facts"
+	"lull/migrate"
+	"lull/migrate/pod"
+	"lull/model"
+)
+
+const (
+	speedPath    = "/var/lib/lull/speed.json"
+	speedFormat  = 1
+	measureEvery = time.Minute
+	// deskPause is how soon the benchmark stops for a person.
+	deskPause            = 20 * time.Millisecond
+	memoryUnit, diskUnit = 256 << 20, 1 << 30
+)
+
+// measures are the facts that change.
+type measures struct {
+	memory, disk int64
+	link, speed  int
+}
+
+// keepMeasured looks at what changes unannounced, until ctx ends.
+func (a *agent) keepMeasured(ctx context.Context) {
+	for pause(ctx, measureEvery) {
+		a.measure()
+	}
+}
+
+func (a *agent) measure() {
+	available, memoryErr := facts.AvailableMemory()
+	var held int64
+	for _, p := range pod.All() {
+		size, _ := p.MemoryBytes() // it may have just ended
+		held += size
+	}
+	// Less is available if a job has grown meanwhile, and more if it has ended. Neither may count against it.
+	again, _ := facts.AvailableMemory()
+	disk, diskErr := facts.DiskFor(migrate.ImagesDir)
+	if err := errors.Join(memoryErr, diskErr); err != nil {
+		slog.Warn("cannot measure this host", "error", err)
+		return
+	}
+	link, found := facts.LinkAt(a.machine.Place.Address)
+	mbit := link.Mbit()
+	a.status.change(func(s *conditions) {
+		// The runner sends a part away once the desk has less than half of its reserve.
+		s.memory = memoryForJobs(s.memory, max(available, again)-a.config.MemoryReserve/2, held)
+		s.disk, s.link = facts.Coarse(s.disk, disk, diskUnit), cmp.Or(mbit, s.link)
+		if found {
+			s.card = link
+		}
+	})
+}
+
+// memoryForJobs counts what jobs hold as theirs to have. They also cost the kernel memory that is not
+// measured, so a fall that this could explain is not shown: a job must not fail the test that placed it.
+func memoryForJobs(shown, available, held int64) int64 {
+	measured := available + held
+	if held > 0 && measured < shown && shown-measured <= memoryUnit+held/8 {
+		return shown
+	}
+	return facts.Coarse(shown, measured, memoryUnit)
+}
+
+// A storedSpeed holds for as long as the machine has that CPU.
+type storedSpeed struct {
+	Format int    `json:"format"`
+	CPU    string `json:"cpu"`
+	Speed  int    `json:"speed"`
+}
+
+// loadSpeed gives 0 if the speed has yet to be measured.
+func loadSpeed(path, cpu string) int {
+	var stored storedSpeed
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = model.DecodeStored(path, text, speedFormat, &stored, "the speed is measured again")
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		slog.Warn("cannot recall this host's speed", "error", err)
+	}
+	if err != nil || stored.CPU != cpu {
+		return 0
+	}
+	return stored.Speed
+}
+
+// learnSpeed measures the speed, unless it is known, the first time that neither a person nor a part is here.
+func (a *agent) learnSpeed(ctx context.Context) {
+	isQuiet := func() bool { return !a.status.inUse() && len(pod.All()) == 0 }
+	for a.status.known().speed == 0 && ctx.Err() == nil {
+		if !isQuiet() {
+			pause(ctx, time.Second)
+			continue
+		}
+		undisturbed, stop := context.WithCancel(ctx)
+		go func() {
+			defer stop()
+			for pause(undisturbed, deskPause) && !a.status.inUse() {
+			}
+		}()
+		speed, err := facts.MeasureSpeed(undisturbed)
+		if stop(); err == nil {
+			a.status.change(func(s *conditions) { s.speed = speed })
+			storeJSON(speedPath, storedSpeed{speedFormat, a.status.base.Facts.CPUModel, speed})
+		}
+	}
+}
+
+// storeJSON is for what the agent can work out again.
+func storeJSON(path string, value any) {
+	text, err := json.Marshal(value)
+	if err == nil {
+		err = renameio.WriteFile(path, text, 0o600)
+	}
+	if err != nil {
+		slog.Warn("cannot store a file", "path", path, "error", err)
+	}
+}
+
+// pause waits, and reports whether ctx is still live.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
