@@ -10,6 +10,7 @@ import (
 	"lull/api"
 	"lull/model"
 	"lull/model/lifecycle"
+	"lull/schedule"
 )
 
 func (s *server) alter(r *http.Request) (any, error) {
@@ -102,7 +103,7 @@ func (a altering) checkCouldRun(job model.Job) error {
 	}
 	// The ranks of a job that has started cannot be shared out anew.
 	for i, part := range job.Parts {
-		if !part.Placed() && job.OnlyHost == "" && len(destinations(job, part, hosts)) == 0 {
+		if !part.Placed() && job.OnlyHost == "" && len(schedule.Destinations(job, i, hosts)) == 0 {
 			return fmt.Errorf("no host could hold part %d, with %s; give less --mem", i, job.Request.RoomFor(part.Ranks).Describe())
 		}
 	}
@@ -113,7 +114,7 @@ func (a altering) checkMemoryIsFree(job, altered model.Job) error {
 	for i, part := range job.Parts {
 		for _, host := range named(a.hosts, part.Location().Name) {
 			others := slices.DeleteFunc(slices.Clone(a.jobs), func(other model.Job) bool { return other.ID == job.ID })
-			free, wanted := max(spareMemory(host, others), 0), altered.Request.RoomFor(part.Ranks).MemBytes
+			free, wanted := max(schedule.Spare(host, others).MemBytes, 0), altered.Request.RoomFor(part.Ranks).MemBytes
 			if part.Placed() && wanted > free {
 				return fmt.Errorf(`part %d would need %s on %s, which has %s for it; give less --mem, or run "lull park %d" first`,
 					i, model.FormatSize(wanted), host.Name, model.FormatSize(free), job.ID)
@@ -126,17 +127,4 @@ func (a altering) checkMemoryIsFree(job, altered model.Job) error {
 // named gives those of the hosts that have one of the names.
 func named(hosts []model.Host, names ...string) []model.Host {
 	return slices.DeleteFunc(slices.Clone(hosts), func(host model.Host) bool { return !slices.Contains(names, host.Name) })
-}
-
-// spareMemory is what a host offers, less what the jobs' parts there have asked for or used.
-func spareMemory(host model.Host, jobs []model.Job) int64 {
-	spare := host.Offer.MemBytes
-	for _, job := range jobs {
-		for _, part := range job.Parts {
-			if part.Placed() && part.Location().Name == host.Name {
-				spare -= max(part.PeakBytes, job.Request.RoomFor(part.Ranks).MemBytes)
-			}
-		}
-	}
-	return spare
 }

@@ -13,29 +13,35 @@ import (
 	"lull/model"
 	"lull/model/cpu"
 	"lull/model/needs"
+	"lull/schedule"
 )
 
 // checkFit refuses a request that the lab could never meet. A host that is off, in use or drained
 // counts, since it may be free some day, and so does one that lacks only roles or labels.
 func checkFit(request model.Request, hosts []model.Host) (warnings []string, err error) {
-	if misfit(request, demands(request), hosts) == nil {
+	if schedule.CouldEverFit(request, hosts) {
 		return nil, nil
 	}
-	firm := demands(request)
-	for i := range firm {
-		firm[i].conditions = slices.DeleteFunc(firm[i].conditions, assignable)
+	request.Needs, request.Groups = firm(request.Needs), slices.Clone(request.Groups)
+	for i, group := range request.Groups {
+		request.Groups[i].Needs = firm(group.Needs)
 	}
-	if err := misfit(request, firm, hosts); err != nil {
-		return nil, fmt.Errorf("it could never run: %w", err)
+	if !schedule.CouldEverFit(request, hosts) {
+		return nil, fmt.Errorf("it could never run: %w", misfit(request, offering(hosts)))
 	}
 	return []string{`too few hosts meet --needs now, so the job waits until more have those roles or labels; see "lull roles status"`}, nil
 }
 
-// assignable reports whether a condition names roles or labels. A script's node property, which is
-// looked for among the tags, is more likely to be another site's than to be given to a host here.
-func assignable(condition string) bool {
-	wanted, _ := needs.Parse(condition)
-	return wanted != nil && wanted.Assignable && !strings.HasSuffix(condition, " in tags")
+// firm leaves out the conditions that name roles or labels. It keeps a script's node properties, which
+// are looked for among the tags: one that no host has is more likely another site's than yet to be given.
+func firm(expression string) string {
+	var kept []string
+	for _, condition := range needs.Conditions(expression) {
+		if wanted, err := needs.Parse(condition); err != nil || !wanted.Assignable || strings.HasSuffix(condition, " in tags") {
+			kept = append(kept, "("+condition+")")
+		}
+	}
+	return strings.Join(kept, "&&")
 }
 
 // A demand is one of a request's groups as a request of its own, or the whole of one that has none.
@@ -64,25 +70,24 @@ func (d demand) suitable(hosts []model.Host) []model.Host {
 	return hosts
 }
 
-// misfit says what keeps the demands from ever being met together, if anything does.
-func misfit(request model.Request, demands []demand, hosts []model.Host) error {
-	if hosts = offering(hosts); request.CPULevel != "" && len(hosts) > 0 {
+// misfit says why hosts that take jobs could never hold a request.
+func misfit(request model.Request, hosts []model.Host) error {
+	if request.CPULevel != "" && len(hosts) > 0 {
 		hosts = slices.DeleteFunc(hosts, func(host model.Host) bool { return cpu.Obstacle("", host.Facts.CPU, request.CPULevel) != "" })
 		if len(hosts) == 0 {
 			return fmt.Errorf("no host that takes jobs has a CPU of level %s; lower --cpu-level", request.CPULevel)
 		}
 	}
-	for _, d := range demands {
+	for _, d := range demands(request) {
 		if err := d.misfit(hosts); err != nil {
 			return err
 		}
 	}
-	sets := alike(request.Same, hosts)
-	for _, set := range sets {
-		if !slices.ContainsFunc(demands, func(d demand) bool { return d.misfit(set) != nil }) {
-			return nil
-		}
+	unlike := request
+	if unlike.Same = ""; !schedule.CouldEverFit(unlike, hosts) {
+		return fmt.Errorf("its groups need %d hosts between them, and too few of the lab's %d suit them, since no host serves two; ask for fewer", request.Hosts, len(hosts))
 	}
+	sets := alike(request.Same, hosts)
 	if len(sets) == 0 {
 		return fmt.Errorf(`no host that takes jobs has the fact %s, which --same names; "lull hosts --json" gives their facts`, request.Same)
 	}
@@ -117,16 +122,15 @@ func (d demand) misfit(hosts []model.Host) error {
 		return err
 	}
 	suitable := d.suitable(hosts)
-	if _, err := share(d.Request, suitable); err == nil {
+	_, err := share(d.Request, suitable)
+	if err == nil {
 		return nil
 	}
 	nearest, condition := d.nearest(hosts)
-	const remedy = `"lull hosts --needs" tries an expression out`
 	if len(suitable) == 0 {
-		return fmt.Errorf("no host that takes jobs meets --needs; the nearest, %s, fails %s; %s", nearest, condition, remedy)
+		return fmt.Errorf(`no host that takes jobs meets --needs: the nearest, %s, fails %s; "lull hosts --needs" tries an expression out`, nearest, condition)
 	}
-	return fmt.Errorf("%s of %s cannot fit on the %s meeting --needs; the nearest other, %s, fails %s; %s",
-		model.Count(d.Ranks, "rank"), d.RoomFor(1).Describe(), model.Count(len(suitable), "host"), nearest, condition, remedy)
+	return fmt.Errorf("too few hosts meet --needs (the nearest other, %s, fails %s): %w", nearest, condition, err)
 }
 
 // bound matches a condition such as mem >= 64G.

@@ -12,6 +12,7 @@ import (
 	"lull/api"
 	"lull/model"
 	"lull/model/lifecycle"
+	"lull/schedule"
 )
 
 const (
@@ -45,10 +46,14 @@ func merged(unfinished, ended []model.Job) []model.Job {
 
 func (s *server) why(r *http.Request) (any, error) {
 	job, err := s.namedJob(r)
-	if err != nil || s.Explain == nil {
-		return model.Explanation{}, err
+	if err != nil {
+		return nil, err
 	}
-	return s.Explain(r.Context(), job.ID)
+	explanation, err := s.Explain(r.Context(), job.ID)
+	if s.views(r.Context(), job)[0].Reason == noPlanner {
+		explanation.Reason, explanation.Expected = noPlanner, time.Time{}
+	}
+	return explanation, err
 }
 
 func (s *server) job(r *http.Request) (any, error) {
@@ -58,8 +63,8 @@ func (s *server) job(r *http.Request) (any, error) {
 	}
 	hosts, err := s.Catalog.Hosts(r.Context())
 	view := s.views(r.Context(), job)[0]
-	for i, part := range job.Parts {
-		view.Parts[i].CanMoveTo = destinations(job, part, hosts)
+	for i := range job.Parts {
+		view.Parts[i].CanMoveTo = schedule.Destinations(job, i, hosts)
 	}
 	return view, err
 }

@@ -5,7 +5,6 @@ import (
 
 	"lull/model"
 	"lull/model/cpu"
-	"lull/model/needs"
 )
 
 // couldMove reports whether each of the job's groups could be so placed that it is movable.
@@ -44,27 +43,4 @@ func movable(request model.Request, shares []int, hosts []model.Host) bool {
 		}
 	}
 	return true
-}
-
-// destinations lists the other hosts that would suit a part if they were up and free.
-func destinations(job model.Job, part model.Part, hosts []model.Host) []string {
-	names := []string{}
-	wanted, err := needs.Parse(job.Request.Needs)
-	if err != nil || job.OnlyHost != "" || job.Outcome != nil {
-		return names
-	}
-	var source model.Image
-	if i := slices.IndexFunc(hosts, func(host model.Host) bool { return host.Name == part.Location().Name }); part.Image != nil {
-		source = *part.Image
-	} else if i >= 0 {
-		source = model.Image{CPU: hosts[i].Facts.CPU, CRIU: hosts[i].CRIU, Bytes: part.PeakBytes}
-	}
-	for _, host := range wanted.Filter(hosts) {
-		fits := job.Request.RanksThatFit(host.Offer) >= part.Ranks && host.Offer.MemBytes >= source.Bytes
-		here := part.Placed() && host.Name == part.Location().Name
-		if fits && !here && host.CRIU >= source.CRIU && cpu.Obstacle(source.CPU, host.Facts.CPU, job.Request.CPULevel) == "" {
-			names = append(names, host.Name)
-		}
-	}
-	return names
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"time"
+	_ "time/tzdata" // for calendars, on a host that has no zone files
 
 	"golang.org/x/sync/singleflight"
 

@@ -12,6 +12,8 @@ import (
 	"lull/model/needs"
 )
 
+const noPlanner = `no planner is elected, so nothing starts or moves; if this lasts, run "lull doctor"`
+
 func hostView(host model.Host) api.Host {
 	view := api.Host{
 		Name: host.Name, State: host.State, Reason: host.Reason, Cores: host.Offer.Cores, MemBytes: host.Offer.MemBytes,
@@ -54,7 +56,7 @@ func jobView(job model.Job, planned bool, now time.Time) api.Job {
 	}
 	if !planned && needsPlanner(job) {
 		// What the last planner said that the job waits for may no longer be so.
-		view.Reason = `no planner is elected, so nothing starts or moves; if this lasts, run "lull doctor"`
+		view.Reason = noPlanner
 	}
 	for i, part := range job.Parts {
 		view.Parts[i] = api.Part{Host: part.Location().Name, State: part.State, Ranks: part.Ranks, MoveAsked: part.Move != nil}

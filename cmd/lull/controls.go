@@ -59,7 +59,7 @@ func (c *cli) signalCommand() *cobra.Command {
 		Example: "  lull signal 41 USR1",
 		Args:    takes("a job id and a signal, such as USR1", 2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			id, err := parseJobID(args[0])
+			id, err := c.jobID(cmd.Context(), args[0], false)
 			if err != nil {
 				return err
 			}
@@ -93,7 +93,7 @@ func (c *cli) alterCommand() *cobra.Command {
 	flags.String("name", "", "the job's `NAME`")
 	flags.String("begin", "", "start no sooner than `WHEN`, such as now, 2h or 18:00")
 	flags.String("on-evict", "", "`WHAT` an eviction does: migrate, park, suspend, restart or signal:NAME")
-	return onJob(c.withJSON(cmd), func(ctx context.Context, id model.JobID) error {
+	return c.onJob(c.withJSON(cmd), func(ctx context.Context, id model.JobID) error {
 		alteration, err := readAlteration(cmd)
 		if err != nil {
 			return err

@@ -30,7 +30,7 @@ For an array print each task's in turn, and for a recurring job the latest run's
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the job ends")
 	cmd.Flags().IntVar(&task, "task", 0, "only the task with index `N`, or that run of a recurring job")
-	return onJob(cmd, func(ctx context.Context, id model.JobID) error {
+	return c.onJob(cmd, func(ctx context.Context, id model.JobID) error {
 		job, err := c.agent.Job(ctx, id)
 		if err == nil && cmd.Flags().Changed("task") {
 			job, err = c.findTask(ctx, job, task, follow)

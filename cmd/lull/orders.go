@@ -32,13 +32,17 @@ func (c *cli) cancelCommand() *cobra.Command {
 func (c *cli) onJobs(cmd *cobra.Command, order func(context.Context, model.JobID) (api.Job, error), line func(api.Job) string) *cobra.Command {
 	cmd.Args = takes("one or more job ids", 1, math.MaxInt)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ids, err := parseJobIDs(args)
+		names, err := parseJobNames(args)
 		if err != nil {
 			return err
 		}
 		status, jobs, lines := 0, []api.Job{}, table{}
-		for _, id := range ids {
-			job, err := order(cmd.Context(), id)
+		for _, name := range names {
+			var job api.Job
+			id, err := c.idOf(cmd.Context(), name, false)
+			if err == nil {
+				job, err = order(cmd.Context(), id)
+			}
 			if err == nil {
 				jobs, lines = append(jobs, job), append(lines, []string{line(job)})
 			}
@@ -53,7 +57,7 @@ func (c *cli) onJobs(cmd *cobra.Command, order func(context.Context, model.JobID
 }
 
 func (c *cli) resumeCommand() *cobra.Command {
-	return onJob(c.withJSON(&cobra.Command{
+	return c.onJob(c.withJSON(&cobra.Command{
 		Use:     "resume ID",
 		Short:   "Let a parked job go on",
 		Example: "  lull resume 41",
@@ -67,7 +71,7 @@ func (c *cli) resumeCommand() *cobra.Command {
 }
 
 func (c *cli) parkCommand() *cobra.Command {
-	return onJob(c.withJSON(&cobra.Command{
+	return c.onJob(c.withJSON(&cobra.Command{
 		Use:     "park ID",
 		Short:   "Save a job to disk and free its hosts, until it is resumed",
 		Example: "  lull park 41\n  lull resume 41",
@@ -97,7 +101,7 @@ Wait until the job runs again. With no room elsewhere the part stays, and the st
 		Example: "  lull move 41\n  lull move 41 desk3 --to desk7",
 		Args:    takes("a job id, and optionally the host to leave", 1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			id, err := parseJobID(args[0])
+			id, err := c.jobID(cmd.Context(), args[0], false)
 			if err != nil {
 				return err
 			}

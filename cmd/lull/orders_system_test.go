@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -24,17 +25,39 @@ func TestWhoMayDoWhat(t *testing.T) {
 	for range 3 {
 		owner.succeeds("submit", "--", "true")
 	}
-	for _, line := range []string{"cancel 1", "park 1", "resume 1", "move 1"} {
+	for _, line := range []string{"cancel 1", "park 1", "resume 1", "move 1", "hold 1", "release 1", "signal 1 USR1", "alter 1 --time 1h"} {
 		stranger.refuses(line, 1, "for its owner, nobody", "lull-admin")
 	}
 	stranger.refuses("drain desk1", 1, "for admins")
 	stranger.refuses("undrain desk1", 1, "for admins")
 	stranger.succeeds("show", "--json", "1").printsJSON(`{"state": "queued"}`)
+	stranger.refuses("reserve desk1", 1, "for admins")
+	stranger.refuses("reserve cancel r1", 1, "for admins")
+	stranger.succeeds("reserve", "--json").printsOnly("[]\n")
+
+	admin.succeeds("hold", "1")
+	owner.succeeds("hold", "1", "2")
+	owner.start("release", "1", "2").exits(1).says("held by daemon; ask an admin").printsOnly("released job 2\n")
+	admin.succeeds("release", "1")
+
+	admin.succeeds("submit", "--priority", "5", "--", "true")
+	admin.succeeds("alter", "1", "--priority", "5")
+	admin.succeeds("alter", "2", "--priority", "5")
+	owner.succeeds("alter", "1", "--priority", "6")
+	owner.succeeds("alter", "2", "--name", "sea")
+	if r.job(1).Favoured || !r.job(2).Favoured || !r.job(4).Favoured {
+		t.Error("just the priorities that an admin gave last should count against other owners")
+	}
+	if groups := r.job(1).Owner.GroupNames; !slices.Equal(groups, []string{"nogroup"}) {
+		t.Errorf("the owner's groups are %q", groups)
+	}
+	stranger.succeeds("jobs", "--user", "daemon", "--json").printsJSON(`[{"id": 4}]`)
+
 	owner.succeeds("cancel", "1")
 	admin.succeeds("cancel", "2")
 	r.succeeds("cancel", "3")
 	stranger.succeeds("jobs", "--all", "--json").printsJSON(
-		`[{"reason": "cancelled by nobody"}, {"reason": "cancelled by daemon"}, {"reason": "cancelled by root"}]`)
+		`[{"reason": "cancelled by nobody"}, {"reason": "cancelled by daemon"}, {"reason": "cancelled by root"}, {"id": 4}]`)
 	admin.succeeds("drain", "desk1")
 }
 

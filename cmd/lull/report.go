@@ -66,7 +66,7 @@ func hostsOf(job api.Job) []string {
 }
 
 func (c *cli) showCommand() *cobra.Command {
-	return onJob(c.withJSON(&cobra.Command{
+	return c.onJob(c.withJSON(&cobra.Command{
 		Use:     "show ID",
 		Short:   "Show one job, its parts and its history",
 		Example: "  lull show 41\n  lull show --json 41",

@@ -15,11 +15,13 @@ import (
 	"testing"
 	"time"
 
+	"lull/agent/planner"
 	"lull/agent/server"
 	"lull/catalog"
 	"lull/catalog/consultest"
 	"lull/model"
 	"lull/model/lifecycle"
+	"lull/schedule"
 )
 
 // A room is a real server on desk1 and a real Consul, with root's shell. The test plays the
@@ -44,6 +46,9 @@ func newRoom(t *testing.T) *room {
 	r := &room{shell: newShell(t), consul: consultest.Start(t), stopHost: map[string]func(){}}
 	r.catalog = r.consul.Catalog("desk1")
 	r.config = server.Config{Host: "desk1", Catalog: r.catalog, SharedDirs: []string{filepath.Join(r.dir, "../shared")}, Locate: locateByName}
+	r.config.Explain = func(ctx context.Context, id model.JobID) (model.Explanation, error) {
+		return planner.Explain(ctx, r.catalog, schedule.Snapshot{}, id)
+	}
 	r.stopAgent = r.serve(r.config)
 	for name, cores := range map[string]int{"desk1": 2, "desk2": 2, "desk3": 2, "head": 0} {
 		r.stopHost[name] = r.background(func(ctx context.Context) { r.playHost(ctx, name, cores) })
@@ -79,6 +84,13 @@ func (r *room) playHost(ctx context.Context, name string, cores int) {
 		case updates <- host:
 		case <-ctx.Done():
 		}
+	})
+}
+
+// plan runs the real planner. It places nothing, as the hosts have no room for images.
+func (r *room) plan() {
+	r.background(func(ctx context.Context) {
+		planner.Run(ctx, r.catalog, schedule.Snapshot{ParkAfter: time.Hour}, func(context.Context, <-chan planner.Demand) {})
 	})
 }
 

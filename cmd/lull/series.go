@@ -66,7 +66,7 @@ func tasksTable(series api.Job) table {
 // findTask gives the job that was made of a task, and may wait until there is one.
 func (c *cli) findTask(ctx context.Context, series api.Job, index int, wait bool) (api.Job, error) {
 	if series.Tasks == nil {
-		return series, badInputf("job %d has no tasks; leave out --task", series.ID)
+		return series, badInputf("job %d has no tasks; give just its id", series.ID)
 	}
 	inSpan := func(s model.Span) bool { return s.First <= index && index <= s.Last && (index-s.First)%s.Step == 0 }
 	switch {
@@ -80,9 +80,9 @@ func (c *cli) findTask(ctx context.Context, series api.Job, index int, wait bool
 	case err != nil:
 		return series, err
 	case lastMade(series) < index && series.Over():
-		return series, fmt.Errorf("%s; task %d never started, and has no output", account(series), index)
+		return series, fmt.Errorf("%s; task %d never started", account(series), index)
 	case lastMade(series) < index:
-		return series, fmt.Errorf(`task %d of job %d has no output yet: it has not started; "lull logs -f --task %[1]d %[2]d" waits for it`, index, series.ID)
+		return series, fmt.Errorf(`task %d of job %d is not a job yet, since its turn has not come; "lull logs -f --task %[1]d %[2]d" waits for it`, index, series.ID)
 	}
 	tasks, err := c.agent.Tasks(ctx, series.ID, index)
 	if err != nil {

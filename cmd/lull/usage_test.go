@@ -16,6 +16,7 @@ func agentCommands() []string {
 	return []string{
 		"submit -- true", "run -- true", "jobs", "show 1", "why 1", "logs 1", "logs -f 1", "wait 1",
 		"cancel 1 2", "move 1", "park 1", "resume 1", "hosts", "drain desk1", "undrain desk1",
+		"hold 1 2", "release 1", "signal 1 USR1", "alter 1 --time 1h", "reserve", "reserve --hosts 1", "reserve cancel r1",
 		"roles status", "roles history", "roles rollback", "each --show 1",
 	}
 }
@@ -42,6 +43,17 @@ func TestBadUsageIsOneLine(t *testing.T) {
 		"show":                               "one job id",
 		"show abc":                           "not a job id",
 		"cancel 1 0":                         "not a job id",
+		"hold":                               "one or more job ids",
+		"signal 1 USR9":                      "not a signal",
+		"alter 1":                            "nothing to alter",
+		"alter 1 --mem 4":                    "cannot use --mem",
+		"alter 1 --begin 2020-01-01":         "in the past",
+		"reserve --time 2h":                  "nothing to reserve",
+		"reserve --hosts 0":                  "from 1 up",
+		"reserve --hosts 2 --name ../jobs/1": "--name takes",
+		"reserve --hosts 2 --every 14:00":    "add a --time",
+		"reserve --hosts 2 --every often":    "does not say when",
+		"reserve cancel":                     "the name of one reservation",
 		"move 1 a b":                         "the host to leave",
 		"submit":                             "nothing to run",
 		"run --":                             "nothing to run",

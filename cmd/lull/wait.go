@@ -14,7 +14,7 @@ import (
 const watchPause = 250 * time.Millisecond
 
 func (c *cli) waitCommand() *cobra.Command {
-	return onJob(c.withJSON(&cobra.Command{
+	return c.onJob(c.withJSON(&cobra.Command{
 		Use:   "wait ID",
 		Short: "Wait until a job ends, and exit with its status",
 		Long: `Wait until a job ends, and exit with its status. For a job that has none, such as a

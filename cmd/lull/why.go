@@ -23,7 +23,7 @@ type whyReport struct {
 }
 
 func (c *cli) whyCommand() *cobra.Command {
-	return onJob(c.withJSON(&cobra.Command{
+	return c.onJob(c.withJSON(&cobra.Command{
 		Use:   "why ID",
 		Short: "Say what a job waits for, or how it ended",
 		Long: `Say what a job waits for, or how it ended. For one that waits for hosts, also give its place

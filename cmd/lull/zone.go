@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"strings"
+	_ "time/tzdata" // for a machine that has no zone files
 )
 
 // localZone names the caller's time zone, which package time knows only as "Local".
