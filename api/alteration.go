@@ -14,6 +14,7 @@ type Alteration struct {
 	Priority         *int            `json:"priority,omitempty"`
 	Begin            *time.Time      `json:"begin,omitempty"`
 	OnEvict          *model.Eviction `json:"on_evict,omitempty"`
+	GraceSeconds     *float64        `json:"grace_s,omitempty"`
 }
 
 // Of gives the job as it would be. Its priority counts against other owners' jobs if an admin changes it.
@@ -25,6 +26,9 @@ func (a Alteration) Of(job model.Job, admin bool) model.Job {
 	replace(&job.Request.OnEvict, a.OnEvict)
 	if e := &job.Request.OnEvict; e.Kind == model.EvictSignal && e.Grace == 0 {
 		e.Grace = grace
+	}
+	if a.GraceSeconds != nil {
+		job.Request.OnEvict.Grace = seconds(*a.GraceSeconds)
 	}
 	if a.TimeLimitSeconds != nil {
 		job.Request.TimeLimit = seconds(*a.TimeLimitSeconds)

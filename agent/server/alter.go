@@ -51,6 +51,8 @@ type altering struct {
 	admin bool
 	hosts []model.Host
 	jobs  []model.Job
+	// ofTask is set if the job's series answers for whether it could ever run.
+	ofTask bool
 }
 
 // rehearse alters a copy of each task, so that a series is altered as a whole or not at all.
@@ -70,7 +72,7 @@ func (a altering) rehearse(series model.JobID) error {
 }
 
 func (a altering) applyToTask(task *model.Job, by string, now time.Time) error {
-	if len(task.Parts) > 0 {
+	if a.ofTask = true; len(task.Parts) > 0 {
 		a.Begin = nil
 	}
 	return a.apply(task, by, now)
@@ -79,14 +81,14 @@ func (a altering) applyToTask(task *model.Job, by string, now time.Time) error {
 func (a altering) apply(job *model.Job, by string, now time.Time) error {
 	altered, needsMore := a.Of(*job, a.admin), a.MemPerRank != nil && *a.MemPerRank > job.Request.MemPerRank
 	err := cmp.Or(api.ValidateName(altered.Name), api.NewRequest(altered.Request).Validate())
-	if err == nil && needsMore && job.Outcome == nil {
+	if err == nil && needsMore && job.Outcome == nil && !a.ofTask {
 		err = a.checkCouldRun(altered)
 	}
 	if err != nil {
 		return refuse(http.StatusBadRequest, "cannot alter job %d: %v", job.ID, err)
 	}
 	if needsMore && job.Outcome == nil {
-		if err := a.checkMemoryIsFree(*job, altered); err != nil {
+		if err := a.checkMemoryIsFree(altered); err != nil {
 			return fmt.Errorf("cannot alter job %d: %w", job.ID, err)
 		}
 	}
@@ -110,12 +112,14 @@ func (a altering) checkCouldRun(job model.Job) error {
 	return nil
 }
 
-func (a altering) checkMemoryIsFree(job, altered model.Job) error {
+func (a altering) checkMemoryIsFree(job model.Job) error {
 	for i, part := range job.Parts {
+		if !part.Placed() {
+			continue
+		}
 		for _, host := range named(a.hosts, part.Location().Name) {
-			others := slices.DeleteFunc(slices.Clone(a.jobs), func(other model.Job) bool { return other.ID == job.ID })
-			free, wanted := max(schedule.Spare(host, others).MemBytes, 0), altered.Request.RoomFor(part.Ranks).MemBytes
-			if part.Placed() && wanted > free {
+			free, wanted := max(schedule.Spare(host, a.neighbours(job.ID, host.Name)).MemBytes, 0), job.Request.RoomFor(part.Ranks).MemBytes
+			if wanted > free {
 				return fmt.Errorf(`part %d would need %s on %s, which has %s for it; give less --mem, or run "lull park %d" first`,
 					i, model.FormatSize(wanted), host.Name, model.FormatSize(free), job.ID)
 			}
@@ -124,7 +128,23 @@ func (a altering) checkMemoryIsFree(job, altered model.Job) error {
 	return nil
 }
 
+// neighbours gives the other jobs that have, or are about to have, a part on a host.
+func (a altering) neighbours(of model.JobID, host string) (jobs []model.Job) {
+	there := func(p model.Part) bool { return p.Location().Name == host || p.Move != nil && p.Move.To == host }
+	for i := range a.jobs {
+		if job := &a.jobs[i]; job.ID != of && slices.ContainsFunc(job.Parts, there) {
+			jobs = append(jobs, *job)
+		}
+	}
+	return jobs
+}
+
 // named gives those of the hosts that have one of the names.
-func named(hosts []model.Host, names ...string) []model.Host {
-	return slices.DeleteFunc(slices.Clone(hosts), func(host model.Host) bool { return !slices.Contains(names, host.Name) })
+func named(hosts []model.Host, names ...string) (found []model.Host) {
+	for i := range hosts {
+		if slices.Contains(names, hosts[i].Name) {
+			found = append(found, hosts[i])
+		}
+	}
+	return found
 }

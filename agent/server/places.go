@@ -21,34 +21,14 @@ type place struct {
 // placesOf names the files as a first task would, if they are still patterns.
 func placesOf(job model.Job, startDir string) []place {
 	if job.ID == 0 || job.Series != nil {
-		job = asTask(job, 1)
+		job.Series = nil
+		job = job.Numbered(1)
 	}
 	return slices.DeleteFunc([]place{
 		{"write", "--output", job.Output, filepath.Dir(job.Output)},
 		{"write", "the error file", job.ErrorOutput, filepath.Dir(job.ErrorOutput)},
 		{"find", "the starting directory", startDir, startDir},
 	}, func(p place) bool { return p.path == "" || p.path == os.DevNull })
-}
-
-func asTask(job model.Job, n int) model.Job {
-	job.Series, job.Task = nil, &model.Task{Index: n}
-	return job.Numbered(model.JobID(n))
-}
-
-// commonFile gives an output file that all the tasks of an array write, if there is one.
-// Each would empty it under the others.
-func commonFile(job model.Job) string {
-	if job.Series == nil || job.Series.Array.Count() < 2 {
-		return ""
-	}
-	one, other := asTask(job, 1), asTask(job, 2)
-	switch {
-	case one.Output == other.Output && job.Output != os.DevNull:
-		return job.Output
-	case one.ErrorOutput == other.ErrorOutput && job.ErrorOutput != os.DevNull:
-		return job.ErrorOutput
-	}
-	return ""
 }
 
 // checkReach refuses a place outside the working directory that a pod would not see. Whether the

@@ -48,10 +48,6 @@ func (s *server) submit(r *http.Request) (any, error) {
 	if err := s.checkAgainstCheckpoints(r.Context(), job); err != nil {
 		return nil, err
 	}
-	if file := commonFile(job); file != "" && !job.Append {
-		job.Append = true
-		warnings = append(warnings, fmt.Sprintf("all the tasks add their output to %s; put %%a in its name for a file each", file))
-	}
 	id, err := s.create(r.Context(), job, submission.Launch)
 	return api.Receipt{ID: id, Warnings: append([]string{}, warnings...)}, err
 }

@@ -93,6 +93,7 @@ func (c *cli) alterCommand() *cobra.Command {
 	flags.String("name", "", "the job's `NAME`")
 	flags.String("begin", "", "start no sooner than `WHEN`, such as now, 2h or 18:00")
 	flags.String("on-evict", "", "`WHAT` an eviction does: migrate, park, suspend, restart or signal:NAME")
+	flags.String("grace", "", "the `TIME` that the job has after that signal")
 	return c.onJob(c.withJSON(cmd), func(ctx context.Context, id model.JobID) error {
 		alteration, err := readAlteration(cmd)
 		if err != nil {
@@ -107,7 +108,7 @@ func (c *cli) alterCommand() *cobra.Command {
 }
 
 func readAlteration(cmd *cobra.Command) (a api.Alteration, err error) {
-	var errs [6]error
+	var errs [7]error
 	a.TimeLimitSeconds, errs[0] = ifGiven(cmd, "time", func(text string) (float64, error) {
 		if strings.EqualFold(text, "none") {
 			return 0, nil
@@ -119,6 +120,7 @@ func readAlteration(cmd *cobra.Command) (a api.Alteration, err error) {
 	a.Name, errs[3] = ifGiven(cmd, "name", func(name string) (string, error) { return name, api.ValidateName(name) })
 	a.Begin, errs[4] = ifGiven(cmd, "begin", parseMoment)
 	a.OnEvict, errs[5] = ifGiven(cmd, "on-evict", model.ParseEviction)
+	a.GraceSeconds, errs[6] = ifGiven(cmd, "grace", parseSeconds)
 	if err = cmp.Or(errs[:]...); err == nil && a == (api.Alteration{}) {
 		err = usageError{errors.New("there is nothing to alter; give --time, --mem, --priority, --name, --begin or --on-evict")}
 	}

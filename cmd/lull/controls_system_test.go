@@ -28,6 +28,8 @@ func TestHoldSignalAndAlter(t *testing.T) {
 	r.refuses("alter 1 --priority 2000", 2, "from -1024 to 1024")
 	r.do("alter 1 --json --name sea --time none --mem 512M --begin now --on-evict signal:TERM").printsJSON(
 		`{"name": "sea", "request": {"time_limit_s": 0, "mem_per_rank_bytes": 536870912, "on_evict": "signal:TERM", "grace_s": 5}}`)
+	r.do("alter 1 --json --grace 9s").printsJSON(`{"request": {"on_evict": "signal:TERM", "grace_s": 9}}`)
+	r.refuses("alter 1 --on-evict park --grace 9s", 2, "no grace")
 	r.do("release --json 1").printsJSON(`[{"state": "queued"}]`)
 	r.refuses("release 1", 1, "it is queued, not held")
 
@@ -139,7 +141,7 @@ func TestAnArrayIsUsedAsOneJob(t *testing.T) {
 	}
 	r.do("logs 1 --task 10").printsOnly("ten\n")
 
-	r.do("submit --array 1-2 --output both -- true").printsOnly("106\n").says("all the tasks add their output")
+	r.do("submit --array 1-2 --output both -- true").printsOnly("106\n")
 	r.runTask(107, "one\n", 0)
 	r.runTask(108, "two\n", 0)
 	r.do("wait 106")

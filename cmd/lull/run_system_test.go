@@ -29,6 +29,12 @@ func TestRunPrintsAllOfItsOwnOutputAndNoOlder(t *testing.T) {
 	r.startOn(2, "desk2")
 	r.end(2, 0)
 	running.exits(0).printsOnly("")
+
+	r.write("out", "the last run\n")
+	r.write("adds.sh", "#SBATCH --open-mode=append --output=out\ntrue\n")
+	running = r.start("run", "adds.sh")
+	r.runTask(3, "added\n", 0)
+	running.exits(0).printsOnly("added\n")
 }
 
 func TestCtrlCCancelsARun(t *testing.T) {

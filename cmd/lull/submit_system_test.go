@@ -107,7 +107,7 @@ func TestAJobFromQueueToEnd(t *testing.T) {
 		})
 	})
 	<-elected
-	r.succeeds("why", "1").prints("waiting for the planner")
+	r.succeeds("why", "1").prints("it needs 4 cores", "Place in the queue:  1")
 
 	waiting := r.start("wait", "1")
 	r.startOn(1, "desk2", "desk3")

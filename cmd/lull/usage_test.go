@@ -16,7 +16,7 @@ func agentCommands() []string {
 	return []string{
 		"submit -- true", "run -- true", "jobs", "show 1", "why 1", "logs 1", "logs -f 1", "wait 1",
 		"cancel 1 2", "move 1", "park 1", "resume 1", "hosts", "drain desk1", "undrain desk1",
-		"hold 1 2", "release 1", "signal 1 USR1", "alter 1 --time 1h", "reserve", "reserve --hosts 1", "reserve cancel r1",
+		"hold 1 2", "release 1", "reserve", "reserve --hosts 1", "reserve cancel r1",
 		"roles status", "roles history", "roles rollback", "each --show 1",
 	}
 }
@@ -144,7 +144,7 @@ func TestAMachineThatIsNoMember(t *testing.T) {
 	sh := newShell(t)
 	checks := make(chan []model.Check, 1)
 	sh.serve(server.Config{Host: "desk1", Doctor: func(context.Context) []model.Check { return <-checks }})
-	for _, line := range append(agentCommands(), "remove desk2") {
+	for _, line := range append(agentCommands(), "remove desk2", "signal 1 USR1", "alter 1 --time 1h") {
 		sh.refuses(line, 1, "lull init", "lull join")
 	}
 	checks <- []model.Check{{Name: "swap", Result: model.CheckWarning, Detail: "none", Remedy: "add some"}}

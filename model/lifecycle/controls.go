@@ -97,6 +97,6 @@ func termsOf(job model.Job) []string {
 	}
 	return []string{
 		"--name " + job.Name, fmt.Sprint("--time ", job.Request.TimeLimit), "--mem " + model.FormatSize(job.Request.MemPerRank),
-		priority, "--begin " + job.Begin.Format(time.RFC3339), fmt.Sprint("--on-evict ", job.Request.OnEvict),
+		priority, "--begin " + job.Begin.Format(time.RFC3339), fmt.Sprint("--on-evict ", job.Request.OnEvict), fmt.Sprint("--grace ", job.Request.OnEvict.Grace),
 	}
 }
