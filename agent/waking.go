@@ -74,11 +74,16 @@ func noting[T any](m *minder, field *T) func(T) {
 	}
 }
 
-func (m *minder) step(ctx context.Context, demand planner.Demand, settled bool) error {
+func (m *minder) snapshot() schedule.PowerSnapshot {
 	m.mu.Lock()
-	lab := m.seen
-	m.mu.Unlock()
-	lab.Hosts, lab.Wanted, lab.Servers = demand.Hosts, demand.Wanted, m.serverNames()
+	defer m.mu.Unlock()
+	return m.seen
+}
+
+func (m *minder) step(ctx context.Context, demand planner.Demand, settled bool) error {
+	noting(m, &m.seen.Wanted)(demand.Wanted)
+	lab := m.snapshot()
+	lab.Hosts, lab.Servers = demand.Hosts, m.serverNames()
 	plan := schedule.PlanPower(lab, time.Now())
 	if !plan.IsEmpty() {
 		// The watches lag, each by its own time, and a host that has just gone to sleep would look as if it had woken.
@@ -132,6 +137,9 @@ func (m *minder) order(ctx context.Context, names []string) {
 		names = slices.Concat(names[:i], names[i+1:], names[i:i+1])
 	}
 	for _, name := range names {
+		if slices.Contains(m.snapshot().Wanted, name) {
+			continue // a job has come meanwhile
+		}
 		if err := (powerOrders{m.agent}).putToSleep(ctx, name, false); err != nil && ctx.Err() == nil {
 			slog.Info("a host stays awake", "host", name, "reason", err)
 		}

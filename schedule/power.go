@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -161,8 +162,14 @@ func (s PowerSnapshot) ObstacleToSleep(host model.Host) string {
 	if obstacle := s.obstacleToWaking(host); obstacle != "" {
 		return obstacle
 	}
-	for _, sleeper := range s.Hosts {
-		if sleeper.State == model.HostAsleep && sleeper.Power != nil && s.canWake(host, sleeper) && !s.hasWaker(sleeper, host.Name) {
+	// A member that can wake one sleeper of a subnet can wake them all.
+	var covered []netip.Prefix
+	for i := range s.Hosts {
+		sleeper := &s.Hosts[i]
+		if sleeper.State != model.HostAsleep || sleeper.Power == nil || !s.canWake(&host, sleeper) || slices.Contains(covered, sleeper.Power.Subnet) {
+			continue
+		}
+		if covered = append(covered, sleeper.Power.Subnet); !s.hasWaker(sleeper, host.Name) {
 			return "no other member could wake " + sleeper.Name
 		}
 	}
@@ -171,7 +178,7 @@ func (s PowerSnapshot) ObstacleToSleep(host model.Host) string {
 
 func (s PowerSnapshot) obstacleToWaking(host model.Host) string {
 	switch {
-	case s.hasWaker(host, ""):
+	case s.hasWaker(&host, ""):
 		return ""
 	case host.Power.ByIPMI():
 		return "no server's agent is running, to reach its BMC"
@@ -179,12 +186,17 @@ func (s PowerSnapshot) obstacleToWaking(host model.Host) string {
 	return fmt.Sprintf("no other member is awake in %s, to send it a magic packet", host.Power.Subnet)
 }
 
-func (s PowerSnapshot) hasWaker(sleeper model.Host, besides string) bool {
-	return slices.ContainsFunc(s.Hosts, func(waker model.Host) bool { return waker.Name != besides && s.canWake(waker, sleeper) })
+func (s PowerSnapshot) hasWaker(sleeper *model.Host, besides string) bool {
+	for i := range s.Hosts {
+		if waker := &s.Hosts[i]; s.canWake(waker, sleeper) && waker.Name != besides {
+			return true
+		}
+	}
+	return false
 }
 
 // canWake leaves IPMI to the servers, which have the passwords. A magic packet passes no router.
-func (s PowerSnapshot) canWake(waker, sleeper model.Host) bool {
+func (s PowerSnapshot) canWake(waker, sleeper *model.Host) bool {
 	if waker.Away() || waker.Name == sleeper.Name {
 		return false
 	}
@@ -197,7 +209,7 @@ func (s PowerSnapshot) canWake(waker, sleeper model.Host) bool {
 // Wakers lists the members that could wake a host, servers first.
 func (s PowerSnapshot) Wakers(sleeper model.Host) (wakers []model.Place) {
 	for _, host := range s.Hosts {
-		if !s.canWake(host, sleeper) {
+		if !s.canWake(&host, &sleeper) {
 			continue
 		}
 		if slices.Contains(s.Servers, host.Name) {

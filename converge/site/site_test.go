@@ -353,3 +353,20 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestRolesGoByAHostsOwnLabelsAndNotByWhatChanges(t *testing.T) {
+	host := model.Host{Name: "desk1", Roles: []string{"old"}, Labels: map[string]string{"stale": "x"}, OwnLabels: map[string]string{"room": "b12"}}
+	plan := mustPlan(t, directory(
+		"site.yaml", `[{labels: {room: a1, rack: r4}}, {hosts: '"b12" in tags && "r4" in tags && "old" not in tags', roles: [a]}]`,
+		"a.yaml", `resources: [{directory: '/{{ join "-" .facts.tags }}'}]`), needs.ForRoles(host))
+	expect(t, "steps and labels", []any{ids(plan), plan.Labels}, "[[directory:/a-b12-desk1-r4-rack-room] map[rack:r4 room:a1]]")
+	for want, dir := range map[string]fs.FS{
+		`cannot depend on "disk"`:  directory("site.yaml", "- hosts: disk > 1G"),
+		`cannot depend on "speed"`: directory("site.yaml", "- roles: [a]", "a.yaml", "resources: [{directory: /a, when: speed > 1}]"),
+		"there is no .facts.link":  directory("site.yaml", "- roles: [a]", "a.yaml", `resources: [{directory: "/{{ .facts.link }}"}]`),
+	} {
+		if _, err := Read(dir).CheckedPlan(needs.ForRoles(host)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

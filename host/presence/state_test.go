@@ -206,3 +206,11 @@ func TestFormatTime(t *testing.T) {
 		}
 	}
 }
+
+func TestProgramsLeftBehindAtALogoutAreNoted(t *testing.T) {
+	s := begin(t, ssh().inState("closing")).isFree()
+	left := s.state.leftRunning
+	if s.see(roster{ssh().ofClass("background").inState("closing"), desktop()}); !left || s.state.leftRunning {
+		t.Errorf("got %t for tmux, and %t for a cron job that is ending", left, s.state.leftRunning)
+	}
+}

@@ -2,6 +2,7 @@ package needs
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser/lexer"
@@ -22,7 +23,7 @@ func Conditions(text string) []string {
 		}
 		return word
 	})))
-	if err != nil || len(tokens) < 2 || len(text) > MaxBytes {
+	if err != nil || len(tokens) < 2 || len(text) > MaxBytes || !utf8.ValidString(text) {
 		return []string{text}
 	}
 	return split([]rune(text), tokens[:len(tokens)-1])
