@@ -153,6 +153,8 @@ func (w *world) mayHaveFailed(job model.Job) bool {
 	switch {
 	case says("could not start"), says("already begun again"), w.era > 0 && w.files[job.ID] == ticksOfWork:
 		return true
+	case w.era > 0 && w.mayRestart[job.ID] && says("was lost"): // the word of its eviction went with the server
+		return true
 	case says("backup"):
 		return w.harmed[job.ID] || w.givenUp[job.ID]
 	case job.Request.Rerun:

@@ -138,7 +138,7 @@ func (h *simHost) carryOutSlowly(id partID, state lifecycle.State, pod *simPod, 
 	case lifecycle.Save:
 		h.agent.interrupts[id]++
 		h.require(!e.MayThaw || state.Job.Parts[id.part].Epoch == state.Epoch, "%s may thaw %v, which it has not claimed", h.name, id)
-		h.require(!e.MayThaw || state.Job.Restarts == h.jobs[id.job-1].Restarts || h.era > 0, "%s may thaw %v, which has begun again", h.name, id)
+		h.require(!e.MayThaw || state.Job.Restarts == h.jobs[id.job-1].Restarts || h.world.era > 0, "%s may thaw %v, which has begun again", h.name, id)
 		pod.thawed, pod.watched, pod.connected = false, false, false
 		h.announce(state.Job, e.Departure)
 		h.answer(id, func(bool) lifecycle.Event { return h.save(id) })

@@ -82,6 +82,9 @@ func TestAGraceEndsThoughTheJobGoesOnAndTheDeskIsCutOff(t *testing.T) {
 	stubborn := s.script("trap 'echo not now' TERM\n"+untilStopped, "--on-evict", "signal:TERM", "--grace", "1s")
 	stubborn.awaitOutput("attempt 1")
 	desk := stubborn.hosts()[0]
+	// Meanwhile another desk warns a script of its time limit, and spares its child.
+	warned := s.script("#!/bin/bash\n#SBATCH --time=1 --signal=B:USR1@58\ntrap 'kill $! && echo warned' USR1\n(trap 'echo child' USR1; until [ -e never ]; do sleep 0.1; done) &\nwait; :\n",
+		"--output", "warned.out", "--needs", fmt.Sprintf("name != %q", desk))
 	s.must(s.lab.Cut(desk))
 	s.Cleanup(func() { s.must(s.lab.Heal(desk)) })
 
@@ -97,4 +100,6 @@ func TestAGraceEndsThoughTheJobGoesOnAndTheDeskIsCutOff(t *testing.T) {
 	s.write("stop", "")
 	stubborn.awaitState(model.JobDone)
 	s.equal("output", stubborn.output(), "attempt 1\nnot now\nattempt 2\n")
+	warned.awaitState(model.JobDone)
+	s.equal("output of the warned script", strings.TrimSpace(s.Read("warned.out")), "warned")
 }

@@ -73,7 +73,7 @@ func readMember(pid int) (member, error) {
 func (m member) isLauncher() bool {
 	name, _, _ := strings.Cut(m.program, ".")
 	return m.inner == 1 || slices.Contains([]string{
-		filepath.Base(podinit.ProgramPath), filepath.Base(podinit.RshPath), "timeout",
+		filepath.Base(podinit.ProgramPath), "timeout",
 		"mpirun", "mpiexec", "prte", "prterun", "prted", "orterun", "orted", "hydra_pmi_proxy", "pvmd", "pvmd3", "pvmgs",
 	}, name)
 }
@@ -115,8 +115,13 @@ func (a Audience) choose(members []member, signal syscall.Signal) []member {
 	return slices.DeleteFunc(expecting, func(m member) bool { return m.isShell() && above[m.pid] })
 }
 
-// scriptOf finds the first process after init. Ids that have wrapped round begin again above it.
+// scriptOf finds init's first child but for PVM's daemon. Ids that have wrapped round begin again above it.
 func scriptOf(members []member) []member {
 	slices.SortFunc(members, func(a, b member) int { return cmp.Compare(a.inner, b.inner) })
-	return members[min(len(members), 1):min(len(members), 2)]
+	for _, m := range members {
+		if m.parent == members[0].pid && !strings.HasPrefix(m.program, "pvmd") {
+			return []member{m}
+		}
+	}
+	return nil
 }

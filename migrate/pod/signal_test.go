@@ -23,10 +23,11 @@ func TestSignalsHaveTheKernelsNumbers(t *testing.T) {
 
 func TestWhoGetsASignal(t *testing.T) {
 	const all, usr1 = ^uint64(0), 1 << (syscall.SIGUSR1 - 1)
-	// Init, the script, mpirun with its rsh and one rank, and tee.
+	// Init, PVM, the script, mpirun with its rsh and one rank, and tee.
 	pod := func(script, rank member) []member {
 		return []member{
 			{pid: 1, inner: 1, program: "lull-pod", caught: all},
+			{pid: 7, inner: 8, parent: 1, program: "pvmd", caught: all},
 			{pid: 2, inner: 9, parent: 1, program: "bash", caught: script.caught},
 			{pid: 3, inner: 10, parent: 2, program: "prte", caught: all},
 			{pid: 4, inner: 11, parent: 3, program: "lull-pod", caught: all},
