@@ -44,7 +44,7 @@ func (t *transition) evict(reason string) {
 	case choice.Kind == model.EvictSignal && t.Phase == Resident && t.mayRun():
 		grace := min(cmp.Or(choice.Grace, model.DefaultGrace), t.longestGrace())
 		t.Departures++
-		t.Evicted, t.Reason = evicted, fmt.Sprintf("%s, and the job has %s from SIG%s to save itself", reason, grace, choice.Signal)
+		t.Evicted, t.Reason = evicted, fmt.Sprintf("the job has %s from SIG%s to save itself, since %s", grace, choice.Signal, reason)
 		t.beginGrace(model.Notice{Signal: choice.Signal, Grace: grace, Cause: cause})
 		news := t.departure()
 		news.Notice = t.Notice
