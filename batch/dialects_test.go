@@ -86,6 +86,7 @@ func TestGridEngine(t *testing.T) {
 		"-S /bin/bash":                           "shell=#!/bin/bash",
 		"-cwd -j y -V":                           "start=; out=~/run/job.sh.o%j; err=; $SEA=north",
 		"-wd logs -o $JOB_NAME.$JOB_ID -i in":    "dir=~/run/logs; out=~/run/logs/job.sh.%j; in=~/run/logs/in",
+		"-t 1-100:10":                            "$SGE_TASK_LAST=100",
 		"-tc 2 -t 2-10:2 -o ~/run/logs":          "array=2-10:2%2; out=~/run/logs/job.sh.o%A.%a",
 		"-pe mpi 8 -l h_vmem=2G,h_rt=1::":        "ranks=8; hosts=0; mem=2G; time=1h0m0s; $PE=mpi",
 		"-pe smp 4 -l mem_free=500m":             "ranks=4; hosts=1; bytes=500000000",

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"lull/model"
 )
 
 // What directives begin with.
@@ -17,6 +19,8 @@ const (
 	lsfPrefix        = "#BSUB"
 	slurmPrefix      = "#SBATCH"
 )
+
+const maxDirectiveBytes = 16 << 10
 
 // A directive is a line of a script that is meant for a batch system.
 type directive struct {
@@ -33,10 +37,13 @@ var directivePattern = regexp.MustCompile(`^([ \t]*)(?:(#\$)[\s\x{a0}]*(\p{Pd}.*
 
 // directives finds those of every dialect.
 func (s Script) directives() (found []directive) {
-	number, afterCommand := s.skipped, false
+	number, afterCommand, afterColon := s.skipped, false, false
 	for line := range strings.SplitSeq(string(s.Text), "\n") {
 		number++
-		if content := strings.TrimSpace(line); content != "" && content[0] != '#' && content != ":" {
+		// To PBS a lone colon, which old scripts have for "#!", is no command.
+		if content := strings.TrimSpace(line); content == ":" {
+			afterColon = true
+		} else if content != "" && content[0] != '#' {
 			afterCommand = true
 		}
 		match := directivePattern.FindStringSubmatch(line)
@@ -46,7 +53,7 @@ func (s Script) directives() (found []directive) {
 		written := match[2] + match[4]
 		dir := directive{line: number, prefix: strings.ToUpper(written), text: strings.TrimSpace(match[3] + match[5])}
 		switch {
-		case afterCommand && dir.prefix != gridEnginePrefix:
+		case dir.prefix != gridEnginePrefix && (afterCommand || afterColon && dir.prefix != pbsPrefix):
 			dir.flaw = "it comes after the first command; move it up"
 		case written != dir.prefix:
 			dir.flaw = "it is not in capitals; write " + dir.prefix
@@ -94,7 +101,10 @@ func (d *draft) read(g grammar, file string, directives []directive) error {
 }
 
 func (d *draft) readOne(g grammar, dir directive) error {
-	words, err := splitWords(dir.text)
+	if len(dir.text) > maxDirectiveBytes {
+		return fmt.Errorf("the directive is over %s; split it into several", model.FormatSize(maxDirectiveBytes))
+	}
+	words, err := g.split(dir.text)
 	if err != nil {
 		return d.judge(dir.String(), err)
 	}
@@ -115,8 +125,9 @@ func (d *draft) readOne(g grammar, dir directive) error {
 	return d.judge(dir.String(), fmt.Errorf("%.80q is not an option; %s", rest[0], remedy))
 }
 
-// splitWords splits a directive as a shell would, with no expansion, and drops its comment.
-func splitWords(text string) (words []string, err error) {
+// split splits a directive as a shell would, with no expansion, and drops its comment.
+// To Slurm a backslash escapes between quotes too.
+func (g grammar) split(text string) (words []string, err error) {
 	var word strings.Builder
 	var quote rune
 	// In "-v A='1,2'" the quotes are the list's own.
@@ -132,7 +143,7 @@ func splitWords(text string) (words []string, err error) {
 			if begun = true; keepQuotes {
 				word.WriteString(char)
 			}
-		case quote != 0:
+		case quote != 0 && (r != '\\' || g.prefix != slurmPrefix):
 			word.WriteString(char)
 		case r == '#' && !begun:
 			return words, nil

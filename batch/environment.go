@@ -76,6 +76,13 @@ func (d *draft) exportOrigin(prefix, workDir string, names ...string) {
 	d.exports.values[prefix+"HOST"], d.exports.values[prefix+"WORKDIR"] = d.from.Host, workDir
 }
 
+// exportRangeEnd gives 100 for 1-100:10, whose last task is 91. Scripts cut their last stretch of work by it.
+func (d *draft) exportRangeEnd(name string) {
+	if spans := d.Array.Spans; len(spans) > 0 {
+		d.exports.values[name] = fmt.Sprint(spans[len(spans)-1].Last)
+	}
+}
+
 func (d *draft) environment() [][]byte {
 	values := map[string]string{}
 	maps.Copy(values, d.from.Env)

@@ -94,6 +94,8 @@ func checkCommand(name string) error {
 	switch {
 	case err == nil || errors.Is(err, exec.ErrDot):
 		return nil
+	case name == "srun" || name == "pbsdsh" || name == "blaunch": // Every pod has these.
+		return nil
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf(`you may not execute %s; run "chmod +x" on it, or leave out "--" if it is a script`, name)
 	case strings.Contains(name, "/"):

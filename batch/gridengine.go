@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -75,6 +77,7 @@ func gridEngineGrammar() grammar {
 }
 
 func gridEngineResources() effect {
+	pbs := pbsResources().byName()
 	return named(table[effect]{
 		"h_rt":                           sets(func(d *draft) *time.Duration { return &d.request.TimeLimit }, gridEngineTime),
 		"s_rt":                           sets(func(d *draft) *time.Duration { return &d.gridEngine.softLimit }, gridEngineTime),
@@ -99,6 +102,10 @@ func gridEngineResources() effect {
 	}, func(d *draft, item string) error {
 		test, err := siteResource(item)
 		name, _, _ := strings.Cut(item, "=")
+		// PBS's own, with a mistake in its value, must not pass for a label.
+		if _, isPBS := pbs[strings.ToLower(name)]; isPBS {
+			return errUnknown
+		}
 		return cmp.Or(err, d.need(name, test))
 	})
 }
@@ -253,7 +260,7 @@ func onlyNo(why string) effect {
 
 func settleGridEngine(d *draft) error {
 	p := &d.places
-	variables := map[string]string{"JOB_ID": d.idMark(), "JOB_NAME": d.fileName(), "TASK_ID": d.indexOr("undefined"), "HOSTNAME": "pod0"}
+	variables := map[string]string{"JOB_ID": d.idMark(), "JOB_NAME": d.fileName(), "TASK_ID": d.indexOr("0"), "HOSTNAME": "pod0"}
 	if p.dir = under(d.from.Dir, d.expand(p.dir, variables)); p.dir == "" {
 		p.start = d.from.Home
 	}
@@ -273,6 +280,8 @@ func settleGridEngine(d *draft) error {
 		p.error, p.errorNamed = "", false
 	}
 	d.exportOrigin("SGE_O_", d.from.Dir, "HOME", "LOGNAME", "PATH", "MAIL", "SHELL", "TZ")
+	d.exports.values["SGE_CWD_PATH"], d.exports.values["SGE_STDIN_PATH"] = filepath.Clean(start), filepath.Clean(cmp.Or(p.input, os.DevNull))
+	d.exportRangeEnd("SGE_TASK_LAST")
 	d.settleTaskLimit()
 	d.settleSlots()
 	d.settleSoftLimit()

@@ -116,7 +116,7 @@ func (w work) dialectOf(prefix string, flags []string, usual model.Dialect) mode
 	options := slices.Clone(flags)
 	for _, dir := range w.directives {
 		if dir.prefix == prefix && dir.flaw == "" {
-			words, _ := splitWords(dir.text) // Reading the directive reports the error.
+			words, _ := grammar{}.split(dir.text) // Reading the directive reports the error.
 			options = append(options, words...)
 		}
 	}

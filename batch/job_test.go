@@ -25,6 +25,8 @@ func TestWhichLinesAreDirectives(t *testing.T) {
 		"#PBS -l nodes=2 \\\n -N a\n":             "error~next line",
 		"#!/bin/bash -l\n#$ -S /bin/bash\n":       "shell=#!/bin/bash -l",
 		"#PBS -N a\n#SBATCH -J b\n":               "error~--dialect torque or --dialect slurm",
+		":\n#PBS -N a\n#SBATCH -J b":              "name=a; warnings~after the first command",
+		"#PBS -" + strings.Repeat("V", 1<<17):     "error~over 16K",
 		"#PBS -J 1-2\necho $PBS_ARRAYID":          "dialect=torque",
 		"date\n" + strings.Repeat("#PBS -V\n", 9): "warnings~job.sh:5: this and later lines; warnings~6 in all",
 	} {
@@ -97,6 +99,7 @@ func TestQsub(t *testing.T) {
 		{"#PBS -N a", "-cwd job.sh", "error~has #PBS directives; error~Grid Engine's"},
 		{"#PBS -N a", "job.sh x", "error~-F"},
 		{"#SBATCH -n 2", "job.sh", "error~lull submit"},
+		{"date", "-l walltime=soon", "error~HH:MM:SS"},
 		{"date", "-I", "error~no terminal"},
 		{"date", "-cwd -l gpu=1 job.sh", "error~GPUs"},
 		{"date", "-cwd -bogus job.sh", `error~"-bogus"`},

@@ -182,6 +182,7 @@ func settleLSF(d *draft) error {
 	if d.Append && d.lsf.overwrites {
 		d.warn("one output file is to be overwritten and the other appended to, and Lull appends to both; use -oo with -eo")
 	}
+	d.exportRangeEnd("LSB_JOBINDEX_END")
 	d.exports.values["LS_SUBCWD"], d.exports.values["LSB_SUB_HOST"] = d.from.Dir, d.from.Host
 	if r.Ranks = cmp.Or(r.Ranks, r.Hosts*max(r.PerHost, 1), 1); r.PerHost > 0 && r.Hosts == 0 {
 		r.Hosts = divideUp(r.Ranks, r.PerHost)

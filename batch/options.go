@@ -146,11 +146,11 @@ func (g grammar) lex(words []string) (settings []setting, rest []string, err err
 func (g grammar) find(word string) (s setting, attached string, err error) {
 	name := word
 	if _, known := g.options[name]; !known {
-		switch isName := !strings.ContainsFunc(word[1:], func(r rune) bool { return !unicode.IsLetter(r) }); {
+		switch {
 		case word[1] == '-':
 			name, attached, _ = strings.Cut(word, "=")
 			name = g.complete(name)
-		case g.attached && (g.clustered || !isName):
+		case g.attached && (g.clustered || strings.TrimFunc(word[1:], unicode.IsLetter) != ""):
 			name, attached = word[:2], word[2:]
 		}
 	}

@@ -32,7 +32,7 @@ var errNotPBS = errors.New("PBS has no such option: it is Grid Engine's; use one
 func pbsGrammar() grammar {
 	options := table[option]{
 		"-N":             valued(setName),
-		"-l":             valued(listed(pbsResources())),
+		"-l":             valued(listed(named(pbsResources(), nil))),
 		"-W":             valued(pbsAttributes()),
 		"-o":             valued(setOutput),
 		"-e":             valued(setError),
@@ -43,7 +43,7 @@ func pbsGrammar() grammar {
 		"-S":             valued(setShell),
 		"-V":             flag(exportAll),
 		"-v":             valued(exportList),
-		"-F":             valued(sets(func(d *draft) *[]string { return &d.pbs.args }, splitWords)),
+		"-F":             valued(sets(func(d *draft) *[]string { return &d.pbs.args }, grammar{}.split)),
 		"-t -J":          valued(setArray),
 		"-a":             valued(beginAtStamp),
 		"-h":             flag(setHold),

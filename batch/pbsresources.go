@@ -17,9 +17,9 @@ import (
 const gpuNames = "gpu gpus ngpus ngpu num_gpus gpu_card gpu_type gpu_model gpu_c cuda mics naccelerators accelerator"
 
 // pbsResources are those of -l.
-func pbsResources() effect {
+func pbsResources() table[effect] {
 	bytes := sizeIn(inBytes)
-	return named(table[effect]{
+	return table[effect]{
 		"walltime max_walltime": sets(func(d *draft) *time.Duration { return &d.request.TimeLimit }, pbsTime),
 		"nodes":                 pbsNodes,
 		"select":                pbsSelect,
@@ -43,7 +43,7 @@ func pbsResources() effect {
 		"advres":            refused(noBookings),
 		"cput pcput file nice min_walltime soft_walltime software other opsys":      noEffect,
 		"jobfs storage iointensive scratch qos partition naccesspolicy gres signal": noEffect,
-	}, nil)
+	}
 }
 
 var fraction = regexp.MustCompile(`\.\d+$`)

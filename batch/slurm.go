@@ -19,6 +19,7 @@ type slurmDraft struct {
 	mostNodes int
 	// threadsGiven is set if the script has --cpus-per-task, and so its variable.
 	threadsGiven bool
+	account      string
 }
 
 func slurmGrammar() grammar {
@@ -58,7 +59,11 @@ func slurmGrammar() grammar {
 		"--uid":                              valued(onlyOwnUser),
 		"--parsable --ignore-pbs --use-min-nodes": flag(harmless),
 
-		"-A --account -q --qos --comment --wckey --mail-type --mail-user -M --clusters --cluster-constraint -L --licenses":     valued(noEffect),
+		"-A --account": valued(func(d *draft, name string) error {
+			d.slurm.account = name
+			return errNoEffect
+		}),
+		"-q --qos --comment --wckey --mail-type --mail-user -M --clusters --cluster-constraint -L --licenses":                  valued(noEffect),
 		"-m --distribution --hint --mem-bind --cpu-freq --threads-per-core --cores-per-socket -B --extra-node-info --switches": valued(noEffect),
 		"--ntasks-per-core --ntasks-per-socket -S --core-spec --thread-spec --network --power --profile --acctg-freq --tmp":    valued(noEffect),
 		"--time-min --kill-on-invalid-dep --wait-all-nodes --delay-boot --mcs-label --gres-flags --extra --gid":                valued(noEffect),
@@ -177,6 +182,9 @@ func settleSlurm(d *draft) error {
 		*file = under(cmp.Or(p.dir, d.from.Dir), name)
 	}
 	d.exports.values["SLURM_SUBMIT_DIR"], d.exports.values["SLURM_SUBMIT_HOST"] = d.from.Dir, d.from.Host
+	if d.slurm.account != "" {
+		d.exports.values["SLURM_JOB_ACCOUNT"] = d.slurm.account
+	}
 	d.slurm.threadsGiven = d.request.Threads > 0
 	return d.settleSlurmHosts()
 }

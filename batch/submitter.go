@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"os/user"
+	"os/exec"
+	"strconv"
 	"strings"
 	"time"
 
@@ -41,12 +42,10 @@ func Here() (Submitter, error) {
 		name, value, _ := strings.Cut(variable, "=")
 		s.Env[name] = value
 	}
-	account, err := user.Current()
-	if err != nil {
-		// The agent refuses a user with no account, and says what to do.
-		account = &user.User{HomeDir: s.Dir}
-	}
-	s.User, s.Home = account.Username, cmp.Or(s.Env["HOME"], account.HomeDir)
+	// A static program knows no account from LDAP. The agent refuses a user who has none, and says what to do.
+	entry, _ := exec.Command("/usr/bin/getent", "passwd", strconv.Itoa(os.Getuid())).Output()
+	account := strings.Split(string(entry)+":::::", ":")
+	s.User, s.Home = account[0], cmp.Or(s.Env["HOME"], account[5], s.Dir)
 	s.Host, err = os.Hostname()
 	return s, err
 }

@@ -53,6 +53,22 @@ func TestAJobTakesItsSubmittersSurroundings(t *testing.T) {
 	}
 }
 
+func TestDirectivesReachTheQueue(t *testing.T) {
+	t.Parallel()
+	r := newRoom(t)
+	r.write("prep.sh", "#SBATCH -J prep -N 2 -o 5%%-%j.log -e err\ndate\n")
+	r.write("next.sh", "#$ -cwd -hold_jid prep -sync y -m e\ndate\n")
+	r.succeeds("submit", "--on-evict", "signal:term", "--grace", "20s", "prep.sh").printsOnly("1\n")
+	r.succeeds("show", "1", "--json").printsJSON(`{"name": "prep", "dialect": "slurm", "output": "` + r.dir + `/5%-1.log",
+		"error_output": "` + r.dir + `/err", "request": {"hosts": 2, "on_evict": "signal:TERM", "grace_s": 20}}`)
+	waiting := r.start("submit", "next.sh")
+	r.awaitText(&waiting.stdout, "2\n")
+	r.succeeds("show", "2", "--json").printsJSON(`{"after": [{"job": 1, "when": "any"}], "output": "` + r.dir + `/next.sh.o2"}`)
+	r.succeeds("cancel", "2.lull")
+	waiting.exits(1)
+	r.awaitText(&waiting.stderr, "without effect in Lull: #$ -m e\nlull: job 2 is cancelled")
+}
+
 func TestSubmitSaysAtOnceWhatWillNotWork(t *testing.T) {
 	t.Parallel()
 	r := newRoom(t)

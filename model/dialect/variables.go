@@ -68,13 +68,14 @@ func (s *setting) gridEngine() {
 	s.file(peFile, s.each(func(n node) string {
 		return fmt.Sprintf("%s %s %s@%[1]s UNDEFINED", n.name, s.cores(n), s.queue())
 	}), "PE_HOSTFILE")
-	s.set("undefined", "SGE_TASK_ID", "SGE_TASK_FIRST", "SGE_TASK_LAST", "SGE_TASK_STEPSIZE")
-	if s.task != nil {
-		s.set(s.task.Index, "SGE_TASK_ID")
-		s.set(s.task.Of.First, "SGE_TASK_FIRST")
-		s.set(s.task.Of.Last, "SGE_TASK_LAST")
-		s.set(s.task.Of.Step, "SGE_TASK_STEPSIZE")
+	if s.task == nil {
+		s.set("undefined", "SGE_TASK_ID", "SGE_TASK_FIRST", "SGE_TASK_LAST", "SGE_TASK_STEPSIZE")
+		return
 	}
+	// SGE_TASK_LAST is the end of the range as it was written, and so is set on submission.
+	s.set(s.task.Index, "SGE_TASK_ID")
+	s.set(s.task.Of.First, "SGE_TASK_FIRST")
+	s.set(s.task.Of.Step, "SGE_TASK_STEPSIZE")
 }
 
 func (s *setting) dqs() {
@@ -103,7 +104,6 @@ func (s *setting) lsf() {
 	s.set(0, "LSB_JOBINDEX")
 	if s.task != nil {
 		s.set(s.task.Index, "LSB_JOBINDEX")
-		s.set(s.task.Of.Last, "LSB_JOBINDEX_END")
 		s.set(s.task.Of.Step, "LSB_JOBINDEX_STEP")
 		s.set(fmt.Sprintf("%s[%d]", s.job.Name, s.task.Index), "LSB_JOBNAME")
 		s.set(fmt.Sprintf("%d[%d]", s.task.Series, s.task.Index), "LSB_BATCH_JID")
