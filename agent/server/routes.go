@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -111,7 +112,7 @@ func (s *server) admit(access access, r *http.Request) error {
 		return nil
 	case s.Catalog == nil:
 		return refuse(http.StatusPreconditionFailed,
-			`%s is not a member of a cluster; start one with "sudo lull init", or join one with "sudo lull join TOKEN"`, s.Host)
+			`%s is not a member of a cluster; start one with "sudo lull init", or join one with "sudo lull join TOKEN"`, cmp.Or(s.Host, "this machine"))
 	case access == anyone:
 		return nil
 	case access == adminOnly:
