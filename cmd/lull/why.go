@@ -86,7 +86,7 @@ func account(job api.Job) string {
 func why(job api.Job) string {
 	switch {
 	case job.Tasks != nil:
-		return strings.TrimPrefix(job.Reason+"; "+progress(job), "; ")
+		return cmp.Or(job.Reason, progress(job))
 	case job.ExitCode != nil:
 		reason := job.Reason
 		if reason == "" {
