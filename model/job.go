@@ -83,6 +83,10 @@ type Job struct {
 	Turn time.Time `json:"turn,omitzero"`
 	// Overtook lists the jobs whose turn it was when this one got its hosts. It gives way to them.
 	Overtook []JobID `json:"overtook,omitempty"`
+	// Preempting is set while other jobs leave for this one, which then has first call on their room.
+	Preempting bool `json:"preempting,omitempty"`
+	// Seated is when, by the planner's clock, it first got hosts, or got them back after a preemption.
+	Seated time.Time `json:"seated,omitzero"`
 	// Displaced is set from when the job is preempted until it has hosts again.
 	Displaced bool `json:"displaced,omitempty"`
 	// Unsavable is set once preempting the job has failed.

@@ -21,7 +21,7 @@ type Entry struct {
 	// Job is the snapshot's own record until edit is called.
 	*model.Job
 	User, Account *Standing
-	// Stay is how long it has run without a break, and Left what is left of its time limit.
+	// Stay is how long it has run since it started or was last preempted, and Left what is left of its time limit.
 	Stay, Left time.Duration
 
 	before *model.Job
@@ -97,7 +97,8 @@ func (p *planning) measure(e *Entry) {
 	if e.RunningSince.IsZero() {
 		return
 	}
-	e.Stay = p.since(e.RunningSince)
+	// The running time is by the hosts' clocks, and one that is wrong must not have a job preempted again at once.
+	e.Stay = min(e.RunTime(p.now), p.since(e.Seated))
 	if p.Drawing[e.User.Name] += e.Request.Cores(); e.Account != e.User {
 		p.Drawing[e.Account.Name] += e.Request.Cores()
 	}

@@ -12,7 +12,8 @@ const patience = 24 * time.Hour
 
 // The tiers of the queue. The policy orders only the last.
 const (
-	underWay = iota - 2
+	preempting = iota - 3
+	underWay
 	atTheFront
 	inLine
 )
@@ -29,7 +30,9 @@ func (p *planning) order(waiting []*Entry) []*Entry {
 	for _, line := range lines {
 		slices.SortStableFunc(line, func(a, b *Entry) int { return b.Request.Priority - a.Request.Priority })
 		for _, e := range line {
-			if len(e.Parts) > 0 && !e.Displaced {
+			if e.Preempting {
+				tiers[e] = preempting
+			} else if len(e.Parts) > 0 && !e.Displaced {
 				tiers[e] = underWay
 			} else if (!e.Turn.IsZero() || overdue[e]) && e.Request.Priority == line[0].Request.Priority {
 				tiers[e] = atTheFront

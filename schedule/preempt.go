@@ -80,6 +80,8 @@ func (p *planning) preempt(e *Entry, find search) string {
 	}
 	p.promise(e, seats)
 	p.takeTurn(e)
+	p.overtake(e.edit())
+	e.Preempting = true
 	slices.Sort(ousted)
 	if ousted = slices.Compact(ousted); len(ousted) != 1 {
 		return fmt.Sprintf("it starts when %d other jobs have been moved or parked", len(ousted))
@@ -166,7 +168,7 @@ func (p *planning) clear(s seat, e *Entry, count int) (ousted []string) {
 		job := t.edit()
 		if !job.Displaced {
 			t.count(-1)
-			job.Displaced = true
+			job.Displaced, job.Overtook = true, nil
 			job.Note(p.now, "preempted for job %d, of %s", e.ID, e.Owner.Name)
 		}
 		if part := &job.Parts[t.part]; part.Live() && part.Host.Name == s.Name {

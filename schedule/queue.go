@@ -84,6 +84,9 @@ func shapeOf(e *Entry) shape {
 
 // serve gives a job all the hosts that it lacks, or none.
 func (p *planning) serve(e *Entry) {
+	if e.Preempting {
+		e.edit().Preempting = false // unless it still is
+	}
 	reason, placed := p.limit(e), false
 	switch {
 	case reason == "" && (p.effort > 0 || e.ID == p.asked):
@@ -183,12 +186,12 @@ func (p *planning) makeWay(e *Entry, find search) (reason string, behind bool) {
 
 // place offers each seat's host its part.
 func (p *planning) place(e *Entry, seats []seat) {
-	job, overtook := e.edit(), e.Overtook
+	job := e.edit()
 	if job.Displaced || !e.hasPlacedPart() {
 		e.count(1)
 	}
-	if job.Displaced {
-		overtook = nil
+	if job.Displaced || len(job.Parts) == 0 {
+		job.Seated = p.now
 	}
 	if len(job.Parts) == 0 && job.Request.Restartable() {
 		job.Lease = p.Lease
@@ -206,14 +209,19 @@ func (p *planning) place(e *Entry, seats []seat) {
 		}
 		p.idleCores -= part.Ranks * job.Request.Threads
 	}
+	p.overtake(job)
+	job.Turn, job.Displaced, job.Parking = time.Time{}, false, false
+}
+
+// overtake notes the jobs ahead whose turn it is. For those that wait for people, it now is.
+func (p *planning) overtake(job *model.Job) {
 	for _, passed := range p.awaitingPeople {
 		if p.takeTurn(passed) {
 			p.atFront = append(p.atFront, passed.ID)
 		}
 	}
-	overtook = slices.Compact(slices.Sorted(slices.Values(slices.Concat(overtook, p.atFront))))
-	job.Overtook = slices.DeleteFunc(overtook, func(id model.JobID) bool { return p.byID[id] == nil })
-	job.Turn, job.Displaced, job.Parking, p.awaitingPeople = time.Time{}, false, false, nil
+	overtook := slices.Compact(slices.Sorted(slices.Values(slices.Concat(job.Overtook, p.atFront))))
+	job.Overtook, p.awaitingPeople = slices.DeleteFunc(overtook, func(id model.JobID) bool { return p.byID[id] == nil }), nil
 }
 
 // takeTurn reports whether the job has only now come to the front.
