@@ -19,7 +19,7 @@ import (
 	"lull/model"
 )
 
-const bmcPassword = "open sesame"
+const bmcPassword = "open-sesame"
 
 // A card stands in for the hardware that wakes a suspended desk.
 type card struct {
@@ -72,7 +72,7 @@ func (s *story) suspendable(desk string) *card {
 func (s *story) simulateBMC() {
 	unpacked, err := s.lab.Unpack(s.ctx, "openipmi", "ipmitool")
 	s.must(err)
-	s.undo(lab.Head, "systemctl stop bmc; rm -rf /run/bmc /etc/lull/bmc /usr/local/bin/ipmitool")
+	s.undo(lab.Head, "rm -rf /run/bmc /etc/lull/bmc /usr/local/bin/ipmitool; systemctl stop bmc")
 	s.root(lab.Head, `libraries=$(echo `+unpacked+`/usr/lib/*-linux-gnu)
 		printf '#!/bin/sh\necho "$@" >>/run/bmc/arguments\nLD_LIBRARY_PATH=%s exec %s "$@"\n' $libraries `+unpacked+`/usr/bin/ipmitool >/usr/local/bin/ipmitool
 		mkdir /run/bmc /etc/lull/bmc; cd /run/bmc
@@ -184,7 +184,7 @@ func TestIdleDesksSleepAndAreWokenForJobsAndRoles(t *testing.T) {
 	s.equal("wakings for the job and the revision", card.wakes.Load(), 2)
 
 	s.awaitSuspend(byLAN)
-	s.equal("output of a command", strings.Contains(s.root(lab.Head, `lull each --needs 'name == "`+byLAN+`"' -- echo good morning`), "good morning"), true)
+	s.equal("output of a command", strings.Contains(s.root(lab.Head, `lull each --wait --needs 'name == "`+byLAN+`"' -- echo good morning`), "good morning"), true)
 	s.awaitSuspend(byLAN)
 
 	s.equal("whether the occupied desk and the one that cannot be woken are up", s.lab.IsUp(occupied) && s.lab.IsUp(unwakeable), true)
