@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -67,25 +66,13 @@ func TestAHostWithWorkStaysAwakeAndSavesItIfMadeToSleep(t *testing.T) {
 		if (action.id == "org.freedesktop.login1.suspend-ignore-inhibit" && subject.user == "root") return polkit.Result.YES;
 	});`), 0o644))
 	s.root(desk, "dpkg --install "+debs)
-	// logind is real. The kernel is everyone's, so both its switch and the program that throws it are stood in for.
-	const override = "/run/systemd/system/systemd-suspend.service.d"
-	s.undo(desk, "touch /run/wake; umount /sys/power; rmdir /sys/power; mount -o remount,ro /sys; rm -r "+override+"; systemctl daemon-reload")
-	s.root(desk, `[ "$(stat -fc %T /sys)" = tmpfs ]; mount -o remount,rw /sys; mkdir /sys/power
-		mount -t tmpfs tmpfs /sys/power; echo mem >/sys/power/state; echo '[deep]' >/sys/power/mem_sleep
-		mkdir -p `+override+`
-		printf '[Service]\nExecStart=\nExecStart=sh -c "touch /run/asleep; until test -e /run/wake; do sleep 0.1; done"\n' >`+override+`/story.conf
-		systemctl daemon-reload
-		if systemctl suspend --check-inhibitors=yes; then exit 1; fi
+	s.suspendable(desk)
+	s.undo(desk, "rm -f /run/suspended")
+	s.root(desk, `if systemctl suspend --check-inhibitors=yes; then exit 1; fi
 		systemctl suspend --check-inhibitors=no`)
 	serial.awaitRunningWithout(desk)
 	s.awaitHost(desk, model.HostDrained, "going to sleep")
-	s.eventually("the sleep", func() error {
-		if s.root(desk, "ls /run/asleep || :") == "" {
-			return errors.New("it is awake")
-		}
-		return nil
-	})
-	s.root(desk, "touch /run/wake")
+	s.awaitOn(desk, "rm /run/suspended")
 	s.awaitHost(desk, model.HostFree, "")
 	awaitBlocked(false)
 	s.write("go", "")

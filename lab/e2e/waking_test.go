@@ -159,6 +159,7 @@ func TestIdleDesksSleepAndAreWokenForJobsAndRoles(t *testing.T) {
 	s.awaitKeptAwake(occupied, "someone is logged in")
 	s.awaitKeptAwake(unwakeable, "the driver of eth0 offers no Wake-on-LAN")
 	s.awaitKeptAwake(byIPMI, "there is no password for the BMC; put it in /etc/lull/bmc/desk2")
+	s.contains(s.root(unwakeable, "lull doctor"), "it stays awake: the driver of eth0 offers no Wake-on-LAN; turn it on")
 	s.refused(lab.Root, lab.Head, "lull power sleep "+occupied, 1, "someone is logged in")
 	s.refused(lab.Modeller, lab.Head, "lull power wake "+byLAN, 1, "for admins")
 	s.root(lab.Head, "umask 077; echo wrong >/etc/lull/bmc/"+byIPMI)
