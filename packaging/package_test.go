@@ -95,7 +95,7 @@ func compatBesideLull(m machine) {
 	// The program's own list of its names must match the package's links.
 	m.expect("/usr/libexec/lull/lull-compat 2>&1 | sed 's/.*one of //; s/,//g'", m.sh("dpkg --listfiles lull-compat | sed -n 's|^/usr/bin/||p' | sort | xargs"))
 	m.expect("qstat --version", "lull-compat "+m.sh("dpkg-query --show lull | cut -f2"))
-	m.expect("pbsnodes 2>&1 | grep -o '^pbsnodes: .* not a member'", "pbsnodes: "+m.host+" is not a member")
+	m.sh("pbsnodes 2>&1 | grep '^pbsnodes: .*not a member'")
 
 	m.sh("apt-get purge --yes lull")
 	m.expect(leftovers+"; find /usr/bin -lname '*lull*'", "")

@@ -47,6 +47,7 @@ func TestScriptsDriveTheLabWithQsubAndItsFamily(t *testing.T) {
 	s.undo(lab.Head, "pbsnodes -c "+desk)
 	s.root(lab.Head, "pbsnodes -o -N 'new fan' "+desk)
 	sh(fmt.Sprintf("while :; do qstat -f %s >polled; grep -q 'job_state = [RS]' polled; ! grep exec_host polled | grep -qv %s || break; sleep 0.05; done", first, desk))
+	s.equal("moves", running.awaitRunningWithout(desk).Moves, 1)
 	s.awaitHost(desk, model.HostDrained, "new fan")
 	s.contains(sh("pbsnodes -ln"), desk, "offline", "new fan")
 	sh("touch go; while qstat " + second + " >/dev/null 2>&1; do sleep 0.1; done")
