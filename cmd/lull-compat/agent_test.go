@@ -73,10 +73,6 @@ func taskOf(series model.JobID, index int) func(*api.Job) {
 	return func(job *api.Job) { job.Task = &model.Task{Series: series, Index: index, Count: 6} }
 }
 
-func writtenFor(dialect model.Dialect) func(*api.Job) {
-	return func(job *api.Job) { job.Dialect = dialect }
-}
-
 func host(name string, state model.HostState, reason string) api.Host {
 	return api.Host{Name: name, State: state, Reason: reason, Cores: 2, MemBytes: 7 << 30, Facts: map[string]any{
 		"arch": "x86_64", "sockets": 1, "cores": 2, "threads": 4, "mem": 8 << 30, "mem_available": 15 << 29, "tags": []string{name, "ocean"},
@@ -105,7 +101,7 @@ func newSite(t *testing.T) *site {
 	}
 	s.unlisted = []api.Job{queued(47, "sweep", taskOf(45, 3), ended(model.JobFailed, new(9)), func(j *api.Job) { j.Ended = time.Now().Add(-time.Hour) })}
 	s.hosts = []api.Host{
-		host("desk1", model.HostWorking, ""), host("desk2", model.HostWorking, ""), host("desk3", model.HostWorking, ""),
+		host("desk1", model.HostWorking, "job 41"), host("desk2", model.HostWorking, ""), host("desk3", model.HostWorking, ""),
 		host("desk4", model.HostInUse, "bob is at the desk"), host("desk5", model.HostDrained, "drained by root"), host("desk6", model.HostDown, "it vanished"),
 	}
 	// A test's own directory may have too long a path for a socket.

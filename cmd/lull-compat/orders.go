@@ -133,8 +133,11 @@ func (p *program) give(ctx context.Context, line commandLine, o order) error {
 			err = &api.Error{Status: http.StatusConflict, Message: fmt.Sprintf(
 				"task %d is not a job of its own until it is about to start; name the whole array, %d", job.Task.Index, job.Task.Series)}
 		}
-		if job.Over() && refusedWith(err, http.StatusConflict) {
-			err = errFinished
+		if job.ID != 0 && refusedWith(err, http.StatusConflict) {
+			// It may have ended only just now.
+			if latest, _ := p.agent.Job(ctx, job.ID); latest.Over() {
+				err = errFinished
+			}
 		}
 		switch {
 		case api.Temporary(err):

@@ -95,8 +95,8 @@ func (p *program) listNodes(ctx context.Context, line commandLine) error {
 	for _, n := range nodes {
 		switch state := p.nodeState(n); {
 		case !slices.Contains(states, state):
-		case (line.has("n") || p.pro()) && n.Reason != "":
-			p.printf("%-20s %-26s %s\n", cell(n.Name), state, model.Printable(n.Reason))
+		case (line.has("n") || p.pro()) && n.note() != "":
+			p.printf("%-20s %-26s %s\n", cell(n.Name), state, model.Printable(n.note()))
 		default:
 			p.printf("%-20s %s\n", cell(n.Name), state)
 		}
@@ -144,7 +144,7 @@ func (p *program) nodeRecord(n node) record {
 		r.add("resources_available.ncpus", n.Cores)
 		r.add("resources_available.ngpus", int(n.fact("gpus")))
 		r.add("resources_assigned.ncpus", n.used)
-		r.add("comment", n.Reason)
+		r.add("comment", n.note())
 		return r
 	}
 	r.add("state", p.nodeState(n))
@@ -155,11 +155,19 @@ func (p *program) nodeRecord(n node) record {
 	r.add("jobs", strings.Join(jobs, ","))
 	r.add("status", fmt.Sprintf("opsys=linux,state=%s,ncpus=%d,physmem=%s,availmem=%s",
 		p.nodeState(n), n.fact("threads"), kilobytes(n.fact("mem")), kilobytes(n.fact("mem_available"))))
-	r.add("note", n.Reason)
+	r.add("note", n.note())
 	if gpus := n.fact("gpus"); gpus > 0 {
 		r.add("gpus", gpus)
 	}
 	return r
+}
+
+// note says why a host takes no jobs. Monitors take any note for trouble, so one that does has none.
+func (n node) note() string {
+	if n.queueState() == "" {
+		return ""
+	}
+	return n.Reason
 }
 
 // properties are the words that a request such as nodes=2:ocean can name.

@@ -32,7 +32,7 @@ func hostColumns(line commandLine) []hostColumn {
 		{"m_thread", "NTHR", " %4v", fact("threads")},
 		{"load_avg", "LOAD", " %5v", func(n node) any { return whileUp(n, n.load()) }},
 		{"mem_total", "MEMTOT", " %7v", func(n node) any { return gridEngineSize(n.fact("mem")) }},
-		{"mem_used", "MEMUSE", " %7v", func(n node) any { return whileUp(n, gridEngineSize(n.fact("mem")-n.fact("mem_available"))) }},
+		{"mem_used", "MEMUSE", " %7v", memoryInUse},
 		{"swap_total", "SWAPTO", " %7v", unknown},
 		{"swap_used", "SWAPUS", " %7v", unknown},
 	}
@@ -40,6 +40,14 @@ func hostColumns(line commandLine) []hostColumn {
 		return slices.Delete(columns, 2, 5)
 	}
 	return columns
+}
+
+// memoryInUse is not known of a host that takes no jobs.
+func memoryInUse(n node) any {
+	if n.fact("mem_available") == 0 {
+		return "-"
+	}
+	return whileUp(n, gridEngineSize(n.fact("mem")-n.fact("mem_available")))
 }
 
 func whileUp(n node, value string) string {

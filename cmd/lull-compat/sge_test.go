@@ -115,6 +115,8 @@ desk6                   lx-amd64        2    1    2    4     -    8.0G       -  
 	s.mentions("qhost -xml -j -q -h desk2 desk5", "<host name='global'>", "<hostvalue name='mem_total'>8.0G</hostvalue>",
 		"<queuevalue qname='lull' name='state_string'>d</queuevalue>", "<jobvalue jobid='41' name='pe_master'>SLAVE</jobvalue>")
 	s.columns("qhost -ncb -u bob -h desk1", "global -, desk1 2.00", 0, 3)
+	s.hosts[4].Facts["mem_available"] = 0
+	s.columns("qhost -h desk4,desk5", "-, 512.0M, -", 8)
 	s.fails("qhost -h desk9", 1, `there is no host "desk9"`)
 }
 
