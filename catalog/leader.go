@@ -104,23 +104,30 @@ func (l *Leader) Commit(ctx context.Context, before, after model.Job) (model.Job
 	return l.commit(ctx, before, after)
 }
 
-// CommitTasks is Commit for a series, and also makes jobs of so many of its tasks.
+// taskBytesAtOnce leaves room in a transaction for the series itself.
+const taskBytesAtOnce = 64 << 10
+
+// CommitTasks is Commit for a series, and also makes jobs of so many of its tasks, or of fewer if they are large.
 func (l *Leader) CommitTasks(ctx context.Context, before, after model.Job, count int) (model.Job, error) {
 	last, index, err := l.catalog.lastJob(ctx)
 	if err != nil {
 		return model.Job{}, err
 	}
 	after = after.Clone()
-	counter, err := put(api.KVSet, lastJobKey, last+model.JobID(count))
-	ops := []*api.KVTxnOp{unchanged(lastJobKey, index), counter}
-	for _, task := range after.MakeTasks(count, last+1, time.Now()) {
-		record, recordErr := putJob(task)
-		if err = errors.Join(err, recordErr); err != nil {
+	var ops []*api.KVTxnOp
+	for size := 0; count > 0 && size < taskBytesAtOnce; count-- {
+		last++
+		record, err := putJob(after.MakeTasks(1, last, time.Now())[0])
+		if err != nil {
 			return model.Job{}, err
 		}
-		ops = append(ops, unchanged(record.Key, 0), record)
+		ops, size = append(ops, unchanged(record.Key, 0), record), size+len(record.Value)
 	}
-	return l.commit(ctx, before, after, ops...)
+	counter, err := put(api.KVSet, lastJobKey, last)
+	if err != nil {
+		return model.Job{}, err
+	}
+	return l.commit(ctx, before, after, append(ops, unchanged(lastJobKey, index), counter)...)
 }
 
 // StoreUsage replaces what Catalog.Usage returns.

@@ -83,6 +83,8 @@ type Job struct {
 	Turn time.Time `json:"turn,omitzero"`
 	// Overtook lists the jobs whose turn it was when this one got its hosts. It gives way to them.
 	Overtook []JobID `json:"overtook,omitempty"`
+	// Thwarted is when a job that overtook this one was last in its way, and could not be preempted.
+	Thwarted time.Time `json:"thwarted,omitzero"`
 	// Preempting is set while other jobs leave for this one, which then has first call on their room.
 	Preempting bool `json:"preempting,omitempty"`
 	// Seated is when, by the planner's clock, it first got hosts, or got them back after a preemption.

@@ -15,7 +15,9 @@ const (
 	// MaxLaunchBytes bounds script, arguments and environment together, to fit one Consul value.
 	MaxLaunchBytes = 192 << 10
 	// MaxPriority bounds a priority both ways. It covers those of PBS and Grid Engine.
-	MaxPriority   = 1024
+	MaxPriority = 1024
+	// maxGroupBytes keeps a job's record, and that of an array with its tasks, within one transaction.
+	maxGroupBytes = 4096
 	maxMemPerRank = 1 << 44
 )
 
@@ -95,12 +97,15 @@ func (r Request) Validate() error {
 }
 
 func (r Request) validateGroups() error {
-	hosts, ranks := 0, 0
+	hosts, ranks, text := 0, 0, 0
 	for _, g := range r.Groups {
 		if g.Hosts < 1 || g.Hosts > MaxHosts || g.PerHost < 1 || g.PerHost > MaxRanks {
 			return fmt.Errorf("a group has %d hosts of %d ranks; give 1 to %d hosts, with a rank or more on each", g.Hosts, g.PerHost, MaxHosts)
 		}
-		hosts, ranks = hosts+g.Hosts, ranks+g.Hosts*g.PerHost
+		hosts, ranks, text = hosts+g.Hosts, ranks+g.Hosts*g.PerHost, text+len(g.Needs)
+	}
+	if text > maxGroupBytes {
+		return fmt.Errorf("the needs of the groups come to over %d bytes; give the hosts labels, and test those", maxGroupBytes)
 	}
 	if len(r.Groups) > 0 && (hosts != r.Hosts || ranks != r.Ranks || r.PerHost != 0) {
 		return fmt.Errorf("the groups come to %d ranks on %d hosts; leave out --ranks, --hosts and --per-host", ranks, hosts)

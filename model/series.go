@@ -45,13 +45,26 @@ func (s Series) progress() string {
 	return "its next run is due at " + s.Next.Format(momentLayout)
 }
 
+// Index gives that of the nth task or run, from 0. Before the first it is below any, and after the last above any.
+func (s Series) Index(nth int) int {
+	switch {
+	case nth < 0:
+		return -1
+	case len(s.Array.Spans) == 0:
+		return nth + 1
+	case nth >= s.Array.Count():
+		return maxIndex
+	}
+	return s.Array.Index(nth)
+}
+
 // MakeTasks makes jobs of a series' next tasks, with ids from first on, and counts them as open.
 func (j *Job) MakeTasks(count int, first JobID, now time.Time) (jobs []Job) {
 	series := j.Series
 	for id := first; id < first+JobID(count); id++ {
-		task := Task{Series: j.ID, Index: series.Made + 1}
+		task := Task{Series: j.ID, Index: series.Index(series.Made)}
 		if spans := series.Array.Spans; len(spans) > 0 {
-			task.Index, task.Count = series.Array.Index(series.Made), series.Array.Count()
+			task.Count = series.Array.Count()
 			task.Of = Span{spans[0].First, series.Array.Index(task.Count - 1), spans[0].Step}
 		}
 		job := Job{

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"lull/model"
 	"lull/model/lifecycle"
@@ -21,7 +22,12 @@ func (p *planning) attend(e *Entry) bool {
 		p.runSeries(e)
 	case job.Silent && (job.Outcome != nil || job.KeptParked == ""):
 		reason = p.awaitSilent(job)
-	case job.Outcome != nil, job.KeptParked != "":
+	case job.Outcome != nil:
+	case job.KeptParked != "":
+		// Parking and resuming must not be a way to the front of the queue.
+		if len(job.Parts) > 0 && !e.hasPlacedPart() {
+			job.Displaced, job.Turn, job.Preempting = true, time.Time{}, false
+		}
 	case len(job.Parts) == 0:
 		e.lacksHosts, reason = p.mayStart(e)
 	case job.Restarting != "" && lifecycle.AnyLive(job):
@@ -114,8 +120,8 @@ func (p *planning) grantMove(e *Entry) {
 	}
 	part := &e.Parts[i]
 	asked := func(d *desk) bool { return part.Move.To == "" || d.Name == part.Move.To }
-	for _, d := range p.homesFor(e, i) {
-		if asked(d) && d.lacks(p.roomNow(e, d), &e.Request, part) == "" {
+	for d := range p.homes(e, i, p.present(e)) {
+		if asked(d) {
 			part.Move = &model.Move{To: d.Name, Granted: true}
 			d.lodge(e, i)
 			return

@@ -4,7 +4,12 @@ import (
 	"slices"
 	"sort"
 	"time"
+
+	"lull/model"
 )
+
+// grudge outlasts a long weekend, so that a job which has had its turn spoilt is sure of the next.
+const grudge = 4 * 24 * time.Hour
 
 // A booking keeps hosts for a job that other jobs stand in the way of. A later job may use them if
 // it ends in time, or fits beside it. Since preemption loses no work, one may also borrow them.
@@ -18,11 +23,19 @@ type booking struct {
 
 // offers gives some room on a desk, if the job may have any there now or once the host is awake.
 func (d *desk) offers(e *Entry, there room) room {
-	if !d.open && !d.dormant || d.isReservedAgainst(e) {
+	if !d.open && !d.dormant || d.reservedAgainst(e) != nil {
 		return room{}
 	}
 	return there
 }
+
+func (p *planning) present(e *Entry) outlook { return func(d *desk) room { return p.roomNow(e, d) } }
+
+// emptied is the lab as it would be for a job if there were no other.
+func emptied(e *Entry) outlook { return func(d *desk) room { return d.offers(e, d.whole()) } }
+
+// mayPass reports whether a job that waits for people would soon be rid of this one.
+func (e *Entry) mayPass() bool { return e.isPreemptible() || e.Left <= shortJob || len(e.Parts) > 0 }
 
 // roomNow is what the job may take on a desk in this plan.
 func (p *planning) roomNow(e *Entry, d *desk) room {
@@ -36,11 +49,13 @@ func (p *planning) roomNow(e *Entry, d *desk) room {
 func (p *planning) share(e *Entry, d *desk, there room) room {
 	b := d.booking
 	switch {
+	case d.awaited != nil && !e.mayPass():
+		return room{}
 	case b == nil, b.at < unknown && e.Left <= b.at:
 		return there
 	case e.hasPlacedPart():
 		return there // the job ahead may be waiting for that part's host
-	case e.Request.OnEvict.Saves() && !e.Unsavable && (b.lendsFreely || b.lends && (len(e.Parts) > 0 && !e.Displaced || b.at == unknown && e.Left < unknown)):
+	case e.isPreemptible() && (b.lendsFreely || b.lends && (len(e.Parts) > 0 && !e.Displaced || b.at == unknown && e.Left < unknown)):
 		return there
 	case b.at == unknown:
 		return room{}
@@ -73,7 +88,12 @@ func (p *planning) book(e *Entry, find search) (behind bool) {
 	for _, d := range usable {
 		p.spend(len(d.tenants))
 		for _, t := range d.tenants {
-			ends, thwarted = append(ends, t.until), thwarted || t.Unsavable && slices.Contains(t.Overtook, e.ID)
+			if ends = append(ends, t.until); !t.isPreemptible() && slices.Contains(t.Overtook, e.ID) {
+				thwarted = thwarted || t.Unsavable
+				if p.since(e.Thwarted) > time.Hour {
+					e.edit().Thwarted = p.now
+				}
+			}
 		}
 		for _, t := range d.booked {
 			ends = append(ends, t.until)
@@ -113,7 +133,8 @@ func (p *planning) book(e *Entry, find search) (behind bool) {
 	grace := p.sharing.PreemptAfter
 	b.lends = !e.Turn.IsZero() && !thwarted
 	b.lendsFreely = b.lends && grace > 0 && b.at > grace && p.since(e.Turn) >= grace
-	if e.ID == p.asked {
+	// A reservation that begins first may take any of its hosts.
+	if e.ID == p.asked && !slices.ContainsFunc(p.Snapshot.Reservations, func(r model.Reservation) bool { return r.Start.After(p.now) && r.Start.Sub(p.now) <= b.at }) {
 		p.expected = b.at
 	}
 	return behind
@@ -127,10 +148,16 @@ func (p *planning) usable(e *Entry) (usable []*desk) {
 			usable, seen[d.index] = append(usable, d), true
 		}
 	}
+	unseen := func(d *desk) room {
+		if seen[d.index] {
+			return room{}
+		}
+		return d.offers(e, d.whole())
+	}
 	for i := range e.Parts {
-		if part := &e.Parts[i]; !part.Placed() {
-			for _, d := range p.homesFor(e, i) {
-				add(d, d.lacks(d.offers(e, d.whole()), r, part) == "")
+		if !e.Parts[i].Placed() {
+			for d := range p.homes(e, i, unseen) {
+				add(d, true)
 			}
 		}
 	}
@@ -145,4 +172,16 @@ func (p *planning) usable(e *Entry) (usable []*desk) {
 		}
 	}
 	return usable
+}
+
+// awaitPeople lets other jobs go first, though not those that would spoil the job's turn once more.
+func (p *planning) awaitPeople(e *Entry) {
+	if !e.User.awaitsPeople && p.bookings == 0 {
+		p.awaitingPeople, e.User.awaitsPeople = append(p.awaitingPeople, e), true
+	}
+	if !e.Turn.IsZero() && p.since(e.Thwarted) < grudge {
+		for _, d := range p.usable(e) {
+			d.awaited = e
+		}
+	}
 }

@@ -23,11 +23,14 @@ type Entry struct {
 	User, Account *Standing
 	// Stay is how long it has run since it started or was last preempted, and Left what is left of its time limit.
 	Stay, Left time.Duration
+	// Stalled is set on a waiting job that could not start now even if every other job ended.
+	Stalled bool
 
 	before *model.Job
 	// lacksHosts is set on a job that is to be served.
 	lacksHosts bool
 	tasksDue   int
+	neighbours []member
 	// doom is its place among the jobs that may be preempted, from 1, while those are being chosen.
 	doom int
 }
@@ -40,6 +43,8 @@ type Standing struct {
 	Used float64
 	// Cores and Jobs count those that have hosts.
 	Cores, Jobs int
+	// Wanted counts the cores of those that wait, and are not Stalled.
+	Wanted int
 
 	// The rest is kept for a user alone.
 	account           *Standing

@@ -11,12 +11,14 @@ import (
 // foreseenJobs bounds the jobs ahead whose starts an explanation works out.
 const foreseenJobs = 200
 
-func (q *queue) explaining() bool { return q.asked != 0 && q.bookings < foreseenJobs && q.effort > 0 }
+func (q *queue) foreseeing() bool {
+	return q.asked != 0 && q.bookings < foreseenJobs && q.left[makingWay] > 0
+}
 
 // Explain plans as far as one job, and says in full why it waits. For an array, that is its next task.
 func Explain(s Snapshot, id model.JobID, now time.Time) model.Explanation {
 	p := newPlanning(s, now)
-	p.asked, p.effort = id, 10*p.effort
+	p.asked, p.left[makingWay] = id, 10*p.left[makingWay]
 	if i := slices.IndexFunc(s.Jobs, func(job model.Job) bool { return job.ID != id && job.Origin() == id && len(job.Parts) == 0 }); i >= 0 {
 		p.asked = s.Jobs[i].ID
 	}
@@ -37,7 +39,7 @@ func Explain(s Snapshot, id model.JobID, now time.Time) model.Explanation {
 	if p.position > 1 && len(e.Parts) == 0 {
 		account.Reason = fmt.Sprintf("it waits its turn behind %s: %s", model.Count(p.position-1, "job"), account.Reason)
 	}
-	if p.expected < unknown && p.explaining() {
+	if p.expected < unknown && p.foreseeing() {
 		account.Expected = now.Add(p.expected).Round(time.Second)
 	}
 	found, hosts := p.allObstacles(e)

@@ -9,8 +9,12 @@ import (
 	"lull/model"
 )
 
-// mostWaste is how many times as wide as the job that it gives way to a job may be.
-const mostWaste = 4
+const (
+	// mostWaste is how many times as many cores a job may give up as its rival's owner has use for.
+	mostWaste = 2
+	// clearLead is the ratio of burdens at which a job that was preempted gets its hosts back by force.
+	clearLead = 1.25
+)
 
 // fairShare serves first the account that has had least for its weight, and within a group the user.
 type fairShare struct {
@@ -43,7 +47,9 @@ func (f fairShare) interleave(waiting []*Entry, payer func(*Entry) *Standing) {
 	for i, e := range waiting {
 		s := payer(e)
 		bids[i] = bid{f.burden(s, ahead[s]), i, e}
-		ahead[s] += e.Request.Cores()
+		if !e.Stalled {
+			ahead[s] += e.Request.Cores()
+		}
 	}
 	slices.SortFunc(bids, func(a, b bid) int { return cmp.Or(cmp.Compare(a.burden, b.burden), a.place-b.place) })
 	for i := range bids {
@@ -51,15 +57,18 @@ func (f fairShare) interleave(waiting []*Entry, payer func(*Entry) *Standing) {
 	}
 }
 
-// Yields takes only from someone who has more now than the other would have, so it is never undone.
+// Yields takes from someone who has more now than the other would have, so it is not soon undone.
 func (f fairShare) Yields(running, waiting *Entry) bool {
 	giver, taker, cores := running.Account, waiting.Account, waiting.Request.Cores()
 	if giver == taker {
 		giver, taker = running.User, waiting.User
 	}
+	if waiting.Displaced && taker.Cores == 0 && f.burden(giver, 0) > clearLead*f.burden(taker, cores) {
+		return true // or a narrow job that never ends would keep a wide one parked for good
+	}
 	hasMore := giver.Cores*taker.Weight > (taker.Cores+cores)*giver.Weight
 	// A wide job that is parked for a narrow one leaves cores idle, which must not be for long.
-	worthIt := running.Request.Cores() <= mostWaste*cores || waiting.Left <= running.Stay
+	worthIt := running.Request.Cores() <= mostWaste*taker.Wanted || waiting.Left <= running.Stay
 	return hasMore && worthIt && f.burden(giver, 0) > f.burden(taker, cores)
 }
 

@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"lull/model"
@@ -52,21 +51,23 @@ func (p *planning) mayStart(e *Entry) (may bool, reason string) {
 }
 
 func (p *planning) settleDependencies(e *Entry) {
-	for _, dependency := range e.before.After {
-		other, known := p.Ended[dependency.Job]
-		if live := p.byID[dependency.Job]; live != nil && dependency.When == model.AfterStart {
-			other, known = *live.before, true
+	var left []model.Dependency
+	for _, dependency := range e.After {
+		met, possible := false, true
+		if live := p.byID[dependency.Job]; live != nil {
+			met = dependency.When == model.AfterStart && !live.before.Started.IsZero()
+		} else if other, ended := p.Ended[dependency.Job]; ended {
+			if met, possible = dependency.Judge(other); !possible {
+				reason := fmt.Sprintf("it waited for %s, and that ended as %s", dependency, other.Outcome.State)
+				lifecycle.End(e.edit(), model.Outcome{State: model.JobCancelled, Reason: reason}, p.now)
+				return
+			}
 		}
-		if !known {
-			continue
+		if !met {
+			left = append(left, dependency)
 		}
-		switch met, possible := dependency.Judge(other); {
-		case met:
-			e.edit().After = slices.DeleteFunc(e.edit().After, func(d model.Dependency) bool { return d == dependency })
-		case !possible:
-			reason := fmt.Sprintf("it waited for %s, and that ended as %s", dependency, other.Outcome.State)
-			lifecycle.End(e.edit(), model.Outcome{State: model.JobCancelled, Reason: reason}, p.now)
-			return
-		}
+	}
+	if len(left) < len(e.After) {
+		e.edit().After = left
 	}
 }

@@ -37,9 +37,11 @@ type desk struct {
 	memPerCore    int64
 	tenants       []tenant
 	// booking is that of the first job that waits for this host, and booked the room of all that do.
-	booking     *booking
-	booked      []tenant
-	reservation *model.Reservation
+	booking *booking
+	booked  []tenant
+	// awaited is a job that will want this host once people have left others.
+	awaited      *Entry
+	reservations []*model.Reservation
 	// band counts the steps of speed below the fastest host. near numbers its switch and its room.
 	band  int
 	near  [2]int

@@ -46,7 +46,9 @@ type classKey struct {
 // A class is the hosts that suit some jobs, whatever their size and whoever is there, best first.
 type class struct {
 	members []member
-	long    bool
+	// has says by desk whether it is a member.
+	has  []bool
+	long bool
 	// prefers is set if only some members are preferred.
 	prefers bool
 }
@@ -64,8 +66,8 @@ func (p *planning) classOf(e *Entry) *class {
 	if c := p.classes[key]; c != nil {
 		return c
 	}
-	p.spend(sortCost * len(p.lab.desks))
-	c, alike := &class{long: key.long}, map[string]int{}
+	p.spend(classCost * len(p.lab.desks))
+	c, alike := &class{long: key.long, has: make([]bool, len(p.lab.desks))}, map[string]int{}
 	meets, prefers, values := p.meet(r.Needs), p.meet(r.Prefers), p.valuesOf(r.Same)
 	for _, m := range p.rank(key.long) {
 		value := values[m.index]
@@ -75,7 +77,7 @@ func (p *planning) classOf(e *Entry) *class {
 		if alike[value] == 0 {
 			alike[value] = len(alike) + 1
 		}
-		m.alike, m.preferred = alike[value], prefers[m.index]
+		m.alike, m.preferred, c.has[m.index] = alike[value], prefers[m.index], true
 		c.members, c.prefers = append(c.members, m), c.prefers || !m.preferred
 	}
 	if c.prefers {

@@ -21,6 +21,7 @@ const (
 // order puts the jobs that lack hosts in the order in which they are served.
 func (p *planning) order(waiting []*Entry) []*Entry {
 	slices.SortFunc(waiting, compareAges)
+	p.vet(waiting)
 	lines := map[*Standing][]*Entry{}
 	for _, e := range waiting {
 		lines[e.User] = append(lines[e.User], e)
@@ -32,7 +33,7 @@ func (p *planning) order(waiting []*Entry) []*Entry {
 		for _, e := range line {
 			if e.Preempting {
 				tiers[e] = preempting
-			} else if len(e.Parts) > 0 && !e.Displaced {
+			} else if !e.Displaced && (!e.Started.IsZero() || e.hasPlacedPart()) {
 				tiers[e] = underWay
 			} else if (!e.Turn.IsZero() || overdue[e]) && e.Request.Priority == line[0].Request.Priority {
 				tiers[e] = atTheFront
@@ -86,4 +87,27 @@ func (p *planning) overdue(lines map[*Standing][]*Entry) map[*Entry]bool {
 		}
 	}
 	return overdue
+}
+
+// vet finds the oldest jobs that are Stalled, and what each owner's others want.
+func (p *planning) vet(waiting []*Entry) {
+	stalled := map[shape]bool{}
+	for _, e := range waiting {
+		if p.turnTo(vetting) {
+			key := shapeOf(e)
+			key.priority, key.favoured = 0, false
+			known, vetted := stalled[key]
+			if e.Stalled = known; !vetted || len(e.Parts) > 0 {
+				e.Stalled = p.searchFor(e)(emptied(e)) == nil
+			}
+			if len(e.Parts) == 0 {
+				stalled[key] = e.Stalled
+			}
+		}
+		if !e.Stalled {
+			if e.User.Wanted += e.Request.Cores(); e.Account != e.User {
+				e.Account.Wanted += e.Request.Cores()
+			}
+		}
+	}
 }

@@ -17,9 +17,11 @@ const (
 	nearlyDone = time.Minute
 )
 
-// canGiveWay reports whether preempting the job would lose no work.
+// isPreemptible reports whether preempting the job would lose no work.
+func (e *Entry) isPreemptible() bool { return e.Request.OnEvict.Saves() && !e.Unsavable }
+
 func (e *Entry) canGiveWay() bool {
-	return e.Request.OnEvict.Saves() && !e.Unsavable && e.Left > nearlyDone && !e.RunningSince.IsZero()
+	return e.isPreemptible() && e.Left > nearlyDone && !e.RunningSince.IsZero()
 }
 
 // isLeaving reports whether the job has been preempted, and still has room somewhere.
@@ -74,29 +76,21 @@ func (p *planning) preempt(e *Entry, find search) string {
 	}
 	count := 1 + sort.Search(len(doomed)-1, func(i int) bool { return find(without(i+1)) != nil })
 	seats := find(without(count))
-	var ousted []string
 	for _, s := range seats {
-		ousted = append(ousted, p.clear(s, e, count)...)
+		p.clear(s, e, count)
 	}
 	p.promise(e, seats)
 	p.takeTurn(e)
 	p.overtake(e.edit())
 	e.Preempting = true
-	slices.Sort(ousted)
-	if ousted = slices.Compact(ousted); len(ousted) != 1 {
-		return fmt.Sprintf("it starts when %d other jobs have been moved or parked", len(ousted))
-	}
-	return fmt.Sprintf("it starts when job %s has been moved or parked", ousted[0])
+	return "other jobs are being moved or parked to make room for it"
 }
 
 // doom lists and numbers the jobs that would give way to one, those that should do so first.
 func (p *planning) doom(e *Entry) (doomed []*Entry) {
-	suits := make([]bool, len(p.lab.desks))
-	for _, m := range p.classOf(e).members {
-		suits[m.index] = m.open
-	}
+	suits := p.classOf(e).has
 	victims := p.possibleVictims()
-	p.spend(3*len(victims) + len(suits))
+	p.spend(3 * len(victims))
 	var counted []*Entry
 	for _, yields := range []func(*Entry) bool{
 		func(v *Entry) bool { return v.Displaced && !outranks(v, e) },
@@ -104,7 +98,7 @@ func (p *planning) doom(e *Entry) (doomed []*Entry) {
 		func(v *Entry) bool { return !v.Displaced && p.mustYield(v, e) },
 	} {
 		for _, v := range victims {
-			if v.doom > 0 || v.Entry == e || !yields(v.Entry) || !slices.ContainsFunc(v.desks, func(d *desk) bool { return suits[d.index] }) {
+			if v.doom > 0 || v.Entry == e || !yields(v.Entry) || !slices.ContainsFunc(v.desks, func(d *desk) bool { return d.open && suits[d.index] }) {
 				continue
 			}
 			doomed = append(doomed, v.Entry)
@@ -155,8 +149,8 @@ func (p *planning) possibleVictims() []victim {
 	return p.victims
 }
 
-// clear ousts from a seat's host as few of the first doomed jobs as will do, and names them.
-func (p *planning) clear(s seat, e *Entry, count int) (ousted []string) {
+// clear ousts from a seat's host as few of the first doomed jobs as will do.
+func (p *planning) clear(s seat, e *Entry, count int) {
 	slices.SortStableFunc(s.tenants, func(a, b tenant) int { return a.doom - b.doom })
 	for i := range s.tenants {
 		t := &s.tenants[i]
@@ -164,7 +158,7 @@ func (p *planning) clear(s seat, e *Entry, count int) (ousted []string) {
 			continue
 		}
 		s.vacating = s.vacating.plus(t.room)
-		s.free, t.room, ousted = s.free.plus(t.room), room{}, append(ousted, fmt.Sprint(t.ID))
+		s.free, t.room = s.free.plus(t.room), room{}
 		job := t.edit()
 		if !job.Displaced {
 			t.count(-1)
@@ -175,7 +169,6 @@ func (p *planning) clear(s seat, e *Entry, count int) (ousted []string) {
 			part.Ousted = cmp.Or(part.Ousted, fmt.Sprint(givesWay, e.ID))
 		}
 	}
-	return ousted
 }
 
 // recallOusting withdraws the order from a part that has left, and from a job that cannot be saved.

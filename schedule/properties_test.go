@@ -21,6 +21,8 @@ var departments = flag.Int("departments", 40, "how many departments the property
 type department struct {
 	*room
 	random *rand.Rand
+	// stubborn is what half of the jobs ask of an eviction.
+	stubborn model.EvictionKind
 	// work is how long each job has to run.
 	work map[model.JobID]time.Duration
 }
@@ -36,6 +38,7 @@ func newDepartment(t *testing.T, seed int) *department {
 		host.Labels = map[string]string{"room": pick(random, "a", "b"), "switch": pick(random, "", "x", "y")}
 		d.Hosts = append(d.Hosts, host)
 	}
+	d.stubborn = pick(random, model.EvictMigrate, model.EvictPark, model.EvictSuspend)
 	sharing := d.sharing()
 	sharing.Policy, sharing.HalfLife = pick(random, schedule.PolicyNames()...), pick(random, time.Hour, 7*24*time.Hour)
 	sharing.PreemptAfter = pick(random, 0, preemptAfter, preemptAfter)
@@ -64,7 +67,11 @@ func (d *department) arrival() {
 	owner, work := pick(random, "ann", "bob", "cat"), pick(random, 10*time.Minute, 30*time.Minute, 2*time.Hour)
 	request.TimeLimit = pick(random, 0, work, 3*work)
 	if limit := d.sharing().MaxCores[owner]; schedule.CouldEverFit(request, d.Hosts) && (limit == 0 || request.Cores() <= limit) {
-		d.work[d.submitAs(owner, request).ID] = work
+		job := d.submitAs(owner, request)
+		d.work[job.ID], job.Request.OnEvict.Kind = work, pick(random, model.EvictMigrate, d.stubborn)
+		if host := pick(random, d.Hosts...); random.IntN(8) == 0 && schedule.CouldEverFit(request, []model.Host{host}) {
+			job.OnlyHost = host.Name
+		}
 	}
 }
 
@@ -91,7 +98,12 @@ func (d *department) step() {
 			d.Fatalf("at %s the lab never comes to rest: %+v", d.now, decision.Changes)
 		}
 	}
-	d.now, d.Usage = d.now.Add(length), schedule.Charge(d.Usage, d.decision.Drawing, length, d.sharing().HalfLife, d.now)
+	for _, job := range d.snapshot().Jobs {
+		if slices.ContainsFunc(job.Parts, func(part model.Part) bool { return part.Live() && d.isReserved(part.Host.Name) }) {
+			d.Fatalf("at %s job %d is still on a reserved host", d.now, job.ID)
+		}
+	}
+	d.pass(length)
 	for i := range d.Jobs {
 		if job := &d.Jobs[i]; job.AllRunning() && job.RunTime(d.now) >= d.work[job.ID] {
 			lifecycle.End(job, lifecycle.Exit(0), d.now)
@@ -129,6 +141,10 @@ func (d *department) check(decision schedule.Decision) {
 	}
 }
 
+func (d *department) isReserved(host string) bool {
+	return len(d.Reservations) > 0 && slices.Contains(d.Reservations[0].Held, host)
+}
+
 func (d *department) broken(change schedule.Change) string {
 	job := change.After
 	meets := func(host model.Host, expression string) bool {
@@ -146,7 +162,7 @@ func (d *department) broken(change schedule.Change) string {
 			continue
 		}
 		switch offers++; {
-		case !host.TakesJobs() || len(d.Reservations) > 0 && slices.Contains(d.Reservations[0].Held, host.Name):
+		case !host.TakesJobs() || d.isReserved(host.Name) || job.OnlyHost != "" && job.OnlyHost != host.Name:
 			return "into " + host.Name
 		case !meets(host, r.Needs):
 			return "its needs"
@@ -157,6 +173,8 @@ func (d *department) broken(change schedule.Change) string {
 		}
 	}
 	switch {
+	case job.Displaced && !r.OnEvict.Saves():
+		return "--on-evict"
 	case offers == 0:
 	case ranks != r.Ranks || len(hosts) != len(job.Parts) || r.Hosts > 0 && len(hosts) != r.Hosts:
 		return "its size"

@@ -8,17 +8,6 @@ import (
 	"lull/model"
 )
 
-// A plan's effort is bounded, in looks at a host, so that no queue can hold up the next move.
-// What it does not get to waits for the next plan, or for the jobs ahead to start.
-const (
-	searchesPerPlan = 1000
-	leastEffort     = 1_000_000
-
-	sortCost     = 8
-	evaluateCost = 30
-	parseCost    = 5000
-)
-
 const (
 	// mostBookings bounds the jobs for which hosts are kept.
 	mostBookings = 32
@@ -29,7 +18,7 @@ const (
 
 // A queue is how far a plan has got in serving the jobs that lack hosts.
 type queue struct {
-	effort, reserveEffort int
+	effort
 	// idleCores is at least what is left on the hosts that take jobs or could be woken.
 	idleCores int
 	// passedOver has the shortest time limit with which a job of each shape could not be served.
@@ -49,11 +38,8 @@ type queue struct {
 }
 
 func newQueue(hosts int) queue {
-	effort := max(searchesPerPlan*hosts, leastEffort)
-	return queue{effort: effort, reserveEffort: effort / 2, passedOver: map[shape]time.Duration{}, explained: map[shape]bool{}, expected: unknown}
+	return queue{effort: effortFor(hosts), passedOver: map[shape]time.Duration{}, explained: map[shape]bool{}, expected: unknown}
 }
-
-func (q *queue) spend(looks int) { q.effort -= looks }
 
 // A shape is all of a queued job, but its time limit, that decides whether it can be served.
 type shape struct {
@@ -88,11 +74,8 @@ func (p *planning) serve(e *Entry) {
 		e.edit().Preempting = false // unless it still is
 	}
 	reason, placed := p.limit(e), false
-	switch {
-	case reason == "" && (p.effort > 0 || e.ID == p.asked):
+	if reason == "" {
 		reason, placed = p.findHosts(e)
-	case reason == "" && len(e.Parts) > 0:
-		reason = e.Waiting
 	}
 	if len(e.Parts) > 0 && !placed {
 		p.parkAfterGrace(e.Job)
@@ -107,7 +90,7 @@ func (p *planning) serve(e *Entry) {
 func (p *planning) limit(e *Entry) string {
 	user, cores := e.User, e.Request.Cores()
 	switch {
-	case user.maxCores == 0 && user.maxJobs == 0 || e.hasPlacedPart():
+	case user.maxCores == 0 && user.maxJobs == 0 || e.hasPlacedPart() && !e.Displaced:
 		return ""
 	case user.maxCores > 0 && cores > user.maxCores:
 		return fmt.Sprintf("it needs %d cores, and max_cores allows %s %d; an admin can raise that", cores, user.Name, user.maxCores)
@@ -122,20 +105,13 @@ func (p *planning) limit(e *Entry) string {
 
 func (p *planning) findHosts(e *Entry) (reason string, placed bool) {
 	// One like it has just failed, and the room has only shrunk since.
-	plain := len(e.Parts) == 0 && e.Turn.IsZero()
-	key := shapeOf(e)
-	if limit, failed := p.passedOver[key]; plain && failed && limit <= e.Left && !p.explaining() && e.ID != p.asked {
+	key, plain := shapeOf(e), len(e.Parts) == 0 && e.Turn.IsZero()
+	if limit, failed := p.passedOver[key]; plain && failed && limit <= e.Left && !p.foreseeing() && e.ID != p.asked {
 		return "", false
 	}
-	mayFit := len(e.Parts) > 0 || e.Request.Cores() <= p.idleCores
-	// Half of the effort is kept for finding jobs that can start.
-	mayWait := !plain || p.effort > p.reserveEffort && (p.bookings < mostBookings || !e.User.cannotPreempt) || p.explaining()
-	if !mayFit && !mayWait {
-		return "", false
-	}
-	find := p.searchFor(e)
-	if mayFit {
-		if seats := find(func(d *desk) room { return p.roomNow(e, d) }); seats != nil {
+	if p.mayTry(e) {
+		find := p.searchFor(e)
+		if seats := find(p.present(e)); seats != nil {
 			p.place(e, seats)
 			return "", true
 		}
@@ -143,42 +119,54 @@ func (p *planning) findHosts(e *Entry) (reason string, placed bool) {
 			return reason, false
 		}
 	}
-	behind := false
-	if mayWait {
-		if reason, behind = p.makeWay(e, find); reason != "" {
+	behind := true
+	if p.turnTo(makingWay) && (p.bookings < mostBookings || p.foreseeing() || e.mayPreempt()) {
+		if reason, behind = p.makeWay(e); reason != "" {
 			return reason, false
 		}
 	}
 	if plain {
 		p.passedOver[key] = e.Left
 	}
-	if key.claim = (claim{}); len(e.Parts) == 0 && e.ID != p.asked {
-		if behind || !mayWait || p.explained[key] || len(p.explained) >= mostReasons {
-			return "", false
-		}
+	switch key.claim = (claim{}); {
+	case e.ID == p.asked:
+	case !p.turnTo(explaining) && len(e.Parts) > 0:
+		return fmt.Sprintf(`it waits for hosts; "lull why %d" says more`, e.ID), false
+	case len(e.Parts) > 0:
+	case behind || p.explained[key] || len(p.explained) >= mostReasons:
+		return "", false
+	default:
 		p.explained[key] = true
 	}
 	return p.shortfall(e), false
 }
 
+// mayTry reports whether it is worth looking for room. A job in the middle of a move always gets a look.
+func (p *planning) mayTry(e *Entry) bool {
+	if len(e.Parts) > 0 {
+		return p.turnTo(resuming) && e.Request.Cores() <= p.idleCores || e.hasPlacedPart() || e.ID == p.asked
+	}
+	return p.turnTo(starting) && e.Request.Cores() <= p.idleCores || e.ID == p.asked
+}
+
+// mayPreempt spares the search for an owner whose earlier job has found no one to give way.
+func (e *Entry) mayPreempt() bool { return !e.User.cannotPreempt || !e.Turn.IsZero() || e.rank() > 0 }
+
 // makeWay preempts for a job that cannot start, and gives a reason if it did. Otherwise it keeps
 // hosts for the job, and says whether other jobs are ahead of it for those.
-func (p *planning) makeWay(e *Entry, find search) (reason string, behind bool) {
-	emptied := func(d *desk) room { return d.offers(e, d.whole()) }
-	if find(emptied) == nil {
-		// People are in the way, and other jobs may as well go first.
-		if !e.User.awaitsPeople && p.bookings == 0 {
-			p.awaitingPeople, e.User.awaitsPeople = append(p.awaitingPeople, e), true
-		}
+func (p *planning) makeWay(e *Entry) (reason string, behind bool) {
+	find := p.searchFor(e)
+	if e.Stalled || find(emptied(e)) == nil {
+		p.awaitPeople(e)
 		return "", false
 	}
-	if !e.User.cannotPreempt || !e.Turn.IsZero() {
+	if e.mayPreempt() {
 		if reason := p.preempt(e, find); reason != "" {
 			return reason, false
 		}
 		e.User.cannotPreempt = true
 	}
-	if p.bookings >= mostBookings && !p.explaining() {
+	if p.bookings >= mostBookings && !p.foreseeing() {
 		return "", true
 	}
 	return "", p.book(e, find)
@@ -210,7 +198,7 @@ func (p *planning) place(e *Entry, seats []seat) {
 		p.idleCores -= part.Ranks * job.Request.Threads
 	}
 	p.overtake(job)
-	job.Turn, job.Displaced, job.Parking = time.Time{}, false, false
+	job.Turn, job.Thwarted, job.Displaced, job.Parking = time.Time{}, time.Time{}, false, false
 }
 
 // overtake notes the jobs ahead whose turn it is. For those that wait for people, it now is.

@@ -30,19 +30,21 @@ func (p *planning) shortfall(e *Entry) string {
 	if lacking > 1 {
 		reason = fmt.Sprintf("it needs %d hosts at once: %s", lacking, reason)
 	}
-	if e.Displaced {
+	if slices.ContainsFunc(e.Parts, func(part model.Part) bool { return strings.HasPrefix(part.Reason, givesWay) }) {
 		reason = "it was preempted; " + reason
 	}
 	return reason
 }
 
-// hardestPart gives the last part for which there is no host at all, or else the first that lacks one.
+// hardestPart gives the first part for which there is no host at all, or else the first that lacks one.
 func (p *planning) hardestPart(e *Entry) (index, lacking int) {
-	index = wholeJob
+	index, homeless := wholeJob, false
 	for i := range e.Parts {
-		if part := &e.Parts[i]; !part.Placed() {
-			hasRoom := func(d *desk) bool { return d.lacks(p.roomNow(e, d), &e.Request, part) == "" }
-			if lacking++; lacking == 1 || !slices.ContainsFunc(p.homesFor(e, i), hasRoom) {
+		if e.Parts[i].Placed() {
+			continue
+		}
+		if lacking++; !homeless {
+			if homeless = first(p.homes(e, i, p.present(e))) == nil; homeless || lacking == 1 {
 				index = i
 			}
 		}
@@ -90,8 +92,10 @@ func (p *planning) obstacles(e *Entry, index int, d *desk) iter.Seq[string] {
 		refusal, short := p.refusal(part, d), d.lacks(d.free.less(d.vacating), r, part)
 		switch {
 		case !say(!d.open, strings.ReplaceAll(string(d.State), "-", " ")), !say(refusal != "", refusal), !say(short != "", "short of "+short):
-		case d.isReservedAgainst(e):
-			yield("reserved for " + d.reservation.Name)
+		case d.reservedAgainst(e) != nil:
+			yield("reserved for " + d.reservedAgainst(e).Name)
+		case d.open && short == "" && d.awaited != nil && !e.mayPass():
+			yield(fmt.Sprintf("kept for job %d from long jobs that cannot be preempted", d.awaited.ID))
 		case d.open && short == "" && d.booking != nil && d.booking.Entry != e:
 			say(d.lacks(p.roomNow(e, d), r, part) != "", fmt.Sprint("kept for job ", d.booking.ID))
 		}

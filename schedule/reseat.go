@@ -21,38 +21,44 @@ const hasAPart = "has a part of this job"
 // reseating searches for the parts of a job that has had hosts before.
 func (p *planning) reseating(e *Entry) search {
 	var lacking []seat
-	var homes [][]*desk
+	fewest := e.Request.Ranks
 	for i, part := range e.Parts {
 		if !part.Placed() {
-			lacking, homes = append(lacking, seat{index: i, part: part}), append(homes, p.homesFor(e, i))
+			lacking, fewest = append(lacking, seat{index: i, part: part}), min(fewest, part.Ranks)
 		}
 	}
-	// With no part in place, the job may go wherever enough hosts are alike.
-	values := p.valuesOf(e.Request.Same)
-	var kinds []string
-	seen := map[string]bool{}
-	for _, d := range homes[0] {
-		if value := values[d.index]; !seen[value] {
-			kinds, seen[value] = append(kinds, value), true
-		}
-	}
+	members, values := p.classOf(e).members, p.valuesOf(e.Request.Same)
 	return func(there outlook) []seat {
+		p.spend(len(members))
+		able := 0
+		for _, m := range members {
+			able += compareBools(there(m.desk).cores >= fewest*e.Request.Threads, false)
+		}
+		if able < len(lacking) {
+			return nil
+		}
+		// With no part in place, the job may go wherever enough hosts are alike.
+		var kinds []string
 		choices := map[string][][]*desk{}
-		for i := range lacking {
-			p.spend(sortCost * len(homes[i]))
-			for _, d := range homes[i] {
+		for i, s := range lacking {
+			found := 0
+			for d := range p.homes(e, s.index, there) {
 				kind := values[d.index]
-				if d.lacks(there(d), &e.Request, &lacking[i].part) != "" {
-					continue
-				}
 				if choices[kind] == nil {
-					choices[kind] = make([][]*desk, len(lacking))
+					kinds, choices[kind] = append(kinds, kind), make([][]*desk, len(lacking))
 				}
 				choices[kind][i] = append(choices[kind][i], d)
+				// The other parts cannot take more than this many.
+				if found++; found == len(lacking) && e.Request.Same == "" {
+					break
+				}
+			}
+			if found == 0 {
+				return nil
 			}
 		}
 		for _, kind := range kinds {
-			if choices[kind] != nil && match(lacking, choices[kind]) != nil {
+			if match(lacking, choices[kind]) != nil {
 				return slices.Clone(lacking)
 			}
 		}
@@ -60,44 +66,69 @@ func (p *planning) reseating(e *Entry) search {
 	}
 }
 
-// homesFor lists the hosts that suit a part, whoever is there now, best first.
-func (p *planning) homesFor(e *Entry, index int) (homes []*desk) {
-	members := slices.DeleteFunc(slices.Clone(p.classOf(e).members), func(m member) bool {
-		return first(p.misfits(e, index, m.desk)) != "" || p.refusal(&e.Parts[index], m.desk) != ""
-	})
-	p.spend(evaluateCost * len(p.lab.desks))
-	part, peer, slowest := &e.Parts[index], (*desk)(nil), 0
-	for i, other := range e.Parts {
-		if d := p.lab.find(other.Location().Name); d != nil && i != index {
-			peer, slowest = d, max(slowest, d.band)
+// homes gives the hosts that suit a part and have room for it, best first.
+func (p *planning) homes(e *Entry, index int, there outlook) iter.Seq[*desk] {
+	return func(yield func(*desk) bool) {
+		part := &e.Parts[index]
+		offer := func(d *desk) bool {
+			if p.spend(1); d.lacks(there(d), &e.Request, part) != "" {
+				return true
+			}
+			p.spend(evaluateCost + len(e.Parts)/4)
+			return first(p.misfits(e, index, d)) != "" || p.refusal(part, d) != "" || yield(d)
+		}
+		// Its image is on its last host, unless it is to leave that.
+		favourite, shunned := p.lab.find(part.Host.Name), []*desk{}
+		if part.Move != nil {
+			favourite, shunned = p.lab.find(part.Move.To), append(shunned, favourite)
+		}
+		for _, refusal := range part.Refusals {
+			shunned = append(shunned, p.lab.find(refusal.Host))
+		}
+		if favourite == nil || !p.classOf(e).has[favourite.index] || slices.Contains(shunned, favourite) {
+			favourite = nil
+		} else if !offer(favourite) {
+			return
+		}
+		for _, lastResort := range []bool{false, true} {
+			for _, m := range p.nearFirst(e) {
+				if m.desk != favourite && slices.Contains(shunned, m.desk) == lastResort && !offer(m.desk) {
+					return
+				}
+			}
+			if len(shunned) == 0 {
+				return
+			}
 		}
 	}
-	merit := func(m member) int {
-		switch {
-		case slices.ContainsFunc(part.Refusals, func(r model.Refusal) bool { return r.Host == m.Name }):
-			return -2
-		case part.Move != nil && m.Name == part.Move.To:
-			return 2
-		case part.Move != nil && m.Name == part.Host.Name:
-			return -1
-		case m.Name == part.Host.Name: // the image is there
-			return 1
-		}
-		return 0
+}
+
+// nearFirst puts first the hosts that are no slower than the job's own, and close to them.
+func (p *planning) nearFirst(e *Entry) []member {
+	if e.neighbours != nil {
+		return e.neighbours
 	}
-	slices.SortStableFunc(members, func(a, b member) int {
-		order := cmp.Or(compareBools(a.dormant, b.dormant), merit(b)-merit(a), compareBools(b.preferred, a.preferred))
-		if order != 0 || peer == nil {
-			return order
+	var peer *desk
+	slowest := 0
+	e.neighbours = p.classOf(e).members
+	for i := range e.Parts {
+		if d := p.lab.find(e.Parts[i].Location().Name); d != nil {
+			if slowest = max(slowest, d.band); peer == nil || e.Parts[i].Placed() {
+				peer = d
+			}
 		}
+	}
+	if peer == nil || len(e.Parts) == 1 {
+		return e.neighbours
+	}
+	p.spend(sortCost * len(e.neighbours))
+	e.neighbours = slices.SortedStableFunc(slices.Values(e.neighbours), func(a, b member) int {
 		return cmp.Or(
+			compareBools(a.dormant, b.dormant), compareBools(b.preferred, a.preferred),
 			compareBools(a.LoggedIn, b.LoggedIn), max(a.band, slowest)-max(b.band, slowest),
 			compareBools(a.near[0] != peer.near[0], b.near[0] != peer.near[0]), compareBools(a.near[1] != peer.near[1], b.near[1] != peer.near[1]))
 	})
-	for _, m := range members {
-		homes = append(homes, m.desk)
-	}
-	return homes
+	return e.neighbours
 }
 
 // misfits says why a host that suits the job does not suit one of its parts, in words that follow its name and a colon.
@@ -143,9 +174,9 @@ func (p *planning) refusal(part *model.Part, d *desk) string {
 	return ""
 }
 
-func first(words iter.Seq[string]) string {
-	for word := range words {
-		return word
+func first[T any](all iter.Seq[T]) (one T) {
+	for one = range all {
+		break
 	}
-	return ""
+	return one
 }

@@ -11,8 +11,14 @@ import (
 
 const reservedFor = "the host is reserved for "
 
-func (d *desk) isReservedAgainst(e *Entry) bool {
-	return d.reservation != nil && !slices.Contains(d.reservation.Users, e.Owner.Name)
+// reservedAgainst gives a reservation that keeps the job off the desk, or nil. One that clears it comes first.
+func (d *desk) reservedAgainst(e *Entry) (against *model.Reservation) {
+	for _, r := range d.reservations {
+		if !slices.Contains(r.Users, e.Owner.Name) && (against == nil || against.LetFinish) {
+			against = r
+		}
+	}
+	return against
 }
 
 // reserve gives each reservation that is in a spell its hosts, and has the parts there leave.
@@ -56,11 +62,8 @@ func (p *planning) keepHeld(r *model.Reservation) {
 	}
 	for _, d := range p.lab.desks {
 		// A host that goes down stays held: a class may have booted it into something else.
-		if _, held := slices.BinarySearch(before, d.Name); p.suitsReservation(r, d) && (r.Count == 0 || held && d.reservation == nil) {
-			r.Held = append(r.Held, d.Name)
-			if d.reservation == nil || d.reservation.LetFinish && !r.LetFinish {
-				d.reservation = r
-			}
+		if _, held := slices.BinarySearch(before, d.Name); p.suitsReservation(r, d) && (r.Count == 0 || held && len(d.reservations) == 0) {
+			r.Held, d.reservations = append(r.Held, d.Name), append(d.reservations, r)
 		}
 	}
 }
@@ -71,11 +74,11 @@ func (p *planning) holdMore(r *model.Reservation) {
 		return
 	}
 	able := slices.DeleteFunc(slices.Clone(p.lab.desks), func(d *desk) bool {
-		return d.reservation != nil || d.State == model.HostDown || !p.suitsReservation(r, d)
+		return len(d.reservations) > 0 || d.State == model.HostDown || !p.suitsReservation(r, d)
 	})
 	clearIn := func(d *desk) (longest time.Duration) {
 		for _, t := range d.tenants {
-			if r.LetFinish || t.Unsavable || !t.Request.OnEvict.Saves() {
+			if r.LetFinish || !t.isPreemptible() {
 				longest = max(longest, t.until)
 			}
 		}
@@ -87,7 +90,7 @@ func (p *planning) holdMore(r *model.Reservation) {
 			(a.Offer.Cores-a.free.cores)-(b.Offer.Cores-b.free.cores), compareBools(a.dormant, b.dormant))
 	})
 	for _, d := range able[:min(len(able), r.Count-len(r.Held))] {
-		r.Held, d.reservation = append(r.Held, d.Name), r
+		r.Held, d.reservations = append(r.Held, d.Name), append(d.reservations, r)
 	}
 	slices.Sort(r.Held)
 }
@@ -98,9 +101,10 @@ func (p *planning) oustFromReserved(d *desk) {
 		if !part.Live() || part.Host.Name != d.Name || t.Recovery != nil {
 			continue
 		}
-		switch must := d.isReservedAgainst(t.Entry) && !d.reservation.LetFinish; {
+		against := d.reservedAgainst(t.Entry)
+		switch must := against != nil && !against.LetFinish; {
 		case must && part.Ousted == "":
-			t.edit().Parts[t.part].Ousted = reservedFor + d.reservation.Name
+			t.edit().Parts[t.part].Ousted = reservedFor + against.Name
 		case !must && strings.HasPrefix(part.Ousted, reservedFor):
 			t.edit().Parts[t.part].Ousted = ""
 		}

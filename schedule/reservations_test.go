@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"lull/model"
+	"lull/schedule"
 )
 
 func (r *room) holds(want string) {
@@ -50,5 +51,23 @@ func TestAWeeklyReservationLetsJobsFinishAndItsOwnUsersIn(t *testing.T) {
 	r.holds("[]")
 	if next := r.Reservations[0].Start; !next.Equal(noon.Add(time.Hour).AddDate(0, 0, 7)) {
 		t.Errorf("the next spell is at %s", next)
+	}
+}
+
+func TestOneReservationsUsersAreKeptOutByAnother(t *testing.T) {
+	r := newRoom(t, 2)
+	r.Reservations = []model.Reservation{{Name: "a", Start: noon, Users: []string{"ann"}}, {Name: "exam", Start: noon, Hosts: []string{"desk1"}}}
+	r.submit(model.Request{Ranks: 1})
+	r.calm()
+	r.running("")
+}
+
+func TestNoStartIsExpectedInAReservation(t *testing.T) {
+	r := newRoom(t, 2)
+	r.Reservations = []model.Reservation{{Name: "exam", Start: noon.Add(30 * time.Minute), Length: 8 * time.Hour}}
+	r.run(model.Request{Ranks: 2, TimeLimit: time.Hour})
+	r.submit(model.Request{Ranks: 2})
+	if at := schedule.Explain(r.snapshot(), 2, r.now).Expected; r.Reservations[0].Active(at) {
+		t.Errorf("expected at %s, when its only host is reserved", at)
 	}
 }

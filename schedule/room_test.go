@@ -188,8 +188,7 @@ func (r *room) apply(decision schedule.Decision) {
 
 func (r *room) wait(length time.Duration) {
 	r.Helper()
-	sharing, _ := model.SharingOf(r.Hosts)
-	r.now, r.Usage = r.now.Add(length), schedule.Charge(r.Usage, schedule.Plan(r.snapshot(), r.now).Drawing, length, sharing.HalfLife, r.now)
+	r.pass(length)
 	r.plan()
 }
 
@@ -275,4 +274,21 @@ func (r *room) parking(id int, want bool) {
 	if r.job(id).Parking != want {
 		r.Fatalf("job %d: parking is %t", id, !want)
 	}
+}
+
+// pass lets time go by with no plan.
+func (r *room) pass(length time.Duration) {
+	sharing, _ := model.SharingOf(r.Hosts)
+	r.now, r.Usage = r.now.Add(length), schedule.Charge(r.Usage, schedule.Plan(r.snapshot(), r.now).Drawing, length, sharing.HalfLife, r.now)
+}
+
+// calm is settle for where one plan leads to another.
+func (r *room) calm() {
+	r.Helper()
+	for range 20 {
+		if r.apply(schedule.Plan(r.snapshot(), r.now)); !r.obey() && len(r.decision.Changes) == 0 {
+			return
+		}
+	}
+	r.Fatal("the lab never comes to rest")
 }

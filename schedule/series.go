@@ -28,6 +28,9 @@ func (p *planning) followSeries(e *Entry) {
 
 // runSeries counts the tasks that have ended, and asks for those that are due.
 func (p *planning) runSeries(e *Entry) {
+	if e.KeptParked != "" && e.Era > 0 {
+		p.adoptTasks(e)
+	}
 	queued := p.tally(e)
 	if e.Outcome != nil {
 		lifecycle.Settle(e.edit(), p.now)
@@ -57,6 +60,27 @@ func (p *planning) runSeries(e *Entry) {
 	}
 }
 
+// adoptTasks brings a series from a backup up to the tasks that its hosts have reported, so that none
+// is made twice. Those that were made before them, and have left no trace, count as failed.
+func (p *planning) adoptTasks(e *Entry) {
+	for _, other := range p.entries {
+		if other.Task == nil || other.Task.Series != e.ID || other.Task.Index <= e.Series.Index(e.Series.Made-1) {
+			continue
+		}
+		series := e.edit().Series
+		for ; series.Index(series.Made) < other.Task.Index; series.Made++ {
+			fail(series, model.OpenTask{Index: series.Index(series.Made)})
+		}
+		series.Made, series.Open = series.Made+1, append(series.Open, model.OpenTask{Job: other.ID, Index: other.Task.Index})
+	}
+}
+
+func fail(series *model.Series, task model.OpenTask) {
+	if series.Failed++; len(series.Failures) < failuresListed {
+		series.Failures = append(series.Failures, task)
+	}
+}
+
 // tally gives the number of tasks that wait to start.
 func (p *planning) tally(e *Entry) (queued int) {
 	for _, task := range e.before.Series.Open {
@@ -79,8 +103,8 @@ func (p *planning) tally(e *Entry) (queued int) {
 		series.Open = slices.DeleteFunc(series.Open, func(open model.OpenTask) bool { return open == task })
 		if job.Outcome.State == model.JobDone {
 			series.Done++
-		} else if series.Failed++; len(series.Failures) < failuresListed {
-			series.Failures = append(series.Failures, task)
+		} else {
+			fail(series, task)
 		}
 	}
 	return queued
@@ -90,8 +114,11 @@ func (p *planning) endSeries(e *Entry) {
 	outcome, series := lifecycle.Exit(0), e.Series
 	if series.Failed > 0 {
 		outcome = lifecycle.Exit(1)
-		outcome.Reason = fmt.Sprintf("%d of %s failed, first task %d, which was job %d",
-			series.Failed, model.Count(series.Made, "task"), series.Failures[0].Index, series.Failures[0].Job)
+		first, fate := series.Failures[0], "of which a restored backup has no record"
+		if first.Job != 0 {
+			fate = fmt.Sprint("which was job ", first.Job)
+		}
+		outcome.Reason = fmt.Sprintf("%d of %s failed, first task %d, %s", series.Failed, model.Count(series.Made, "task"), first.Index, fate)
 	}
 	lifecycle.End(e.edit(), outcome, p.now)
 }

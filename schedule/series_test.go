@@ -100,3 +100,22 @@ func TestAJobWaitsForItsHoldItsTimeAndItsDependencies(t *testing.T) {
 	r.running("4 5 6")
 	r.is(3, model.JobCancelled, "it waited for job 2 to succeed, and that ended as failed")
 }
+
+func TestAnArrayFromABackupMakesNoTaskTwice(t *testing.T) {
+	r := newRoom(t, 4)
+	r.submitArray("1-2")
+	backup := r.job(1).Clone()
+	r.calm()
+	r.running("2 3")
+	*r.job(1) = backup.Recovered(1)
+	for id := 2; id <= 3; id++ {
+		known := r.job(id).Clone()
+		*r.job(id) = known.Recovered(1)
+		r.job(id).Witness("desk1", known, &model.Resident{Epoch: 1})
+	}
+	r.desk(1).Era = 1
+	r.calm()
+	r.must(lifecycle.Resume(r.job(1), "ann", r.now))
+	r.calm()
+	r.running("2 3")
+}

@@ -133,7 +133,7 @@ func TestAnAdminsPriorityMovesAJobOutOfTheWay(t *testing.T) {
 	r.run(model.Request{Ranks: 4})
 	r.submitAs("bob", model.Request{Ranks: 2, Priority: 1, Needs: `name == "desk2"`}).Favoured = true
 	r.plan()
-	r.is(2, model.JobQueued, "it starts when job 1 has been moved or parked")
+	r.is(2, model.JobQueued, "being moved or parked to make room")
 	r.settle()
 	r.placed(1, "desk1:2 desk3:2")
 	r.placed(2, "desk2:2")
