@@ -48,7 +48,7 @@ func TestStateAndReason(t *testing.T) {
 		state  JobState
 		reason string
 	}{
-		{Job{}, JobQueued, "waits its turn"},
+		{Job{}, JobQueued, "it waits its turn"},
 		{Job{Waiting: "it needs 4 cores"}, JobQueued, "it needs 4 cores"},
 		{Job{Parts: []Part{offered}}, JobQueued, "part 0 is on its way to desk2"},
 		{started(Job{}, running, running), JobRunning, ""},

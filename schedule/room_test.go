@@ -212,7 +212,7 @@ func (r *room) arrive(id int) {
 func (r *room) save(id, index int) {
 	host := r.host(r.job(id).Parts[index].Host.Name)
 	r.report(id, index, lifecycle.Report{
-		State: model.PartWaiting, Departures: 1, Evicted: !host.TakesJobs(),
+		State: model.PartWaiting, Departures: 1, Evicted: !host.TakesJobs(), Reason: r.job(id).Parts[index].Ousted,
 		Image: &model.Image{Hash: "abc", Bytes: gib, CPU: host.Facts.CPU, CRIU: host.CRIU},
 	})
 }

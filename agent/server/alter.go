@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -87,12 +88,30 @@ func (a altering) apply(job *model.Job, by string, now time.Time) error {
 	if err != nil {
 		return refuse(http.StatusBadRequest, "cannot alter job %d: %v", job.ID, err)
 	}
+	if err := a.checkFairness(*job, altered); err != nil {
+		return refuse(http.StatusForbidden, "cannot alter job %d: %v", job.ID, err)
+	}
 	if needsMore && job.Outcome == nil {
 		if err := a.checkMemoryIsFree(altered); err != nil {
 			return fmt.Errorf("cannot alter job %d: %w", job.ID, err)
 		}
 	}
 	return lifecycle.Alter(job, altered, by, now)
+}
+
+// checkFairness keeps an owner from gaining by an alteration what they would not have been given.
+func (a altering) checkFairness(job, altered model.Job) error {
+	was, is := job.Request, altered.Request
+	longer := was.TimeLimit > 0 && (is.TimeLimit == 0 || is.TimeLimit > was.TimeLimit)
+	passed := slices.IndexFunc(a.jobs, func(other model.Job) bool { return !other.Turn.IsZero() && slices.Contains(job.Overtook, other.ID) })
+	switch {
+	case a.admin:
+	case a.Priority != nil && job.Favoured && was.Priority < 0:
+		return errors.New("an admin has lowered its priority; ask one to change that")
+	case passed >= 0 && (!is.OnEvict.Saves() || job.Unsavable) && (longer || was.OnEvict.Saves() && !is.OnEvict.Saves()):
+		return fmt.Errorf("it went ahead of job %d, and could then not give way to that in time; try again once that has started", a.jobs[passed].ID)
+	}
+	return nil
 }
 
 func (a altering) checkCouldRun(job model.Job) error {

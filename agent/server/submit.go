@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -67,10 +68,8 @@ func newJob(ctx context.Context, from caller, s api.Submission, now time.Time) (
 	switch {
 	case len(s.Array.Spans) > 0:
 		job.Series = &model.Series{Array: s.Array}
-	case s.Every.Text != "" && s.Begin.IsZero():
-		job.Series = &model.Series{Every: s.Every, Next: s.Every.First(now)}
 	case s.Every.Text != "":
-		job.Series = &model.Series{Every: s.Every, Next: s.Begin}
+		job.Series = &model.Series{Every: s.Every, Next: s.Every.First(cmp.Or(s.Begin, now))}
 	}
 	if job.Owner, err = from.owner(ctx); err != nil {
 		return job, err
