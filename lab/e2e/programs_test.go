@@ -130,9 +130,12 @@ func TestTwoPVMMachinesOfOneUserShareHostsAndMove(t *testing.T) {
 		s.root(lab.Head, "lull drain "+spare)
 	}
 	var relays []experiment
-	for _, seed := range []string{"1", "2"} {
-		script := `echo conf | pvm "$LULL_HOSTFILE" | grep -q "^2 hosts" || { cat /tmp/pvml.*; exit 1; }; ./relay ` + seed + ` "$@"`
-		relays = append(relays, s.experiment("job"+seed+".sh", script, "--ranks", "2", "--hosts", "2"))
+	for i, start := range []string{
+		`echo conf | pvm "$LULL_HOSTFILE" | grep -q "^2 hosts" || { cat /tmp/pvml.*; exit 1; }`,
+		"#$ -l qty.eq.2 -par PVM\n#$ -cwd -V -j y -o lull-$JOB_ID.out",
+	} {
+		script := fmt.Sprintf("%s\n./relay %d \"$@\"", start, i+1)
+		relays = append(relays, s.experiment(fmt.Sprintf("job%d.sh", i+1), script, "--ranks", "2", "--hosts", "2"))
 	}
 	shareHosts := func() {
 		t.Helper()
