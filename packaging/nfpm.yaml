@@ -12,7 +12,7 @@ description: |
   notice. When a person arrives, the job's share of that machine freezes at once
   and carries on at another, with no change to the program.
 depends: [systemd, dbus, libpam-systemd, criu, slirp4netns (>= 1.2.0), tar, passwd, mount]
-recommends: [ipmitool, tzdata]
+recommends: [ipmitool]
 deb:
   compression: zstd
 
