@@ -140,18 +140,18 @@ func (c *Config) setters() map[string]func(*yaml.Node) error {
 		"take_jobs":         setter(&c.TakeJobs, model.ParseYesNo),
 		"cores":             setter(&c.Cores, parseCores),
 		"memory_reserve":    setter(&c.MemoryReserve, model.ParseSize),
-		"idle_after":        setter(&c.IdleAfter, parseIdleTime),
+		"idle_after":        setter(&c.IdleAfter, timeOfAtLeast(time.Nanosecond, "let jobs run beside a person who is typing; give a time such as 15m")),
 		"idle_after_logout": setter(&c.IdleAfterLogout, model.ParseTime),
 		"park_after":        setter(&c.ParkAfter, model.ParseTime),
 		"short_stay":        setter(&c.ShortStay, model.ParseTime),
-		"lease":             setter(&c.Lease, parseLease),
-		"converge_every":    setter(&c.ConvergeEvery, parseInterval),
+		"lease":             setter(&c.Lease, timeOfAtLeast(5*time.Second, "run out before a host could renew it; give 5s or more, such as 2m")),
+		"converge_every":    setter(&c.ConvergeEvery, timeOfAtLeast(time.Second, "keep the host converging all the time; give a time such as 30m")),
 		"night_window":      setter(&c.NightWindow, rollout.ParseWindow),
 		"shared_dirs":       c.setSharedDirs,
 		"labels":            c.setLabels,
 		"sleep_after":       setter(&c.Power.After, parseSleepAfter),
 		"sleep_by":          setter(&c.Power.By, parseSleepMethod),
-		"wake_within":       setter(&c.Power.WakeWithin, parseWakeWithin),
+		"wake_within":       setter(&c.Power.WakeWithin, timeOfAtLeast(time.Second, "leave the host no time to wake; give a time such as 5m")),
 		"bmc":               setter(&c.Power.BMC, parseBMC),
 		"trust_wake_on_lan": setter(&c.TrustWakeOnLAN, model.ParseYesNo),
 	}
@@ -177,28 +177,15 @@ func parseCores(text string) (int, error) {
 	return cores, nil
 }
 
-func parseIdleTime(text string) (time.Duration, error) {
-	length, err := model.ParseTime(text)
-	if err == nil && length == 0 {
-		err = fmt.Errorf("%q would let jobs run beside a person who is typing; give a time such as 15m", text)
+// timeOfAtLeast gives a parser that says what a shorter time would do.
+func timeOfAtLeast(least time.Duration, harm string) func(string) (time.Duration, error) {
+	return func(text string) (time.Duration, error) {
+		length, err := model.ParseTime(text)
+		if err == nil && length < least {
+			err = fmt.Errorf("%q would %s", text, harm)
+		}
+		return length, err
 	}
-	return length, err
-}
-
-func parseLease(text string) (time.Duration, error) {
-	length, err := model.ParseTime(text)
-	if err == nil && length < 5*time.Second {
-		err = fmt.Errorf("%q would run out before a host could renew it; give 5s or more, such as 2m", text)
-	}
-	return length, err
-}
-
-func parseInterval(text string) (time.Duration, error) {
-	length, err := model.ParseTime(text)
-	if err == nil && length < time.Second {
-		err = fmt.Errorf("%q would keep the host converging all the time; give a time such as 30m", text)
-	}
-	return length, err
 }
 
 func (c *Config) setSharedDirs(value *yaml.Node) error {

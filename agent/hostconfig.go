@@ -54,19 +54,7 @@ func parseSleepAfter(text string) (time.Duration, error) {
 	if strings.EqualFold(text, "never") {
 		return 0, nil
 	}
-	length, err := model.ParseTime(text)
-	if err == nil && length < time.Second {
-		err = fmt.Errorf("%q would put the host to sleep as soon as it woke; give a time such as 30m, or never", text)
-	}
-	return length, err
-}
-
-func parseWakeWithin(text string) (time.Duration, error) {
-	length, err := model.ParseTime(text)
-	if err == nil && length < time.Second {
-		err = fmt.Errorf("%q would leave the host no time to wake; give a time such as 5m", text)
-	}
-	return length, err
+	return timeOfAtLeast(time.Second, "put the host to sleep as soon as it woke; give a time such as 30m, or never")(text)
 }
 
 func parseSleepMethod(text string) (model.SleepMethod, error) {
