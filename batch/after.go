@@ -41,7 +41,7 @@ func (d *draft) awaitID(when model.Condition, text string) (err error) {
 		text, a.task = match[1], &index
 	}
 	if strings.HasSuffix(text, "]") && !strings.HasSuffix(text, "[]") {
-		return errors.New("Lull cannot wait for some number of an array's tasks; wait for the whole array") //nolint:staticcheck // Lull is a name.
+		return refusal("Lull cannot wait for some number of an array's tasks; wait for the whole array")
 	}
 	a.id, err = dialect.ParseJobID(text)
 	d.awaited = append(d.awaited, a)

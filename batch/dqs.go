@@ -87,7 +87,7 @@ func (d *draft) dqsTerm(term string, required bool) (string, error) {
 		d.request.Ranks, d.request.Hosts = hosts, hosts
 		return "", err
 	case strings.TrimPrefix(lower, "-") == "exec":
-		return "", errors.New("Lull starts only the script; start the other hosts' programs in it, with mpirun") //nolint:staticcheck // Lull is a name.
+		return "", refusal("Lull starts only the script; start the other hosts' programs in it, with mpirun")
 	case operator == "":
 		test = isArch(name)
 	case lower == "mem" || lower == "disk":

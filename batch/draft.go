@@ -212,7 +212,7 @@ func setPerHost(d *draft, text string) (err error) {
 func onlyOwnUser(d *draft, list string) error {
 	for _, entry := range splitList(list) {
 		if name, _, _ := strings.Cut(entry, "@"); name != d.from.User {
-			return refused(noOtherUser)(d, list)
+			return refusal(noOtherUser)
 		}
 	}
 	return nil

@@ -202,7 +202,7 @@ func gridEngineTasks(d *draft, text string) error {
 		return err
 	}
 	if d.Array.Spans[0].First == 0 {
-		return errors.New("Grid Engine counts tasks from 1; begin there") //nolint:staticcheck // It is a name.
+		return refusal("Grid Engine counts tasks from 1; begin there")
 	}
 	return nil
 }
@@ -254,7 +254,7 @@ func onlyNo(why string) effect {
 		if yes, err := yesOrNo(text); err != nil || !yes {
 			return err
 		}
-		return errors.New(why)
+		return refusal(why)
 	}
 }
 

@@ -99,7 +99,7 @@ func lsfTest(text string) (string, error) {
 	counts := map[string]string{"ncpus": "cores", "ncores": "cores", "nprocs": "sockets"}
 	switch {
 	case strings.Contains(name, "gpu"):
-		return "", errors.New(noGPUs)
+		return "", refusal(noGPUs)
 	case operator == "":
 		return hasTag(name), nil
 	case sizes[name] != "":

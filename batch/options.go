@@ -15,7 +15,12 @@ import (
 var errNoEffect = errors.New("it has no effect")
 
 // errUnknown marks an option or a resource that the dialect does not have.
-var errUnknown = errors.New("Lull does not know it") //nolint:staticcheck // Lull is a name.
+const errUnknown = refusal("Lull does not know it")
+
+// A refusal says why an option cannot be used. It may begin with a name, such as Lull.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
 
 // Why some options cannot be honoured, and what to do.
 const (
@@ -48,7 +53,7 @@ func noEffect(*draft, string) error { return errNoEffect }
 func harmless(*draft, string) error { return nil }
 
 func refused(why string) effect {
-	return func(*draft, string) error { return errors.New(why) }
+	return func(*draft, string) error { return refusal(why) }
 }
 
 // unlessZero refuses a request for some of a thing, and lets one for none pass.
@@ -57,7 +62,7 @@ func unlessZero(why string) effect {
 		if value == "0" || strings.EqualFold(value, "false") || strings.EqualFold(value, "none") {
 			return errNoEffect
 		}
-		return errors.New(why)
+		return refusal(why)
 	}
 }
 

@@ -120,9 +120,9 @@ func slurmResource(_ *draft, item string) error {
 	switch name, _, _ := strings.Cut(strings.TrimPrefix(item, "gres/"), ":"); {
 	case strings.HasSuffix(item, ":0") || strings.EqualFold(name, "none"):
 	case name == "gpu" || name == "mps" || name == "shard":
-		return errors.New(noGPUs)
+		return refusal(noGPUs)
 	case name != "tmp" && name != "tmpfs" && name != "scratch" && name != "lscratch" && name != "tmpspace":
-		return errors.New("Lull hands out only cores and memory; remove it, and pick hosts that have the thing with --constraint") //nolint:staticcheck // Lull is a name.
+		return refusal("Lull hands out only cores and memory; remove it, and pick hosts that have the thing with --constraint")
 	}
 	return errNoEffect
 }
