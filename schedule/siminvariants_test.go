@@ -77,6 +77,7 @@ func (w *world) checkChange(before, job model.Job) {
 	w.note("a move", job.Moves > 0)
 	w.note("a fenced host", strings.Contains(job.Restarting, "lease"))
 	w.checkRestart(before, job)
+	w.checkOusting(before, job)
 	if before.Checkpointing && job.Setbacks == 0 && len(job.Checkpoints) > 0 && job.Parts[0].Image != nil && job.Parts[0].Image.Files != "" {
 		w.checkpointed[job.ID] = true
 		for i, image := range job.Checkpoints[len(job.Checkpoints)-1].Images {

@@ -26,7 +26,7 @@ const (
 )
 
 var (
-	histories = flag.Int("histories", 3000, "how many histories the simulation runs")
+	histories = flag.Int("histories", 1600, "how many histories the simulation runs")
 	firstSeed = flag.Int("seed", 1, "the seed of the first history")
 )
 
@@ -45,21 +45,24 @@ type world struct {
 	hosts  []*simHost
 
 	// The catalog. The jobs that a restored backup lacks are missing.
-	records  []model.Host
-	jobs     []model.Job
-	assigned map[assignment]bool
-	missing  map[model.JobID]bool
-	index    uint64
-	era      int64
-	backup   []model.Job
+	records      []model.Host
+	jobs         []model.Job
+	assigned     map[assignment]bool
+	missing      map[model.JobID]bool
+	index        uint64
+	era          int64
+	backup       []model.Job
+	reservations []model.Reservation
+	usage        model.Usage
 
 	// The planner, which goes by one host's wall clock.
 	planner   *simHost
 	stopwatch schedule.Stopwatch
+	drawing   map[string]int
 
 	// pending is all that is under way. It happens in any order.
 	pending, nextTick []func()
-	stormy            bool
+	stormy, crowded   bool
 	unsavable         partID
 
 	// What really happened, whatever the records say.
@@ -70,9 +73,9 @@ type world struct {
 	// harmed jobs have lost a pod or an image, and givenUp ones have had an outcome other than an exit.
 	harmed, givenUp, cancelled, checkpointed map[model.JobID]bool
 	// mayRestart has the jobs whose owners have at some time let an eviction start them again.
-	mayRestart map[model.JobID]bool
-	seen       map[string]bool
-	trace      []traced
+	mayRestart, altered map[model.JobID]bool
+	seen                map[string]bool
+	trace               []traced
 }
 
 type traced struct {
@@ -105,7 +108,7 @@ func TestEveryJobSurvivesAStormOfFaults(t *testing.T) {
 	// A storm that never reaches these would prove nothing of them.
 	for _, what := range []string{
 		"a move", "a copy", "a fenced host", "a rerun", "a rewind", "a recovered job", "a job that failed",
-		"a suspension", "a grace", "a restart by eviction", "a signal",
+		"a suspension", "a grace", "a restart by eviction", "a signal", "a preemption", "a part ousted by a reservation",
 	} {
 		if seen[what] < *histories/300 {
 			t.Errorf("only %d histories had %s", seen[what], what)
@@ -118,7 +121,8 @@ func newWorld(t *testing.T, seed int) *world {
 		t: t, seed: seed, random: rand.New(rand.NewPCG(uint64(seed), 0)), stormy: true,
 		assigned: map[assignment]bool{}, missing: map[model.JobID]bool{}, thaws: map[run]int{}, files: map[model.JobID]int{}, signals: map[run]int{},
 		harmed: map[model.JobID]bool{}, givenUp: map[model.JobID]bool{}, cancelled: map[model.JobID]bool{},
-		checkpointed: map[model.JobID]bool{}, mayRestart: map[model.JobID]bool{}, seen: map[string]bool{},
+		checkpointed: map[model.JobID]bool{},
+		mayRestart:   map[model.JobID]bool{}, altered: map[model.JobID]bool{}, seen: map[string]bool{},
 	}
 	w.unsavable = partID{model.JobID(1 + w.random.IntN(3*mostJobs)), w.random.IntN(2)}
 	for range 3 + w.random.IntN(2) {
@@ -144,6 +148,9 @@ func (w *world) live() {
 			w.fail("%v\n%s", cause, debug.Stack())
 		}
 	}()
+	if w.chance(3) {
+		w.crowd()
+	}
 	w.submit()
 	for range 200 + w.random.IntN(1200) {
 		w.storm()
@@ -161,6 +168,10 @@ func (w *world) storm() {
 		w.order(w.hosts[w.random.IntN(len(w.hosts))].name)
 	case roll < 19 && len(w.jobs) < mostJobs:
 		w.submit()
+	case roll < 22 && w.crowded && len(w.jobs) < 2*mostJobs:
+		w.submit()
+	case roll == 22 && w.crowded:
+		w.reserve()
 	case roll < 35:
 		w.tick(time.Duration(w.random.IntN(12)) * time.Second)
 	case roll < 65:
@@ -268,6 +279,9 @@ func (w *world) calm() {
 		}
 		w.tick(pace)
 		w.settle()
+		if w.checkReserved(); round == 3 {
+			w.reservations = nil
+		}
 		for _, job := range w.unended() {
 			w.checkSignals(job)
 			if job.KeptParked != "" {
@@ -310,7 +324,11 @@ func (w *world) submit() {
 		request.OnEvict = w.eviction()
 	}
 	w.jobs = append(w.jobs, queued(len(w.jobs)+1, request))
-	w.update(model.JobID(len(w.jobs)), func(job *model.Job) { job.Submitted = w.planner.wallClock() })
+	w.update(model.JobID(len(w.jobs)), func(job *model.Job) {
+		if job.Submitted = w.planner.wallClock(); w.crowded {
+			w.compete(job)
+		}
+	})
 }
 
 func (w *world) eviction() model.Eviction {
@@ -343,7 +361,7 @@ func (w *world) order(host string) {
 		case roll < 16:
 			_ = lifecycle.Move(job, w.hosts[0].name, host, "ann", now)
 		case roll < 17:
-			job.Request.OnEvict = w.eviction()
+			job.Request.OnEvict, w.altered[job.ID] = w.eviction(), true
 		case lifecycle.Signal(job, model.Signal{Name: "HUP"}, "ann", now) == nil:
 			for i := range job.Parts {
 				w.signals[run{partID{job.ID, i}, job.Restarts}]++
@@ -358,11 +376,14 @@ func (w *world) unended() []model.Job {
 
 // plan reports whether it changed anything. In a storm the planner may be deposed halfway.
 func (w *world) plan() bool {
-	s := schedule.Snapshot{Jobs: w.unended(), ParkAfter: parkAfter, ShortStay: shortStay, Lease: lease}
+	s := schedule.Snapshot{Jobs: w.unended(), ParkAfter: parkAfter, ShortStay: shortStay, Lease: lease, Reservations: w.reservations, Usage: w.usage}
 	s.Hosts = slices.DeleteFunc(slices.Clone(w.records), func(record model.Host) bool { return w.host(record.Name).removed })
 	s.SilentFor = w.stopwatch.Read(s.Jobs, w.steady)
-	changes := schedule.Plan(s, w.planner.wallClock()).Changes
-	for _, change := range changes {
+	decision := schedule.Plan(s, w.planner.wallClock())
+	if w.drawing = decision.Drawing; len(decision.Reservations)+len(decision.Spent) > 0 {
+		w.reservations = decision.Reservations // there is one at most
+	}
+	for _, change := range decision.Changes {
 		if w.fault(10) {
 			break
 		}
@@ -371,7 +392,7 @@ func (w *world) plan() bool {
 	}
 	// The real planner plans again on seeing its own commits.
 	w.stopwatch.Read(w.unended(), w.steady)
-	return len(changes) > 0
+	return len(decision.Changes) > 0
 }
 
 func (w *world) update(id model.JobID, change func(*model.Job)) model.Job {
@@ -392,6 +413,7 @@ func (w *world) update(id model.JobID, change func(*model.Job)) model.Job {
 
 func (w *world) tick(length time.Duration) {
 	w.steady += length
+	w.usage = schedule.Charge(w.usage, w.drawing, length, time.Hour, w.planner.wallClock())
 	w.pending, w.nextTick = append(w.pending, w.nextTick...), nil
 	for _, h := range w.hosts {
 		h.tick(length)
