@@ -41,7 +41,7 @@ const wakeMagicSecure = 1 << 6
 // wakeOnLAN is the kernel's ethtool_wolinfo.
 type wakeOnLAN struct {
 	command, supported, enabled uint32
-	password                    [6]byte
+	_                           [6]byte // the SecureOn password
 }
 
 // ArmCard has a network card wake the machine at a magic packet, if it does not already.
