@@ -55,6 +55,8 @@ func (p *planning) share(e *Entry, d *desk, there room) room {
 		return there
 	case e.hasPlacedPart():
 		return there // the job ahead may be waiting for that part's host
+	case e.before.Preempting:
+		return there // or the job that left for it would borrow the room, and be preempted again
 	case e.isPreemptible() && (b.lendsFreely || b.lends && (len(e.Parts) > 0 && !e.Displaced || b.at == unknown && e.Left < unknown)):
 		return there
 	case b.at == unknown:

@@ -53,7 +53,7 @@ func (p *planning) mayStart(e *Entry) (may bool, reason string) {
 func (p *planning) settleDependencies(e *Entry) {
 	var left []model.Dependency
 	for _, dependency := range e.After {
-		met, possible := false, true
+		var met, possible bool
 		if live := p.byID[dependency.Job]; live != nil {
 			met = dependency.When == model.AfterStart && !live.before.Started.IsZero()
 		} else if other, ended := p.Ended[dependency.Job]; ended {

@@ -173,7 +173,9 @@ func (p *planning) clear(s seat, e *Entry, count int) {
 
 // recallOusting withdraws the order from a part that has left, and from a job that cannot be saved.
 func recallOusting(job *model.Job) {
-	stuck := job.Displaced && hasPart(job, model.PartSuspended)
+	// A job is no longer Displaced once its other parts have new hosts.
+	givingWay := job.Displaced || slices.ContainsFunc(job.Parts, func(part model.Part) bool { return strings.HasPrefix(part.Ousted, givesWay) })
+	stuck := givingWay && hasPart(job, model.PartSuspended)
 	leaving := false
 	for i := range job.Parts {
 		part := &job.Parts[i]

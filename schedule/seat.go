@@ -48,12 +48,19 @@ func (p *planning) seat(r *model.Request, c *class, there outlook) []seat {
 	if p.options = options; !mayHold(r, options) {
 		return nil
 	}
-	for _, tier := range [][2]bool{{true, true}, {true, false}, {false, true}} {
-		preferred, unattended := tier[0], tier[1]
-		if preferred && !c.prefers || unattended && !(c.long && attended) {
+	preferred, unattended := func(o option) bool { return o.preferred }, func(o option) bool { return !o.LoggedIn }
+	for _, tier := range []struct {
+		matters bool
+		has     func(option) bool
+	}{
+		{c.prefers && c.long && attended, func(o option) bool { return preferred(o) && unattended(o) }},
+		{c.prefers, preferred},
+		{c.long && attended, unattended},
+	} {
+		if !tier.matters {
 			continue
 		}
-		pool := p.only(options, func(o option) bool { return (o.preferred || !preferred) && !(o.LoggedIn && unattended) })
+		pool := p.only(options, tier.has)
 		if seats := p.seatAmong(r, pool); seats != nil {
 			return seats
 		}
