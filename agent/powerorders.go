@@ -34,7 +34,7 @@ func powerView(lab schedule.PowerSnapshot, host model.Host) api.Power {
 		return view
 	}
 	view.SleepAfterSeconds, view.SleepBy, view.WakeBy = host.Power.After.Seconds(), host.Power.By, host.Power.WakeMethod()
-	if purpose := lab.Wakes[host.Name].For; host.Away() && purpose != "" {
+	if purpose := lab.Wakes[host.Name].For; host.Away() && purpose != "" && len(lab.Wakers(host)) > 0 {
 		view.Waking, view.Reason = true, "it is being woken for "+purpose
 	}
 	view.Reason = cmp.Or(view.Reason, host.Power.Trouble, "it sleeps once no job or reservation has wanted it for that long")

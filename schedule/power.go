@@ -125,11 +125,13 @@ func (s PowerSnapshot) needFor(host model.Host, wanted bool) string {
 func (p *PowerPlan) wake(s PowerSnapshot, host model.Host, wake *model.Wake, clock *PowerClock, now time.Time) {
 	clock.Waking = cmp.Or(clock.Waking, now)
 	record := host
-	switch stranded := s.obstacleToWaking(host); {
-	case now.Sub(clock.Waking) >= host.Power.WakeWithin:
+	switch stranded, late := s.obstacleToWaking(host), now.Sub(clock.Waking) >= host.Power.WakeWithin; {
+	case stranded != "" && (late || host.State == model.HostDown):
+		// The host is not to blame, and its time begins anew when it can be reached.
+		record.State, record.Reason, clock.Waking = model.HostDown, "it cannot be woken yet: "+stranded, time.Time{}
+	case late:
 		record.State, *wake = model.HostDown, model.Wake{Misses: wake.Misses + 1}
-		record.Reason = fmt.Sprintf(`it did not wake by %s; %s`, host.Power.WakeMethod(),
-			cmp.Or(stranded, `switch it on and run "lull doctor" there, or try "lull power wake"`))
+		record.Reason = fmt.Sprintf(`it did not wake by %s; switch it on and run "lull doctor" there, or try "lull power wake"`, host.Power.WakeMethod())
 	case host.State == model.HostAsleep:
 		record.Reason = "it is being woken for " + wake.For
 		fallthrough

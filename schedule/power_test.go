@@ -234,3 +234,24 @@ func BenchmarkPlanPowerAsAThousandHostsFallAsleep(b *testing.B) {
 		PlanPower(d.PowerSnapshot, d.now.Add(time.Hour))
 	}
 }
+
+func TestASleeperIsWokenOnceAMemberThatCanReachItIsBack(t *testing.T) {
+	d := newDormitory(1, 1)
+	expectPower(t, d.after(time.Hour), "desk1", "")
+	d.become("desk2", model.HostDown)
+	d.Wanted = []string{"desk1"}
+	d.after(time.Second)
+	d.after(time.Minute)
+	if host := d.host("desk1"); host.State != model.HostDown || !strings.Contains(host.Reason, "no other member is awake") {
+		t.Fatalf("its work cannot go to another: %+v", host)
+	}
+	d.Wanted = nil
+	if plan := d.after(24 * time.Hour); !plan.IsEmpty() {
+		t.Errorf("with nothing to be done, the plan is %+v", plan)
+	}
+	d.become("desk2", model.HostInUse)
+	expectPower(t, d.after(time.Hour), "", "desk1")
+	if d.after(time.Minute); d.Wakes["desk1"] != (model.Wake{Misses: 1}) {
+		t.Errorf("after one waking that could have worked: %+v", d.Wakes)
+	}
+}
