@@ -42,6 +42,10 @@ func hasFile(errand model.Errand, name string) bool {
 func (r *Rollout) runErrands(ctx context.Context, urgent bool) {
 	// A claim bears this time, which tells one whose answer was lost from an earlier agent's.
 	told, claims := map[int]string{}, map[int]time.Time{}
+	lock := r.busy
+	if urgent {
+		lock = r.hurried
+	}
 	for ctx.Err() == nil {
 		now := r.view()
 		open := slices.DeleteFunc(slices.Clone(now.errands), func(e model.Errand) bool {
@@ -63,11 +67,7 @@ func (r *Rollout) runErrands(ctx context.Context, urgent bool) {
 		}
 		next := open[0]
 		claims[next.ID] = cmp.Or(claims[next.ID], time.Now())
-		if urgent {
-			r.runErrand(ctx, next, claims[next.ID])
-			continue
-		}
-		r.exclusively(ctx, func() {
+		holding(ctx, lock, func() {
 			if r.view().news == now.news { // or a wait has outdated the choice
 				r.runErrand(ctx, next, claims[next.ID])
 			}

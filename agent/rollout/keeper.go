@@ -59,7 +59,7 @@ func (k *keeper) keep(ctx context.Context) {
 		target, halt := k.target(now.record)
 		due := target.Number > 0 && (k.last == nil || !same(k.last.revision, target) || time.Now().After(k.last.next) || k.last.again(now))
 		if due && now.desk.InUse == "" {
-			k.exclusively(ctx, func() { k.converge(ctx, target) })
+			holding(ctx, k.busy, func() { k.converge(ctx, target) })
 			continue
 		}
 		pause := lookEvery

@@ -20,7 +20,7 @@ func (r *Rollout) Owed() string {
 	return ""
 }
 
-// A Pause keeps runs from starting, and says how far the host had got.
+// A Pause keeps runs and errands from starting, and says how far the host had got.
 type Pause struct {
 	Revision, Errand int
 	// End must be called once.
@@ -39,7 +39,13 @@ func (r *Rollout) Pause() (pause Pause, err error) {
 	default:
 		return pause, errors.New("it is checking its roles")
 	}
-	pause.Revision, pause.End = now.settled.Number, func() { <-r.busy }
+	select {
+	case r.hurried <- struct{}{}:
+	default:
+		<-r.busy
+		return pause, errors.New(`it is running a command of "lull each"`)
+	}
+	pause.Revision, pause.End = now.settled.Number, func() { <-r.busy; <-r.hurried }
 	if len(now.errands) > 0 {
 		pause.Errand = now.errands[len(now.errands)-1].ID
 	}

@@ -60,8 +60,8 @@ type Rollout struct {
 	Config
 	// Stirred is called whenever the answer of Owed may have changed. It must not block. Set it before Run.
 	Stirred func()
-	// busy keeps a run and an errand from each other's apt.
-	busy chan struct{}
+	// busy keeps a run and an errand from each other's apt. hurried is held for an errand that waits for neither.
+	busy, hurried chan struct{}
 
 	mu      sync.Mutex
 	desk    Desk
@@ -80,7 +80,7 @@ type Rollout struct {
 
 // New reads what an earlier agent stored. Call SetDesk before Run.
 func New(config Config) (*Rollout, error) {
-	r := &Rollout{Config: config, Stirred: func() {}, busy: make(chan struct{}, 1), news: make(chan struct{})}
+	r := &Rollout{Config: config, Stirred: func() {}, busy: make(chan struct{}, 1), hurried: make(chan struct{}, 1), news: make(chan struct{})}
 	stored, err := loadMemory()
 	if err != nil {
 		return nil, err
@@ -155,11 +155,11 @@ func insist(ctx context.Context, action string, try func() error) {
 	}
 }
 
-// exclusively runs work unless ctx ends first.
-func (r *Rollout) exclusively(ctx context.Context, work func()) {
+// holding runs work under the lock, unless ctx ends first.
+func holding(ctx context.Context, lock chan struct{}, work func()) {
 	select {
-	case r.busy <- struct{}{}:
-		defer func() { <-r.busy }()
+	case lock <- struct{}{}:
+		defer func() { <-lock }()
 		work()
 	case <-ctx.Done():
 	}
