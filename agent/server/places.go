@@ -50,14 +50,23 @@ func (s *server) checkReach(p place, home string) error {
 // places outside it too: a job that can move sees a host's own disk read-only, and another after a move.
 func (s *server) locate(ctx context.Context, owner model.Owner, workDir string, outside []place, hosts []model.Host) (model.Directory, bool, error) {
 	others := slices.DeleteFunc(slices.Clone(hosts), func(host model.Host) bool { return host.Name == s.Host || host.Away() })
+	desksSleep := len(offering(others)) == 0 && slices.ContainsFunc(hosts, func(host model.Host) bool { return host.State == model.HostAsleep })
 	ctx, cancel := context.WithTimeout(ctx, locateTime)
 	defer cancel()
-	dir, shared, err := s.Locate(ctx, owner, workDir, others)
+	find := func(path string) (model.Directory, bool, error) {
+		dir, shared, err := s.Locate(ctx, owner, path, others)
+		if err == nil && !shared && desksSleep {
+			// A server need not mount what the desks share. With no host to ask, shared_dirs decides.
+			return s.Locate(ctx, owner, path, nil)
+		}
+		return dir, shared, err
+	}
+	dir, shared, err := find(workDir)
 	if err != nil || !shared {
 		return dir, false, err
 	}
 	for _, p := range slices.CompactFunc(outside, func(a, b place) bool { return a.dir == b.dir }) {
-		if _, shared, err := s.Locate(ctx, owner, p.dir, others); err == nil && !shared {
+		if _, shared, err := find(p.dir); err == nil && !shared {
 			return dir, false, fmt.Errorf("%s is not shared with any other host that is up, so the job could not %s %s after a move; name one under %s", p.dir, p.verb, p.what, workDir)
 		}
 	}
