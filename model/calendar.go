@@ -25,12 +25,8 @@ type Calendar struct {
 // ParseCalendar reads the value of --every.
 func ParseCalendar(text, zone string) (Calendar, error) {
 	c := Calendar{strings.Join(strings.Fields(text), " "), zone}
-	r, err := c.rule()
-	if err != nil {
+	if err := c.check(); err != nil {
 		return Calendar{}, err
-	}
-	if r.interval == 0 && r.after(time.Unix(0, 0)).IsZero() {
-		return Calendar{}, fmt.Errorf("%q never comes; give a day that the month has", c.Text)
 	}
 	return c, nil
 }
@@ -40,7 +36,14 @@ func (c Calendar) Validate() error {
 	if c == (Calendar{}) {
 		return nil
 	}
-	_, err := ParseCalendar(c.Text, c.Zone)
+	return c.check()
+}
+
+func (c Calendar) check() error {
+	r, err := c.rule()
+	if err == nil && r.interval == 0 && r.after(time.Unix(0, 0)).IsZero() {
+		return fmt.Errorf("%q never comes; give a day that the month has", c.Text)
+	}
 	return err
 }
 
@@ -96,6 +99,9 @@ func (c Calendar) rule() (r rule, err error) {
 	text := strings.ToLower(c.Text)
 	if len(text) > maxCalendarBytes {
 		return r, fmt.Errorf("the times are over %d bytes; write them like 6h, 02:30 or 'tue 14:00'", maxCalendarBytes)
+	}
+	if len(c.Zone) > maxCalendarBytes {
+		return r, fmt.Errorf("the time zone's name is over %d bytes; set TZ to one such as Europe/Oslo", maxCalendarBytes)
 	}
 	if interval, err := parseLength(text); err == nil {
 		switch {

@@ -75,11 +75,11 @@ func withoutVars(e *Expr, err error) (*Expr, error) {
 }
 
 func parse(text string) (*Expr, error) {
-	if strings.TrimSpace(text) == "" {
-		return nil, nil
-	}
 	if len(text) > MaxBytes {
 		return nil, fmt.Errorf("the expression is over %d bytes; give the hosts a label, and test that", MaxBytes)
+	}
+	if strings.TrimSpace(text) == "" {
+		return nil, nil
 	}
 	source := sizeOrString.ReplaceAllStringFunc(text, func(word string) string {
 		if size, err := model.ParseSize(word); err == nil {
