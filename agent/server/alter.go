@@ -52,7 +52,7 @@ type altering struct {
 	admin bool
 	hosts []model.Host
 	jobs  []model.Job
-	// ofTask is set if the job's series answers for whether it could ever run.
+	// ofTask is set if the job's series answers for its expressions, and for whether it could ever run.
 	ofTask bool
 }
 
@@ -81,9 +81,11 @@ func (a altering) applyToTask(task *model.Job, by string, now time.Time) error {
 
 func (a altering) apply(job *model.Job, by string, now time.Time) error {
 	altered, needsMore := a.Of(*job, a.admin), a.MemPerRank != nil && *a.MemPerRank > job.Request.MemPerRank
-	err := cmp.Or(api.ValidateName(altered.Name), api.NewRequest(altered.Request).Validate())
-	if err == nil && needsMore && job.Outcome == nil && !a.ofTask {
-		err = a.checkCouldRun(altered)
+	err := cmp.Or(api.ValidateName(altered.Name), altered.Request.Validate())
+	if err == nil && !a.ofTask {
+		if err = api.NewRequest(altered.Request).Validate(); err == nil && needsMore && job.Outcome == nil {
+			err = a.checkCouldRun(altered)
+		}
 	}
 	if err != nil {
 		return refuse(http.StatusBadRequest, "cannot alter job %d: %v", job.ID, err)
@@ -103,7 +105,12 @@ func (a altering) apply(job *model.Job, by string, now time.Time) error {
 func (a altering) checkFairness(job, altered model.Job) error {
 	was, is := job.Request, altered.Request
 	longer := was.TimeLimit > 0 && (is.TimeLimit == 0 || is.TimeLimit > was.TimeLimit)
-	passed := slices.IndexFunc(a.jobs, func(other model.Job) bool { return !other.Turn.IsZero() && slices.Contains(job.Overtook, other.ID) })
+	passed := -1
+	for i := 0; i < len(a.jobs) && passed < 0 && len(job.Overtook) > 0; i++ {
+		if !a.jobs[i].Turn.IsZero() && slices.Contains(job.Overtook, a.jobs[i].ID) {
+			passed = i
+		}
+	}
 	switch {
 	case a.admin:
 	case a.Priority != nil && job.Favoured && was.Priority < 0:

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,7 +65,7 @@ func Alter(job *model.Job, altered model.Job, by string, now time.Time) error {
 	}
 	before := termsOf(*job)
 	if job.Series != nil && job.Series.Every.Text != "" && !altered.Begin.Equal(job.Begin) {
-		job.Series.Next = altered.Begin
+		job.Series.Next = cmp.Or(altered.Begin, now) // with no next run it would end
 	}
 	job.Name, job.Request, job.Favoured, job.Begin = altered.Name, altered.Request, altered.Favoured, altered.Begin
 	if changed := slices.DeleteFunc(termsOf(*job), func(term string) bool { return slices.Contains(before, term) }); len(changed) > 0 {

@@ -67,3 +67,11 @@ func TestAnAlterationThatChangesNothingLeavesNoTrace(t *testing.T) {
 		t.Errorf("the history is %v", s.job.History)
 	}
 }
+
+func TestARecurringJobWhoseStartTimeIsTakenAwayRunsNow(t *testing.T) {
+	now := time.Date(2027, 3, 1, 20, 0, 0, 0, time.UTC)
+	job := model.Job{Begin: now.Add(time.Hour), Series: &model.Series{Every: model.Calendar{Text: "6h"}, Next: now.Add(time.Hour)}}
+	if err := Alter(&job, model.Job{}, "ada", now); err != nil || !job.Series.Next.Equal(now) {
+		t.Errorf("its next run is at %s: %v", job.Series.Next, err)
+	}
+}

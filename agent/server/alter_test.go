@@ -34,3 +34,30 @@ func TestAnOwnerGainsNoPlaceByAnAlteration(t *testing.T) {
 		}
 	}
 }
+
+// The planner could not preempt a job with a kind of eviction that it does not know.
+func TestAnAlterationStoresOnlyAKnownEviction(t *testing.T) {
+	for _, e := range []model.Eviction{{Kind: "migrate"}, {Kind: " PARK "}, {Signal: "text"}, {Kind: model.EvictSignal, Signal: "10"}} {
+		job := model.Job{Name: "sea", Request: model.Request{Ranks: 1, Threads: 1}}
+		if err := (altering{Alteration: api.Alteration{OnEvict: &e}}).apply(&job, "ada", time.Now()); err == nil {
+			t.Errorf("the job now has %#v", job.Request.OnEvict)
+		}
+	}
+}
+
+func TestAlteringASeriesCostsLittleForEachTask(t *testing.T) {
+	a := altering{Alteration: api.Alteration{Name: new("tide")}, jobs: make([]model.Job, 20)}
+	cost := func(needs string) float64 {
+		for i := range a.jobs {
+			a.jobs[i] = model.Job{Name: "sea", Task: &model.Task{Series: 1}, Request: model.Request{Ranks: 1, Threads: 1, Needs: needs}}
+		}
+		return testing.AllocsPerRun(1, func() {
+			if err := a.rehearse(1); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	if plain, choosy := cost(""), cost(strings.Repeat("cores > 1 && ", 50)+"true"); choosy > 2*plain {
+		t.Errorf("%.0f allocations with --needs, and %.0f without", choosy, plain)
+	}
+}
