@@ -176,6 +176,17 @@ func (a Array) Index(nth int) int {
 	return -1
 }
 
+// Position undoes Index. It is -1 if there is no such task.
+func (a Array) Position(index int) (nth int) {
+	for _, s := range a.Spans {
+		if s.First <= index && index <= s.Last && (index-s.First)%s.Step == 0 {
+			return nth + (index-s.First)/s.Step
+		}
+		nth += s.count()
+	}
+	return -1
+}
+
 // String gives what ParseArray reads.
 func (a Array) String() string {
 	spans := make([]string, len(a.Spans))

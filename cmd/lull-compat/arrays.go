@@ -97,17 +97,6 @@ func indices(a model.Array) iter.Seq2[int, int] {
 	}
 }
 
-// position undoes Array.Index. It is -1 if there is no such task.
-func position(a model.Array, index int) (nth int) {
-	for _, span := range a.Spans {
-		if span.First <= index && index <= span.Last && (index-span.First)%span.Step == 0 {
-			return nth + (index-span.First)/span.Step
-		}
-		nth += (span.Last-span.First)/span.Step + 1
-	}
-	return -1
-}
-
 // extend adds an index that is above the others.
 func extend(a model.Array, index int) model.Array {
 	if len(a.Spans) > 0 {

@@ -77,7 +77,7 @@ func (p *program) resolve(ctx context.Context, r ref) ([]api.Job, error) {
 	}
 	var tasks []api.Job
 	for _, index := range indices(r.tasks) {
-		if nth := position(job.Tasks.Array, index); nth >= 0 {
+		if nth := job.Tasks.Array.Position(index); nth >= 0 {
 			tasks = append(tasks, array.task(nth, index))
 		}
 	}

@@ -108,7 +108,7 @@ func FuzzCommandLine(f *testing.F) {
 				continue
 			}
 			for nth, index := range indices(r.tasks) {
-				if r.id < 1 || position(r.tasks, index) != nth || r.tasks.Index(nth) != index {
+				if r.id < 1 || r.tasks.Position(index) != nth || r.tasks.Index(nth) != index {
 					t.Errorf("%q: task %d of job %d is not number %d", arg, index, r.id, nth)
 				}
 			}

@@ -68,11 +68,10 @@ func (c *cli) findTask(ctx context.Context, series api.Job, index int, wait bool
 	if series.Tasks == nil {
 		return series, badInputf("job %d has no tasks; give just its id", series.ID)
 	}
-	inSpan := func(s model.Span) bool { return s.First <= index && index <= s.Last && (index-s.First)%s.Step == 0 }
 	switch {
 	case recurs(series) && index < 1:
 		return series, badInputf("job %d has no run %d; its runs count from 1", series.ID, index)
-	case !recurs(series) && !slices.ContainsFunc(series.Tasks.Array.Spans, inSpan):
+	case !recurs(series) && series.Tasks.Array.Position(index) < 0:
 		return series, badInputf("job %d has no task %d; its tasks are %s", series.ID, index, model.Array{Spans: series.Tasks.Array.Spans})
 	}
 	series, err := c.watch(ctx, series, func(series api.Job) bool { return !wait || series.Over() || lastMade(series) >= index })
