@@ -18,6 +18,7 @@ type Request struct {
 	Threads          int           `json:"threads"`
 	Hosts            int           `json:"hosts"`
 	MemPerRank       int64         `json:"mem_per_rank_bytes"`
+	MemOnlyPlaces    bool          `json:"mem_only_places,omitempty"`
 	TimeLimitSeconds float64       `json:"time_limit_s"`
 	Needs            string        `json:"needs,omitempty"`
 	PerHost          int           `json:"per_host,omitempty"`
@@ -45,7 +46,7 @@ type Warning struct {
 func NewRequest(r model.Request) Request {
 	return Request{
 		Ranks: r.Ranks, Threads: r.Threads, Hosts: r.Hosts, MemPerRank: r.MemPerRank, TimeLimitSeconds: r.TimeLimit.Seconds(), Needs: r.Needs,
-		PerHost: r.PerHost, Groups: r.Groups, Prefers: r.Prefers, Same: r.Same, Priority: r.Priority,
+		PerHost: r.PerHost, Groups: r.Groups, Prefers: r.Prefers, Same: r.Same, Priority: r.Priority, MemOnlyPlaces: r.MemOnlyPlaces,
 		OnEvict: r.OnEvict.String(), GraceSeconds: r.OnEvict.Grace.Seconds(),
 		Warning:  Warning{r.Warning.Signal, r.Warning.Before.Seconds(), r.Warning.ScriptOnly},
 		CPULevel: r.CPULevel, Rerun: r.Rerun, CheckpointSeconds: r.CheckpointEvery.Seconds(),
@@ -57,7 +58,7 @@ func (r Request) Model() model.Request {
 	onEvict, _ := r.eviction() // Validate reports the error.
 	return model.Request{
 		Ranks: r.Ranks, Threads: r.Threads, Hosts: r.Hosts, MemPerRank: r.MemPerRank, TimeLimit: seconds(r.TimeLimitSeconds), Needs: r.Needs,
-		PerHost: r.PerHost, Groups: r.Groups, Prefers: r.Prefers, Same: r.Same, Priority: r.Priority, OnEvict: onEvict,
+		PerHost: r.PerHost, Groups: r.Groups, Prefers: r.Prefers, Same: r.Same, Priority: r.Priority, MemOnlyPlaces: r.MemOnlyPlaces, OnEvict: onEvict,
 		Warning:  model.Warning{Signal: r.Warning.Signal, Before: seconds(r.Warning.BeforeSeconds), ScriptOnly: r.Warning.ScriptOnly},
 		CPULevel: r.CPULevel, Rerun: r.Rerun, CheckpointEvery: seconds(r.CheckpointSeconds),
 	}

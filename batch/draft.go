@@ -17,9 +17,9 @@ import (
 type draft struct {
 	Job
 	from Submitter
-	// within is the option that is being applied.
-	within  string
-	ignored map[string]bool
+	// within is the option that is being applied, and written is that with its value or item.
+	within, written string
+	ignored         map[string]bool
 
 	// request has 0 for ranks and threads until something gives them.
 	request model.Request
@@ -48,6 +48,15 @@ type memory struct {
 	perRank, perCore, perHost, total int64
 	// A limit on address space is all that many scripts say about memory.
 	virtualPerRank, virtualTotal int64
+	// limits are those as they were written.
+	limits []string
+}
+
+func memoryLimit(field func(*draft) *int64, parse func(string) (int64, error)) effect {
+	return func(d *draft, text string) error {
+		d.memory.limits = append(d.memory.limits, d.written)
+		return sets(field, parse)(d, text)
+	}
 }
 
 func newDraft(from Submitter, dialect model.Dialect) *draft {
@@ -151,6 +160,13 @@ func (d *draft) settleRequest() {
 	onHost := cmp.Or(min(int64(r.PerHost), ranks), divideUp(ranks, int64(max(r.Hosts, 1))))
 	perCore := min(m.perCore, 1<<48) * int64(r.Threads)
 	r.MemPerRank = cmp.Or(m.perRank, perCore, divideUp(m.perHost, onHost), divideUp(m.total, ranks), m.virtualPerRank, divideUp(m.virtualTotal, ranks))
+	// Sites differ in a directive's unit, in what it is for and in whether they enforce it.
+	r.MemOnlyPlaces = r.MemPerRank > 0
+	if cmp.Or(m.perRank, m.perCore, m.perHost, m.total) > 0 {
+		for _, written := range m.limits {
+			d.ignore(written)
+		}
+	}
 }
 
 // The effects that several dialects share.

@@ -84,7 +84,7 @@ func gridEngineResources() effect {
 		"mem_free mf m_mem_free h_rss":   sets(func(d *draft) *int64 { return &d.memory.perCore }, gridEngineSize),
 		"mem rmem ram_free mem_req":      sets(func(d *draft) *int64 { return &d.memory.perCore }, gridEngineSize),
 		"mem_per_core memory mfree":      sets(func(d *draft) *int64 { return &d.memory.perCore }, gridEngineSize),
-		"h_vmem virtual_free vf h_data":  sets(func(d *draft) *int64 { return &d.memory.virtualPerRank }, gridEngineSize),
+		"h_vmem virtual_free vf h_data":  memoryLimit(func(d *draft) *int64 { return &d.memory.virtualPerRank }, gridEngineSize),
 		"h_stack s_stack":                gridEngineStack,
 		"mem_total mt":                   needTotalMemory,
 		"arch a":                         needArch,
@@ -300,7 +300,7 @@ func (d *draft) settleSlots() {
 	case g.slots == 0:
 		return
 	case threadedEnvironment.MatchString(g.environment):
-		r.Threads, d.memory.perCore = g.slots, cmp.Or(d.memory.perCore, d.memory.virtualPerRank)
+		r.Threads, d.memory.virtualPerRank = g.slots, min(d.memory.virtualPerRank, 1<<48)*int64(g.slots)
 	case oneHostEnvironment.MatchString(g.environment):
 		r.Ranks, r.Hosts = g.slots, 1
 	default:

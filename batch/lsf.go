@@ -31,7 +31,7 @@ func lsfGrammar() grammar {
 		"-R":      valued(lsfRequirements()),
 		"-m":      valued(lsfHosts),
 		"-W":      valued(sets(func(d *draft) *time.Duration { return &d.request.TimeLimit }, lsfTime)),
-		"-M":      valued(sets(func(d *draft) *int64 { return &d.memory.virtualPerRank }, sizeIn(inMegabytes))),
+		"-M":      valued(memoryLimit(func(d *draft) *int64 { return &d.memory.virtualPerRank }, sizeIn(inMegabytes))),
 		"-S": valued(func(d *draft, text string) error {
 			bytes, err := size(text, inKilobytes)
 			d.Launch.StackLimit = cmp.Or(uint64(bytes), math.MaxUint64)

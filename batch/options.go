@@ -178,7 +178,7 @@ func (g grammar) complete(start string) string {
 // apply gives the draft the settings. prefix is what they were written after.
 func (d *draft) apply(prefix string, settings []setting) error {
 	for _, s := range settings {
-		d.within = prefix + s.name
+		d.within, d.written = prefix+s.name, prefix+s.written
 		if err := d.judge(prefix+s.written, s.apply(d, s.value)); err != nil {
 			return err
 		}
@@ -206,7 +206,9 @@ func (d *draft) judge(written string, err error) error {
 // each applies the items of a list one by one, so that each is listed or blamed alone.
 func (d *draft) each(items []string, apply effect) error {
 	for _, item := range items {
-		if err := d.judge(d.within+" "+item, apply(d, item)); err != nil {
+		written := d.within + " " + item
+		d.written = written
+		if err := d.judge(written, apply(d, item)); err != nil {
 			return err
 		}
 	}

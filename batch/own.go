@@ -95,6 +95,9 @@ func (d *draft) override(options []Option) error {
 	if given("ranks", "hosts", "group") {
 		r.PerHost = 0
 	}
+	if slices.ContainsFunc(options, func(o Option) bool { return o.Name == "mem" && o.Value != "" }) {
+		r.MemOnlyPlaces = false
+	}
 	if given("threads") {
 		delete(d.exports.values, "OMP_NUM_THREADS")
 		d.exports.withheld = append(d.exports.withheld, "OMP_NUM_THREADS")

@@ -10,6 +10,7 @@ import (
 
 	"lull/api"
 	"lull/model"
+	"lull/model/lifecycle"
 )
 
 // A desk is where ann submits from: ~/run, with a directory logs in it, on a Wednesday at 11:15.
@@ -70,7 +71,8 @@ func (d desk) describe(job Job) map[string]string {
 	shell, _, _ := strings.Cut(string(job.Launch.Script), "\n")
 	facts := map[string]any{
 		"name": job.Name, "dialect": job.Dialect, "ranks": r.Ranks, "threads": r.Threads, "hosts": r.Hosts, "per-host": r.PerHost, "groups": r.Groups,
-		"mem": model.FormatSize(r.MemPerRank), "bytes": r.MemPerRank, "time": r.TimeLimit, "needs": r.Needs, "prefers": r.Prefers, "same": r.Same,
+		"mem": model.FormatSize(r.MemPerRank), "bytes": r.MemPerRank, "mem-limit": lifecycle.MemoryLimit(model.Job{Request: r, Parts: []model.Part{{Ranks: 1}}}, 0) > 0,
+		"time": r.TimeLimit, "needs": r.Needs, "prefers": r.Prefers, "same": r.Same,
 		"priority": r.Priority, "rerun": r.Rerun, "signal": r.Warning, "evict": r.OnEvict, "grace": r.OnEvict.Grace,
 		"array": job.Array, "every": job.Every.Text, "begin": job.Begin.Format(time.DateTime), "after": job.After, "hold": job.Hold, "queue": job.Queue,
 		"dir": job.WorkDir, "start": job.Launch.StartDir, "in": job.Launch.Input, "out": job.Output, "err": job.ErrorOutput,

@@ -34,6 +34,8 @@ type Request struct {
 	Groups []Group `json:"groups,omitempty"`
 	// MemPerRank is in bytes. With 0, a rank counts for its cores' share of a host.
 	MemPerRank int64 `json:"mem_per_rank,omitempty"`
+	// MemOnlyPlaces makes that no limit.
+	MemOnlyPlaces bool `json:"mem_only_places,omitempty"`
 	// TimeLimit counts only time spent running. 0 means none.
 	TimeLimit time.Duration `json:"time_limit,omitempty"`
 	// Needs is an expression that each of the job's hosts must meet, or empty.

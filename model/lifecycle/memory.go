@@ -8,9 +8,9 @@ const ShortOfMemory = "the desk is short of memory"
 // launcherBytes is what a part may use beyond its ranks' memory, for its shell, mpirun and init.
 const launcherBytes = 64 << 20
 
-// MemoryLimit is the most that a part may use, or 0 if its job named no size.
+// MemoryLimit is the most that a part may use, or 0 if its job set no limit.
 func MemoryLimit(job model.Job, part int) int64 {
-	if job.Request.MemPerRank == 0 {
+	if job.Request.MemPerRank == 0 || job.Request.MemOnlyPlaces {
 		return 0
 	}
 	return job.Request.RoomFor(partOf(job, part).Ranks).MemBytes + launcherBytes
