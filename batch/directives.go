@@ -126,7 +126,7 @@ func (d *draft) readOne(g grammar, dir directive) error {
 }
 
 // split splits a directive as a shell would, with no expansion, and drops its comment.
-// To Slurm a backslash escapes between quotes too.
+// To Slurm a backslash escapes between quotes too, and a comment may begin within a word.
 func (g grammar) split(text string) (words []string, err error) {
 	var word strings.Builder
 	var quote rune
@@ -147,6 +147,8 @@ func (g grammar) split(text string) (words []string, err error) {
 			word.WriteString(char)
 		case r == '#' && !begun:
 			return words, nil
+		case r == '#' && g.prefix == slurmPrefix:
+			return append(words, word.String()), nil
 		case r == '\\' && text == " ":
 			return nil, errors.New("it goes on in the next line; give each line its own prefix and whole options")
 		case r == '\\':

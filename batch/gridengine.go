@@ -30,7 +30,7 @@ const notifyTime = time.Minute
 func gridEngineOptions() table[option] {
 	return table[option]{
 		"-N":                valued(setName),
-		"-l":                valued(listed(gridEngineResources())),
+		"-l":                valued(listed(named(gridEngineResources(), gridEngineSiteResources()))),
 		"-pe":               {2, parallelEnvironment},
 		"-q":                valued(gridEngineQueues),
 		"-hard":             flag(does(func(d *draft, _ string) { d.soft = false })),
@@ -64,11 +64,10 @@ func gridEngineOptions() table[option] {
 		"-display -inherit": flag(refused(noInteraction)),
 		"-hold_jid_ad":      flag(refused("Lull cannot pair the tasks of two arrays; wait for the whole array with -hold_jid")),
 		"-masterq":          valued(masterQueue),
-		"-ar":               flag(refused(noBookings)),
 		"-jsv":              flag(refused(noHooks)),
 		"-@":                flag(refused(noOptionFile)),
 		"-binding":          {1, noEffect},
-		"-A -P -m -M -R -js -c -ckpt -dl -ac -dc -sc": valued(noEffect),
+		"-A -P -m -M -R -js -c -ckpt -dl -ar -ac -dc -sc": valued(noEffect),
 	}
 }
 
@@ -76,14 +75,13 @@ func gridEngineGrammar() grammar {
 	return grammar{prefix: gridEnginePrefix, options: gridEngineOptions().byName(), settle: settleGridEngine}
 }
 
-func gridEngineResources() effect {
-	pbs := pbsResources().byName()
-	return named(table[effect]{
+func gridEngineResources() table[effect] {
+	return table[effect]{
 		"h_rt":                           sets(func(d *draft) *time.Duration { return &d.request.TimeLimit }, gridEngineTime),
 		"s_rt":                           sets(func(d *draft) *time.Duration { return &d.gridEngine.softLimit }, gridEngineTime),
 		"mem_free mf m_mem_free h_rss":   sets(func(d *draft) *int64 { return &d.memory.perCore }, gridEngineSize),
 		"mem rmem ram_free mem_req":      sets(func(d *draft) *int64 { return &d.memory.perCore }, gridEngineSize),
-		"mem_per_core memory mfree":      sets(func(d *draft) *int64 { return &d.memory.perCore }, gridEngineSize),
+		"mem_per_core memory mfree tmem": sets(func(d *draft) *int64 { return &d.memory.perCore }, gridEngineSize),
 		"h_vmem virtual_free vf h_data":  memoryLimit(func(d *draft) *int64 { return &d.memory.virtualPerRank }, gridEngineSize),
 		"h_stack s_stack":                gridEngineStack,
 		"mem_total mt":                   needTotalMemory,
@@ -99,15 +97,24 @@ func gridEngineResources() effect {
 		"s_data exclusive excl d_rt":     noEffect,
 		"tmpfs tmp_free scratch jobfs":   noEffect,
 		"highp short long tmpspace tscr": noEffect,
-	}, func(d *draft, item string) error {
+		"threads":                        noEffect,
+	}
+}
+
+func gridEngineSiteResources() effect {
+	pbs, amount := pbsResources().byName(), siteAmounts()
+	return func(d *draft, item string) error {
 		test, err := siteResource(item)
 		name, _, _ := strings.Cut(item, "=")
 		// PBS's own, with a mistake in its value, must not pass for a label.
 		if _, isPBS := pbs[strings.ToLower(name)]; isPBS {
 			return errUnknown
 		}
-		return cmp.Or(err, d.need(name, test))
-	})
+		if err != nil {
+			return amount(d, item)
+		}
+		return d.need(name, test)
+	}
 }
 
 func exactly(fact string) effect {
@@ -291,7 +298,7 @@ func settleGridEngine(d *draft) error {
 // A site defines its parallel environments, and so Lull goes by what their usual names mean.
 var (
 	threadedEnvironment = regexp.MustCompile(`(?i)^(?:openmp|omp|p?threads?|threaded)\b`)
-	oneHostEnvironment  = regexp.MustCompile(`(?i)^(?:smp|shm|shmem|shared|sharedmem|serial|local|node|onenode|multicore|def_slot|make)(?:\b|_)`)
+	oneHostEnvironment  = regexp.MustCompile(`(?i)^(?:smp|shm|shmem|shared|sharedmem|serial|local|node|onenode|multicore|pe_slots|by_node|def_slot|make)(?:\b|_)`)
 )
 
 func (d *draft) settleSlots() {

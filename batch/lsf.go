@@ -60,13 +60,13 @@ func lsfGrammar() grammar {
 		"-B -N -Ne -x -ul -ar -hl -ti -Zs":                           flag(noEffect),
 		"-P -G -g -u -a -app -sla -Lp -Jd -We -c -C -D -F -T -p -v":  valued(noEffect),
 		"-k -mig -s -ext -extsched -freq -network -clusters -notify": valued(noEffect),
+		"-U -alloc_flags": valued(noEffect),
 
 		"-I -Ip -Is -IS -ISp -ISs -IX -XF -tty": flag(refused(noInteraction)),
 		"-gpu":                                  flag(refused(noGPUs)),
 		"-f -is -data -stage":                   flag(refused(noStaging)),
 		"-E -Ep -rnc":                           flag(refused(noHooks)),
 		"-t":                                    flag(refused(noDeadline)),
-		"-U":                                    flag(refused(noBookings)),
 		"-jsdl -jsdl_strict -pack -hostfile":    flag(refused(noOptionFile)),
 		"-Q":                                    flag(refused("Lull starts no job again for its exit status; loop in the script")),
 	}.byName()}

@@ -13,8 +13,8 @@ var lsfSection = regexp.MustCompile(`\w+\s*\[[^\]]*\]`)
 
 // lsfRequirements reads -R, as in "select[mem>4000] rusage[mem=512] span[ptile=4]".
 func lsfRequirements() effect {
-	section := func(effects table[effect]) effect {
-		apply := named(effects, nil)
+	section := func(effects table[effect], other effect) effect {
+		apply := named(effects, other)
 		return func(d *draft, list string) error {
 			return d.each(strings.FieldsFunc(list, func(r rune) bool { return r == ':' || r == ',' }), apply)
 		}
@@ -30,12 +30,12 @@ func lsfRequirements() effect {
 				return err
 			},
 			"block stripe": noEffect,
-		}),
+		}, nil),
 		"rusage": section(table[effect]{
 			"mem": lsfMemory,
 			gpuNames + " ngpus_physical ngpus_excl_p ngpus_shared": unlessZero(noGPUs),
 			"tmp swp scratch duration decay":                       noEffect,
-		}),
+		}, siteAmounts()),
 		"same":     lsfSame,
 		"affinity": lsfAffinity,
 		"order":    noEffect,

@@ -30,7 +30,6 @@ const (
 	noHooks       = "Lull runs nothing before or after the script; put those commands in it"
 	noContainers  = "Lull starts no containers; start the container in the script"
 	noDeadline    = "Lull has no deadlines; give a time limit instead"
-	noBookings    = `that reservation is another system's; remove it, and see "lull reserve --help"`
 	noOtherUser   = "a job runs as the user who submits it; remove it, or submit as that user"
 	noOptionFile  = "Lull reads no options from other files; write them as directives"
 )

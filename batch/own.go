@@ -122,6 +122,7 @@ func (d *draft) override(options []Option) error {
 		r.OnEvict.Grace = d.grace
 	}
 	d.tellSlurmSize()
+	d.tellPBSProSize()
 	return nil
 }
 

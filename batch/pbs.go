@@ -32,7 +32,7 @@ var errNotPBS = errors.New("PBS has no such option: it is Grid Engine's; use one
 func pbsGrammar() grammar {
 	options := table[option]{
 		"-N":             valued(setName),
-		"-l":             valued(listed(named(pbsResources(), nil))),
+		"-l":             valued(listed(named(pbsResources(), siteAmounts()))),
 		"-W":             valued(pbsAttributes()),
 		"-o":             valued(setOutput),
 		"-e":             valued(setError),
@@ -188,6 +188,18 @@ func settlePBS(d *draft) error {
 	}
 	d.settleTaskLimit()
 	return d.settlePBSHosts()
+}
+
+// tellPBSProSize gives the cores of a rank, or those of the one chunk that ncpus is with no select.
+func (d *draft) tellPBSProSize() {
+	if d.Dialect != model.PBSPro {
+		return
+	}
+	cores := d.request.Threads
+	if d.pbs.processors > 0 {
+		cores = d.request.Cores()
+	}
+	d.exports.values["NCPUS"] = strconv.Itoa(cores)
 }
 
 // pbsFile gives the full name of the file for the stream o or e.

@@ -40,9 +40,10 @@ func pbsResources() table[effect] {
 		},
 		gpuNames:            unlessZero(noGPUs),
 		"prologue epilogue": refused(noHooks),
-		"advres":            refused(noBookings),
 		"cput pcput file nice min_walltime soft_walltime software other opsys":      noEffect,
 		"jobfs storage iointensive scratch qos partition naccesspolicy gres signal": noEffect,
+		"advres filesystems job_priority":                                           noEffect,
+		"ppn":                                                                       refused("it is part of nodes; write it like nodes=2:ppn=4"),
 	}
 }
 
@@ -55,7 +56,10 @@ func pbsTime(text string) (time.Duration, error) {
 // pbsNodes reads Torque's nodes=10:p_100+6:p2_500:ppn=2+desk3.
 func pbsNodes(d *draft, text string) error {
 	d.pbs.nodes, d.pbs.chunks = nil, nil
-	text, _, _ = strings.Cut(text, "#") // #excl and #shared
+	text, sharing, given := strings.Cut(text, "#")
+	if given {
+		d.ignore(d.within + " #" + sharing)
+	}
 	for spec := range strings.SplitSeq(text, "+") {
 		group, fields := model.Group{Hosts: 1, PerHost: 1}, strings.Split(spec, ":")
 		var tests []string
@@ -109,11 +113,13 @@ func pbsSelect(d *draft, text string) error {
 		"host vnode": does(func(_ *draft, name string) { tests = append(tests, isHost([]string{name})) }),
 		"arch":       does(func(_ *draft, name string) { tests = append(tests, isArch(name)) }),
 		gpuNames:     unlessZero(noGPUs),
-		"vmem jobfs scratch scratch_local scratch_ssd scratch_shared": noEffect,
-	}, func(_ *draft, item string) error {
+		"vmem jobfs scratch scratch_local scratch_ssd scratch_shared serial": noEffect,
+	}, func(d *draft, item string) error {
 		test, err := siteResource(item)
-		tests = append(tests, test)
-		return err
+		if tests = append(tests, test); err != nil {
+			return siteAmounts()(d, item)
+		}
+		return nil
 	})
 	for spec := range strings.SplitSeq(text, "+") {
 		c, tests = chunk{count: 1}, nil
@@ -130,24 +136,6 @@ func pbsSelect(d *draft, text string) error {
 		d.pbs.chunks = append(d.pbs.chunks, c)
 	}
 	return nil
-}
-
-var siteItem = regexp.MustCompile(`^([A-Za-z][\w.-]*)(?:=([A-Za-z][\w.-]*))?$`)
-
-// siteResource reads one that a site defines for its hosts: a switch is a tag, and a word is a label.
-// An amount is unknown, so that a misspelt limit does not pass for one.
-func siteResource(item string) (string, error) {
-	match := siteItem.FindStringSubmatch(item)
-	if match == nil {
-		return "", errUnknown
-	}
-	switch wanted, err := yesOrNo(cmp.Or(match[2], "true")); {
-	case err != nil:
-		return fmt.Sprintf("labels[%q] == %q", match[1], match[2]), nil
-	case wanted:
-		return hasTag(match[1]), nil
-	}
-	return strconv.Quote(match[1]) + " not in tags", nil
 }
 
 func pbsPlace(d *draft, text string) error {
@@ -176,6 +164,8 @@ func (d *draft) settlePBSHosts() error {
 		return d.settleChunks()
 	case p.nodes == nil:
 		d.request.Ranks = p.processors
+	case d.request.PerHost > 0:
+		return errors.New("it gives the tasks on a node apart from its nodes; write them like nodes=2:ppn=4")
 	default:
 		d.setGroups(p.nodes)
 		// Scripts write "nodes=1,ncpus=8", and "nodes=2:ppn=4,procs=8", for so many in all.
@@ -197,6 +187,9 @@ func (d *draft) settleChunks() error {
 		threads := cmp.Or(c.threads, c.cores/ranks, 1)
 		if len(groups) > 0 && threads != r.Threads {
 			return errors.New("its chunks have different numbers of cores for a rank, and a job has one; give each the same ompthreads, and mpiprocs")
+		}
+		if ranks*threads < c.cores {
+			d.warn("a chunk gets %d of its %d cores, which is mpiprocs times ompthreads; raise one of those for more", ranks*threads, c.cores)
 		}
 		r.Threads, d.memory.perRank = threads, max(d.memory.perRank, divideUp(c.mem, int64(ranks)))
 		groups = append(groups, model.Group{Hosts: c.count, PerHost: ranks, Needs: c.needs})

@@ -19,6 +19,9 @@ const (
 	indexMark = mark + "a"
 )
 
+// taskMark matches those that differ between tasks. Digits after a mark pad its number.
+var taskMark = regexp.MustCompile(mark + `\d*[ja]`)
+
 // places are a job's directories and files: as they were written until its dialect settles, and then in full.
 type places struct {
 	// dir is the working directory, and start is where the job starts if that is another.
@@ -128,7 +131,7 @@ func (d *draft) settlePlaces() error {
 	d.Numbered = strings.Contains(d.Output+d.ErrorOutput, mark)
 	for _, file := range []*string{&d.Output, &d.ErrorOutput} {
 		// Each task would otherwise empty the file of the others.
-		if d.isSeries() && *file != "" && *file != os.DevNull && !strings.Contains(*file, jobMark) && !strings.Contains(*file, indexMark) {
+		if d.isSeries() && *file != "" && *file != os.DevNull && !taskMark.MatchString(*file) {
 			d.Append = true
 		}
 		if d.Numbered {

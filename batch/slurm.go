@@ -3,7 +3,6 @@ package batch
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -44,7 +43,7 @@ func slurmGrammar() grammar {
 		"--open-mode":                        valued(slurmOpenMode),
 		"-D --chdir --workdir":               valued(setDir),
 		"--export":                           valued(slurmExport),
-		"-a --array":                         valued(setArray),
+		"-a --array":                         valued(slurmArray),
 		"-d --dependency":                    valued(slurmDependencies),
 		"-b --begin":                         valued(slurmBegin),
 		"-H --hold":                          flag(setHold),
@@ -68,7 +67,8 @@ func slurmGrammar() grammar {
 		"--ntasks-per-core --ntasks-per-socket -S --core-spec --thread-spec --network --power --profile --acctg-freq --tmp":    valued(noEffect),
 		"--time-min --kill-on-invalid-dep --wait-all-nodes --delay-boot --mcs-label --gres-flags --extra --gid":                valued(noEffect),
 		"--exclusive -s --oversubscribe --contiguous --spread-job -k --no-kill --get-user-env --propagate --reboot":            flag(noEffect),
-		"-Q --quiet -v --verbose -O --overcommit": flag(noEffect),
+		"-Q --quiet -v --verbose -O --overcommit --share":                                                                      flag(noEffect),
+		"--cluster --reservation --mem_bind": valued(noEffect),
 
 		"--gres": valued(listed(slurmResource)),
 		"-G --gpus --gpus-per-node --gpus-per-task --gpus-per-socket":         valued(unlessZero(noGPUs)),
@@ -76,7 +76,6 @@ func slurmGrammar() grammar {
 		"--bb --bbf":                  valued(refused(noStaging)),
 		"--container --container-id":  valued(refused(noContainers)),
 		"--deadline":                  valued(refused(noDeadline)),
-		"--reservation":               valued(refused(noBookings)),
 		"--x11":                       flag(refused(noInteraction)),
 		"-F --nodefile --export-file": valued(refused(noOptionFile)),
 		"--batch":                     valued(refused("it would tie the script to a host of its own; put that host first with --group")),
@@ -103,6 +102,11 @@ func slurmMemory(field func(*memory) *int64) effect {
 	}
 }
 
+// slurmArray takes [1-20]%5 too, which is how squeue shows an array.
+func slurmArray(d *draft, text string) error {
+	return setArray(d, strings.NewReplacer("[", "", "]", "").Replace(text))
+}
+
 func slurmPrefer(d *draft, text string) (err error) {
 	d.preferred["features"], err = features(text)
 	return err
@@ -116,12 +120,14 @@ func slurmExclude(d *draft, list string) error {
 	return d.need("excluded", "!("+isHost(names)+")")
 }
 
+var diskSpace = regexp.MustCompile(`tmp|scratch|disk|ssd|nvme`)
+
 func slurmResource(_ *draft, item string) error {
 	switch name, _, _ := strings.Cut(strings.TrimPrefix(item, "gres/"), ":"); {
 	case strings.HasSuffix(item, ":0") || strings.EqualFold(name, "none"):
 	case name == "gpu" || name == "mps" || name == "shard":
 		return refusal(noGPUs)
-	case name != "tmp" && name != "tmpfs" && name != "scratch" && name != "lscratch" && name != "tmpspace":
+	case !diskSpace.MatchString(name):
 		return refusal("Lull hands out only cores and memory; remove it, and pick hosts that have the thing with --constraint")
 	}
 	return errNoEffect
@@ -175,11 +181,7 @@ func settleSlurm(d *draft) error {
 		p.output = map[bool]string{false: "slurm-%j.out", true: "slurm-%A_%a.out"}[d.isArray()]
 	}
 	for _, file := range []*string{&p.output, &p.error, &p.input} {
-		name, err := d.slurmFile(*file)
-		if err != nil {
-			return err
-		}
-		*file = under(cmp.Or(p.dir, d.from.Dir), name)
+		*file = under(cmp.Or(p.dir, d.from.Dir), d.slurmFile(*file))
 	}
 	d.exports.values["SLURM_SUBMIT_DIR"], d.exports.values["SLURM_SUBMIT_HOST"] = d.from.Dir, d.from.Host
 	if d.slurm.account != "" {
@@ -191,28 +193,28 @@ func settleSlurm(d *draft) error {
 
 var slurmPattern = regexp.MustCompile(`%(\d*)([%AaJjNnstux])`)
 
-func (d *draft) slurmFile(written string) (path string, err error) {
+func (d *draft) slurmFile(written string) string {
 	values := map[string]string{
 		"%": "%", "A": d.idMark(), "a": d.indexOr("4294967294"), "J": jobMark, "j": jobMark,
 		"N": "pod0", "n": "0", "s": "batch", "t": "0", "u": d.from.User, "x": d.fileName(),
 	}
 	if strings.EqualFold(written, "none") {
-		return "/dev/null", nil
+		return "/dev/null"
 	}
 	if strings.Contains(written, `\`) {
-		return strings.ReplaceAll(written, `\`, ""), nil
+		return strings.ReplaceAll(written, `\`, "")
 	}
 	return slurmPattern.ReplaceAllStringFunc(written, func(symbol string) string {
 		value := values[symbol[len(symbol)-1:]]
 		width, _ := strconv.Atoi(symbol[1 : len(symbol)-1])
-		if value == "0" {
-			return strings.Repeat("0", min(max(width, 1), 10))
+		if width = min(width, 10); value == "0" {
+			return strings.Repeat("0", max(width, 1))
 		}
 		if width > 1 && strings.HasPrefix(value, mark) {
-			err = fmt.Errorf("the file name %.80q pads a number, which Lull cannot do; write %%%s for %s", written, symbol[len(symbol)-1:], symbol)
+			return mark + strconv.Itoa(width) + value[len(mark):]
 		}
 		return value
-	}), err
+	})
 }
 
 func (d *draft) settleSlurmHosts() error {

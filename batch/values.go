@@ -24,7 +24,12 @@ func rankCount(text string) (int, error)   { return number(text, 1, model.MaxRan
 func threadCount(text string) (int, error) { return number(text, 1, model.MaxThreads) }
 func priority(text string) (int, error)    { return number(text, -model.MaxPriority, model.MaxPriority) }
 
-func hostCount(text string) (int, error) { return number(text, 1, model.MaxHosts) }
+func hostCount(text string) (int, error) {
+	if n, _ := strconv.Atoi(text); n > model.MaxHosts {
+		return 0, fmt.Errorf("a job has at most %d hosts; ask for fewer, or for a number of ranks in their place", model.MaxHosts)
+	}
+	return number(text, 1, model.MaxHosts)
+}
 
 // least reads a count that may be a range, since Lull gives a job one size.
 func (d *draft) least(text, separator string, count func(string) (int, error)) (int, error) {

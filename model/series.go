@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -202,7 +203,8 @@ func (a Array) String() string {
 }
 
 // Numbered gives the job with its id, and with that in the names of its output files: %j is the job,
-// %A its series or else itself, %a its index, and %% a per cent sign. A series keeps the patterns.
+// %A its series or else itself, %a its index, and %% a per cent sign. %3a has three digits or more.
+// A series keeps the patterns.
 func (j Job) Numbered(id JobID) Job {
 	if j.ID = id; j.Series != nil {
 		return j
@@ -211,10 +213,19 @@ func (j Job) Numbered(id JobID) Job {
 	if j.Task != nil {
 		task = *j.Task
 	}
-	numbers := strings.NewReplacer("%%", "%", "%j", fmt.Sprint(id), "%A", fmt.Sprint(task.Series), "%a", fmt.Sprint(task.Index))
-	j.Output, j.ErrorOutput = numbers.Replace(j.Output), numbers.Replace(j.ErrorOutput)
+	number := func(symbol string) string {
+		if symbol == "%%" {
+			return "%"
+		}
+		last := len(symbol) - 1
+		width, _ := strconv.Atoi(symbol[1:last]) // With none it is 0.
+		return fmt.Sprintf("%0*d", width, map[byte]any{'j': id, 'A': task.Series, 'a': task.Index}[symbol[last]])
+	}
+	j.Output, j.ErrorOutput = numberSymbol.ReplaceAllStringFunc(j.Output, number), numberSymbol.ReplaceAllStringFunc(j.ErrorOutput, number)
 	return j
 }
+
+var numberSymbol = regexp.MustCompile(`%(?:%|(?:10|\d)?[jAa])`)
 
 // Literal gives the pattern that stands for just this path.
 func Literal(path string) string { return strings.ReplaceAll(path, "%", "%%") }

@@ -8,9 +8,9 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Suggest ends a message about an unknown name: with the nearest known one, or else with them all.
-func Suggest(name string, known []string) string {
-	const listed, longest = 16, 200
+// Nearest gives the known name that the name could be a misspelling of, if there is one.
+func Nearest(name string, known []string) string {
+	const longest = 200
 	nearest, least := "", 2+len(name)/5
 	for _, candidate := range slices.Sorted(slices.Values(known)) {
 		if len(name) > longest || len(candidate) > longest {
@@ -21,7 +21,13 @@ func Suggest(name string, known []string) string {
 			nearest, least = candidate, distance
 		}
 	}
-	switch {
+	return nearest
+}
+
+// Suggest ends a message about an unknown name: with the nearest known one, or else with them all.
+func Suggest(name string, known []string) string {
+	const listed = 16
+	switch nearest := Nearest(name, known); {
 	case nearest != "":
 		return fmt.Sprintf("did you mean %q?", nearest)
 	case len(known) == 0:

@@ -41,6 +41,10 @@ func environment(job model.Job, config podinit.Config, submitted [][]byte, ofDia
 	if config.TempDir != "" && (values["TMPDIR"] == "" || config.TempFiles != nil) {
 		values["TMPDIR"] = config.TempDir
 	}
+	// Where a site has this, "cd $PBS_JOBFS" must not lead to the home.
+	if job.Dialect == model.PBSPro || job.Dialect == model.Torque {
+		values["PBS_JOBFS"] = values["TMPDIR"]
+	}
 	maps.Copy(values, ofDialect)
 	maps.Copy(values, map[string]string{
 		"LULL_JOB_ID": strconv.FormatInt(int64(job.ID), 10), "LULL_RANKS": strconv.Itoa(job.Request.Ranks),

@@ -18,7 +18,7 @@ func TestAJobsVariablesAreItsOwnAndNotItsSubmitters(t *testing.T) {
 	}{
 		{model.Job{}, "LULL_TASK_ID= LULL_ARRAY_ID= OMP_NUM_THREADS=2 PATH=/lull/bin:/opt/bin:/usr/bin PWD=/home/m TMPDIR=/work/tmp"},
 		{model.Job{Task: &model.Task{Series: 40}}, "LULL_TASK_ID=0 LULL_ARRAY_ID=40"},
-		{model.Job{Dialect: model.Torque}, "OMP_NUM_THREADS=5 TMPDIR=/work/tmp"},
+		{model.Job{Dialect: model.Torque}, "OMP_NUM_THREADS=5 TMPDIR=/work/tmp PBS_JOBFS=/work/tmp"},
 		{model.Job{Dialect: model.PBSPro}, "OMP_NUM_THREADS=2"},
 		{model.Job{ID: 41, Dialect: model.GridEngine}, "TMPDIR=/tmp/lull-41"},
 	} {

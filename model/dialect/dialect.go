@@ -58,7 +58,7 @@ func Surroundings(job model.Job, pods []string) (variables map[string]string, fi
 // ofJob matches the variables that describe one job, under a name that such a job always has.
 // Settings, such as SLURM_CONF and SGE_ROOT, are not among them.
 var ofJob = map[string]*regexp.Regexp{
-	"PBS_JOBID": regexp.MustCompile(`^(?:PBS_(?:O_.*|JOB.*|NODE.*|NUM_.*|ARRAY.*|SERVER|QUEUE|ENVIRONMENT|NP|WALLTIME|TASKNUM|VNODENUM)|NCPUS)$`),
+	"PBS_JOBID": regexp.MustCompile(`^(?:PBS_(?:O_.*|JOB.*|NODE.*|NUM_.*|ARRAY.*|SERVER|QUEUE|ENVIRONMENT|NP|NCPUS|WALLTIME|TASKNUM|VNODENUM)|NCPUS)$`),
 	"SGE_TASK_ID": regexp.MustCompile(`^(?:SGE_(?:O_.*|TASK_.*|STD.*_PATH|CWD_PATH)|DQS_O_.*|JOB_(?:ID|NAME)|N(?:SLOTS|HOSTS|QUEUES)|` +
 		`PE|PE_HOSTFILE|RESTARTED|REQUEST|QUEUE|ENVIRONMENT|HOSTNAME|HOSTS_FILE|NUM_HOSTS)$`),
 	"LSB_JOBID": regexp.MustCompile(`^(?:LSB_(?:JOB.*|HOSTS|MCPU_HOSTS|DJOB_.*|QUEUE|MAX_NUM_PROCESSORS|SUB_HOST|OUTPUTFILE|ERRORFILE|BATCH_JID)|LS_SUBCWD)$`),

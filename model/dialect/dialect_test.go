@@ -16,7 +16,7 @@ func TestSurroundings(t *testing.T) {
 	for name, want := range map[model.Dialect]map[string]string{
 		"":               {"PBS_JOBID": ""},
 		model.Torque:     {"PBS_JOBID": "41[3].lull", "PBS_ARRAYID": "3", "PBS_NP": "5", "PBS_NUM_NODES": "3", "PBS_NODEFILE": slots},
-		model.PBSPro:     {"PBS_ARRAY_ID": "41[].lull", "PBS_ARRAY_INDEX": "3", "NCPUS": "1", "PBS_NODEFILE": slots},
+		model.PBSPro:     {"PBS_ARRAY_ID": "41[].lull", "PBS_ARRAY_INDEX": "3", "PBS_NCPUS": "5", "PBS_NODEFILE": slots},
 		model.GridEngine: {"JOB_ID": "41", "SGE_TASK_ID": "3", "NSLOTS": "5", "PE_HOSTFILE": "pod0 2 lull@pod0 UNDEFINED\npod1 2 lull@pod1 UNDEFINED\npod2 1 lull@pod2 UNDEFINED\n"},
 		model.DQS:        {"JOB_ID": "41", "HOSTS_FILE": slots},
 		model.LSF:        {"LSB_JOBID": "41", "LSB_JOBINDEX": "3", "LSB_HOSTS": "pod0 pod0 pod1 pod1 pod2", "LSB_MCPU_HOSTS": "pod0 2 pod1 2 pod2 1"},

@@ -46,7 +46,7 @@ func (s *setting) torque() {
 
 func (s *setting) pbsPro() {
 	s.pbs()
-	s.set(s.job.Request.Threads, "NCPUS")
+	s.set(s.job.Request.Cores(), "PBS_NCPUS")
 	s.set(s.job.Owner.Home, "PBS_JOBDIR")
 	if s.task != nil {
 		s.set(s.task.Index, "PBS_ARRAY_INDEX")
