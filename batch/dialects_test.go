@@ -85,6 +85,7 @@ func TestPBSPro(t *testing.T) {
 		"-l select=1:ngpus=1":             "error~GPUs",
 		"-l select=1:ncpus=2+1:ncpus=4":   "error~same ompthreads",
 		"-l select=1:ompthread=4":         `error~did you mean "ompthreads"`,
+		"-l select=2,tpn=4":               "error~mpiprocs=4",
 		"-l select=1:ncpu=4":              `error~did you mean "ncpus"`,
 		"-l select=1:ncpus=2\n-l ncpus=4": "error~keep the select",
 	})
@@ -102,6 +103,8 @@ func TestGridEngine(t *testing.T) {
 		"-pe smp 4 -l mem_free=500m":                  "ranks=4; hosts=1; bytes=500000000",
 		"-pe openmp 4 -l h_vmem=1G":                   "ranks=1; threads=4; mem=4G; ignored=",
 		"-l mem_free=1G,h_vmem=4G":                    "mem=1G; mem-limit=false; ignored=#$ -l h_vmem=4G",
+		"-pe shared 4 -l h_data=4G,h_vmem=16G":        "ranks=4; mem=4G",
+		"-l vf=1G -soft -l mem_free=64G":              "mem=1G; ignored=#$ -l mem_free=64G",
 		"-pe orte* 4-16":                              "ranks=4; warnings~lower end",
 		"-l h_rt=600,s_rt=540":                        "time=10m0s; signal={USR1 1m0s false}",
 		"-l h_rt=600 -notify":                         "signal={USR2 1m0s false}",
@@ -171,9 +174,10 @@ func TestLSF(t *testing.T) {
 
 func TestSlurm(t *testing.T) {
 	directives(t, "#SBATCH", map[string]string{
-		"--job-name=sea":                        "dialect=slurm; start=; out=~/run/slurm-%j.out; err=; rerun=false; $SEA=north; $SLURM_SUBMIT_DIR=~/run; $SLURM_CPUS_PER_TASK=",
-		"-N2 --ntasks-per-node 4 -c 2 --mem=8G": "ranks=8; hosts=2; threads=2; mem=2G; $SLURM_CPUS_PER_TASK=2; $SLURM_MEM_PER_NODE=8192",
-		"-n 6 --cpus-per-t=2 --mem-per-cpu=500": "ranks=6; hosts=0; mem=1000M; $SLURM_MEM_PER_CPU=500",
+		"--job-name=sea":                          "dialect=slurm; start=; out=~/run/slurm-%j.out; err=; rerun=false; $SEA=north; $SLURM_SUBMIT_DIR=~/run; $SLURM_CPUS_PER_TASK=",
+		"-N2 --ntasks-per-node 4 -c 2 --mem=8G":   "ranks=8; hosts=2; threads=2; mem=2G; $SLURM_CPUS_PER_TASK=2; $SLURM_MEM_PER_NODE=8192",
+		"-n 6 --cpus-per-t=2 --mem-per-cpu=500":   "ranks=6; hosts=0; mem=1000M; $SLURM_MEM_PER_CPU=500",
+		"-N 2 -n 8 --ntasks-per-node=8 --mem=16G": "hosts=2; mem=4G",
 		"-N 3":                                  "ranks=3; hosts=3",
 		"-n 5 --ntasks-per-node=2":              "hosts=3; per-host=2",
 		"-N 4 -n 2":                             "hosts=2; warnings~cannot use 4 nodes",

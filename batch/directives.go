@@ -38,6 +38,8 @@ var directivePattern = regexp.MustCompile(`^([ \t]*)(?:(#\$)[\s\x{a0}]*(\p{Pd}.*
 // directives finds those of every dialect.
 func (s Script) directives() (found []directive) {
 	number, afterCommand, afterColon := s.skipped, false, false
+	// A script that writes another for Grid Engine is not thereby one itself.
+	isGridEngine, writesScript := false, false
 	for line := range strings.SplitSeq(string(s.Text), "\n") {
 		number++
 		// To PBS a lone colon, which old scripts have for "#!", is no command.
@@ -45,6 +47,7 @@ func (s Script) directives() (found []directive) {
 			afterColon = true
 		} else if content != "" && content[0] != '#' {
 			afterCommand = true
+			writesScript = writesScript || !isGridEngine && strings.Contains(content, "<<")
 		}
 		match := directivePattern.FindStringSubmatch(line)
 		if match == nil || strings.TrimSpace(match[3]+match[5]) == "" {
@@ -55,11 +58,14 @@ func (s Script) directives() (found []directive) {
 		switch {
 		case dir.prefix != gridEnginePrefix && (afterCommand || afterColon && dir.prefix != pbsPrefix):
 			dir.flaw = "it comes after the first command; move it up"
+		case writesScript:
+			dir.flaw = "it is in or after a here-document; move it up"
 		case written != dir.prefix:
 			dir.flaw = "it is not in capitals; write " + dir.prefix
 		case match[1] != "" && dir.prefix != pbsPrefix:
 			dir.flaw = "it is indented; begin the line with it"
 		}
+		isGridEngine = isGridEngine || dir.prefix == gridEnginePrefix && dir.flaw == ""
 		found = append(found, dir)
 	}
 	return found

@@ -157,7 +157,7 @@ func (d *draft) settleRequest() {
 	r.Ranks, r.Threads = cmp.Or(r.Ranks, 1), cmp.Or(r.Threads, 1)
 	r.Needs, r.Prefers = allIn(d.needed), allIn(d.preferred)
 	ranks := int64(r.Ranks)
-	onHost := cmp.Or(min(int64(r.PerHost), ranks), divideUp(ranks, int64(max(r.Hosts, 1))))
+	onHost := min(cmp.Or(int64(r.PerHost), ranks), divideUp(ranks, int64(max(r.Hosts, 1))))
 	perCore := min(m.perCore, 1<<48) * int64(r.Threads)
 	r.MemPerRank = cmp.Or(m.perRank, perCore, divideUp(m.perHost, onHost), divideUp(m.total, ranks), m.virtualPerRank, divideUp(m.virtualTotal, ranks))
 	// Sites differ in a directive's unit, in what it is for and in whether they enforce it.

@@ -75,14 +75,24 @@ func gridEngineGrammar() grammar {
 	return grammar{prefix: gridEnginePrefix, options: gridEngineOptions().byName(), settle: settleGridEngine}
 }
 
+// gridEngineMemoryNames are what sites call the memory of a slot.
+const gridEngineMemoryNames = "mem_free mf m_mem_free virtual_free vf h_rss h_data mem rmem tmem ram_free mem_req mem_per_core memory mfree"
+
+func gridEngineMemory(d *draft, text string) error {
+	bytes, err := gridEngineSize(text)
+	if d.soft {
+		return cmp.Or(err, errNoEffect)
+	}
+	d.memory.perCore = bytes
+	return err
+}
+
 func gridEngineResources() table[effect] {
 	return table[effect]{
 		"h_rt":                           sets(func(d *draft) *time.Duration { return &d.request.TimeLimit }, gridEngineTime),
 		"s_rt":                           sets(func(d *draft) *time.Duration { return &d.gridEngine.softLimit }, gridEngineTime),
-		"mem_free mf m_mem_free h_rss":   sets(func(d *draft) *int64 { return &d.memory.perCore }, gridEngineSize),
-		"mem rmem ram_free mem_req":      sets(func(d *draft) *int64 { return &d.memory.perCore }, gridEngineSize),
-		"mem_per_core memory mfree tmem": sets(func(d *draft) *int64 { return &d.memory.perCore }, gridEngineSize),
-		"h_vmem virtual_free vf h_data":  memoryLimit(func(d *draft) *int64 { return &d.memory.virtualPerRank }, gridEngineSize),
+		gridEngineMemoryNames:            gridEngineMemory,
+		"h_vmem":                         memoryLimit(func(d *draft) *int64 { return &d.memory.virtualPerRank }, gridEngineSize),
 		"h_stack s_stack":                gridEngineStack,
 		"mem_total mt":                   needTotalMemory,
 		"arch a":                         needArch,

@@ -18,6 +18,8 @@ func TestWhichLinesAreDirectives(t *testing.T) {
 		"#PBS -N a\ndate\n#PBS -N b\n":            `name=a; ignored=; warnings~job.sh:3: "#PBS -N b" is only a comment, since it comes after the first command`,
 		"\n\n#!/bin/sh\n#PBS -x\n":                "error~job.sh:4:",
 		"##PBS -N a\n# PBS -N b\n#$Id: x$\ndate":  "name=job.sh; dialect=; ignored=; warnings=",
+		"cat >b <<E\n#$ -N b\n#$ -V\nE":           "dialect=; name=job.sh; start=; warnings~here-document",
+		"#$ -V\ncat <<E\nE\n#$ -N a":              "name=a; warnings=",
 		"  #PBS -N a\ndate":                       "name=a",
 		" #SBATCH -J a\n#sbatch -J b\ndate":       "name=job.sh; warnings~it is indented; warnings~not in capitals",
 		"set -e\n#$ -N a\n#$CMD -x\n":             "name=a; warnings=",

@@ -160,12 +160,12 @@ func (d *draft) settlePBSHosts() error {
 	switch p := d.pbs; {
 	case p.chunks != nil && p.processors > 0:
 		return errors.New("it asks for processors both in select and outside it; keep the select")
+	case d.request.PerHost > 0 && (p.chunks != nil || p.nodes != nil):
+		return errors.New("it gives the tasks on a node apart from its nodes; write them like nodes=2:ppn=4 or select=2:mpiprocs=4")
 	case p.chunks != nil:
 		return d.settleChunks()
 	case p.nodes == nil:
 		d.request.Ranks = p.processors
-	case d.request.PerHost > 0:
-		return errors.New("it gives the tasks on a node apart from its nodes; write them like nodes=2:ppn=4")
 	default:
 		d.setGroups(p.nodes)
 		// Scripts write "nodes=1,ncpus=8", and "nodes=2:ppn=4,procs=8", for so many in all.
