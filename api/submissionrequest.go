@@ -9,9 +9,6 @@ import (
 	"lull/model/needs"
 )
 
-// maxGroupBytes bounds the expressions of all a job's groups, which the planner evaluates for every host.
-const maxGroupBytes = 4 * needs.MaxBytes
-
 // A Request is the room that a job asks for. Each 0 means what it does in model.Request.
 type Request struct {
 	Ranks            int           `json:"ranks"`
@@ -114,11 +111,7 @@ func (r Request) validateMatching() error {
 			return fmt.Errorf("cannot use --same: %w", err)
 		}
 	}
-	size := 0
 	for _, group := range r.Groups {
-		if size += len(group.Needs); size > maxGroupBytes {
-			return fmt.Errorf("the groups' expressions are over %d bytes in all; give the hosts labels, and test those", maxGroupBytes)
-		}
 		if _, err := needs.Parse(group.Needs); err != nil {
 			return fmt.Errorf("cannot use --group: %w", err)
 		}

@@ -70,7 +70,7 @@ func (s *server) checkUnneeded(ctx context.Context, name string) error {
 		return err
 	}
 	if slices.ContainsFunc(hosts, func(host model.Host) bool { return host.Name == name && host.State != model.HostDown }) {
-		return refuse(http.StatusConflict, `it is up; run "sudo lull leave" there, or give --force`)
+		return refuse(http.StatusConflict, `it is up, or asleep; run "sudo lull leave" there, or give --force`)
 	}
 	jobs, err := s.Catalog.Jobs(ctx)
 	for _, job := range jobs {

@@ -49,6 +49,13 @@ func (s *server) why(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A plan takes a core, and this may be someone's desk.
+	select {
+	case s.explaining <- struct{}{}:
+		defer func() { <-s.explaining }()
+	case <-r.Context().Done():
+		return nil, refuse(http.StatusTooManyRequests, "cannot explain job %d: this machine is busy explaining others; try again in a moment", job.ID)
+	}
 	explanation, err := s.Explain(r.Context(), job.ID)
 	if s.views(r.Context(), job)[0].Reason == noPlanner {
 		explanation.Reason, explanation.Expected = noPlanner, time.Time{}

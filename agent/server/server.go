@@ -57,12 +57,13 @@ type server struct {
 	serving     context.Context
 	requests    *quota
 	watches     chan struct{}
+	explaining  chan struct{}
 	examination singleflight.Group
 }
 
 // Serve answers calls on l, a Unix socket, until ctx ends. It closes l.
 func Serve(ctx context.Context, l net.Listener, cfg Config) error {
-	s := &server{Config: cfg, serving: ctx, requests: newQuota(requestsPerUser), watches: make(chan struct{}, maxWatches)}
+	s := &server{Config: cfg, serving: ctx, requests: newQuota(requestsPerUser), watches: make(chan struct{}, maxWatches), explaining: make(chan struct{}, 1)}
 	web := &http.Server{
 		Handler:           s.handler(),
 		ConnContext:       withCaller,
