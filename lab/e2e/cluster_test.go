@@ -60,7 +60,7 @@ func TestAHostWhoseCRIUFailsSaysSoAndTakesNoJobs(t *testing.T) {
 	s.root(desk, "mv /usr/sbin/criu /usr/sbin/criu.real; cp /usr/bin/false /usr/sbin/criu")
 	s.contains(s.as(lab.Modeller, desk, "lull doctor || echo status $?"), "install a CRIU", "status 1")
 	s.awaitHost(desk, model.HostDrained, "lull doctor")
-	if hosts := s.script(waitToGo, "--prefers", `name == "`+desk+`"`).hosts(); hosts[0] == desk {
+	if hosts := s.script(waitToGo, prefer(desk)).hosts(); hosts[0] == desk {
 		t.Error("the job runs there")
 	}
 }

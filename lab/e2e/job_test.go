@@ -36,6 +36,9 @@ func (s *story) submit(args ...string) job {
 	return j
 }
 
+// prefer gives the option that has a job go to that desk if it can.
+func prefer(desk string) string { return `--prefers=name == "` + desk + `"` }
+
 // script submits the text as a script.
 func (s *story) script(text string, options ...string) job {
 	s.Helper()

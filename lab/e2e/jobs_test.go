@@ -28,7 +28,7 @@ func TestAJobHasItsSubmittersSurroundingsOnEveryHost(t *testing.T) {
 func TestAJobHasOnlyItsOwnersRightsAndGivesWay(t *testing.T) {
 	s := begin(t)
 	s.root("desk1", "touch /tmp/hosts-own")
-	out := s.run("lull", "run", "--", "sh", "-c", `
+	out := s.run("lull", "run", prefer("desk1"), "--", "sh", "-c", `
 		grep -E '^(Uid|CapEff|NoNewPrivs)' /proc/self/status; chrt -p $$; cat /proc/self/oom_score_adj /proc/self/cgroup
 		echo "tmp: $(ls -A /tmp)."; ls /var/lib/lull 2>&1; echo "run: $(ls -A /run/lull)."; touch /usr/x /x 2>&1; :`)
 	s.contains(out, "Uid:\t1000\t1000\t1000\t1000", "CapEff:\t0000000000000000", "NoNewPrivs:\t1", "SCHED_IDLE", "\n1000\n", "/lull.slice/lull-part-",
@@ -42,7 +42,8 @@ func TestJobsTakeTurnsAndSayWhyTheyWait(t *testing.T) {
 	wide := s.submit("--ranks", "8", "--", "sh", "-c", "echo wide >>order")
 	small := s.submit("--", "sh", "-c", "echo small >>order")
 	wide.awaitReason("it needs 8 cores")
-	small.awaitReason("behind earlier jobs")
+	small.awaitReason("waits its turn")
+	s.contains(s.run("lull", "why", small.id), "behind 1 job", "kept for job "+wide.id)
 	s.contains(s.run("lull", "why", wide.id), "short of cores")
 	s.contains(s.run("lull", "jobs"), "running", "queued")
 	s.refused(lab.Student, "desk4", "lull cancel "+wide.id, 1, "modeller")
@@ -85,7 +86,7 @@ func TestAJobThatCanMoveCannotWriteToOneHostsDisk(t *testing.T) {
 	s.undo("desk1", "rm -r /srv/scratch")
 	s.root("desk1", "install -d -o modeller /srv/scratch; echo local >/srv/scratch/input")
 	s.configure("shared_dirs: [/home, /srv/scratch]", "desk1")
-	out := s.run("lull", "run", "--", "sh", "-c", "cat /srv/scratch/input; touch ~/.writable /srv/scratch/result; :")
+	out := s.run("lull", "run", prefer("desk1"), "--", "sh", "-c", "cat /srv/scratch/input; touch ~/.writable /srv/scratch/result; :")
 	s.equal("output", out, "local\ntouch: cannot touch '/srv/scratch/result': Read-only file system")
 }
 

@@ -53,14 +53,14 @@ func TestAHostThatFailsJobAfterJobIsSetAside(t *testing.T) {
 	s.undo(lab.Head, "lull undrain "+desk)
 	s.undo(desk, "mv "+program+".away "+program)
 	s.root(desk, "mv "+program+" "+program+".away")
-	// Each is offered to the first desk, and then runs well on the next.
+	// Each is offered to that desk, and then runs well on another.
 	for range 3 {
-		shown := s.submit("--", "true").awaitState(model.JobDone)
+		shown := s.submit(prefer(desk), "--", "true").awaitState(model.JobDone)
 		s.contains(fmt.Sprint(shown.History), desk+" could not take part 0")
 	}
 	s.awaitHost(desk, model.HostDrained, "3 jobs in a row failed here")
 	s.contains(s.run("lull", "hosts", "--json"), "lull-pod", "lull undrain "+desk)
-	if shown := s.submit("--", "true").awaitState(model.JobDone); strings.Contains(fmt.Sprint(shown.History), desk) {
+	if shown := s.submit(prefer(desk), "--", "true").awaitState(model.JobDone); strings.Contains(fmt.Sprint(shown.History), desk) {
 		t.Errorf("it is still offered jobs: %v", shown.History)
 	}
 }

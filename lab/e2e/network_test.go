@@ -44,7 +44,7 @@ func TestAJobUsesTheNetworkOfWhicheverHostItIsOn(t *testing.T) {
 		for round in 1 2 3; do
 			until [ -e go$round ]; do sleep 0.02; done
 			echo $(getent ahostsv4 licence | sed 's/ .*//;q') $(curl -sS http://head:%d | sha256sum) round $round
-		done`, web.Addr().(*net.TCPAddr).Port))
+		done`, web.Addr().(*net.TCPAddr).Port), prefer("desk1"))
 	want := "lo " + overlay.Device + "\n"
 	round := func(n int, licenceServer string) {
 		s.write(fmt.Sprint("go", n), "")

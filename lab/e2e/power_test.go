@@ -127,7 +127,7 @@ func TestACutOffHostStopsBeforeItsJobsGoOnWithoutIt(t *testing.T) {
 	desk := saved.hosts()[0]
 	// It notes each beat with its attempt, in a file that the cut-off host can still write.
 	rerun, readRerun := s.submitIn("rerun", `echo "attempt $LULL_ATTEMPT"; echo 3 >lines
-		until [ -e ../go ]; do echo "$LULL_ATTEMPT" >>beats; sleep 0.05; done`, "--rerun", "--ranks", "1")
+		until [ -e ../go ]; do echo "$LULL_ATTEMPT" >>beats; sleep 0.05; done`, "--rerun", prefer(desk))
 	s.equal("the desk of the second job", rerun.hosts()[0], desk)
 	// Meanwhile another desk loses its power, under a job that may not run again.
 	wave := s.solveWave()

@@ -135,7 +135,7 @@ func TestTwoPVMMachinesOfOneUserShareHostsAndMove(t *testing.T) {
 		"#$ -l qty.eq.2 -par PVM\n#$ -cwd -V -j y -o lull-$JOB_ID.out",
 	} {
 		script := fmt.Sprintf("%s\n./relay %d \"$@\"", start, i+1)
-		relays = append(relays, s.experiment(fmt.Sprintf("job%d.sh", i+1), script, "--ranks", "2", "--hosts", "2"))
+		relays = append(relays, s.experiment(fmt.Sprintf("job%d.sh", i+1), script, "--ranks", "2", "--hosts", "2", prefer("desk1")))
 	}
 	shareHosts := func() {
 		t.Helper()
