@@ -104,7 +104,7 @@ func TestARemovalTakesNothingWithIt(t *testing.T) {
 	s.fails("- {package: lt-library, state: absent}", "would also remove lt-desktop")
 	s.contains(s.try("- {package: lt-library, state: absent}", "--dry-run").Resources[0].Reason, "would also remove lt-desktop")
 	s.fails("- package: lt-enemy", "would also remove lt-desktop")
-	s.fails("- {package: criu, state: absent}", "lull; no role may remove Lull")
+	s.fails("- {package: criu, state: absent}", "would remove lull", "no role may remove Lull")
 	s.fails("- package: [lt-clock, lt-better-clock]", "would also remove lt-clock")
 	s.equal("installed", s.installed(s.desk, "'lt*'"), "lt-clock:ii 1 lt-desktop:ii 1 lt-library:ii 1")
 	s.converge("- package: lt-better-clock\n- {package: [lt-library, lt-desktop], state: absent}")
