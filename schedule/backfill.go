@@ -32,7 +32,7 @@ func (d *desk) offers(e *Entry, there room) room {
 func (p *planning) present(e *Entry) outlook { return func(d *desk) room { return p.roomNow(e, d) } }
 
 // emptied is the lab as it would be for a job if there were no other.
-func emptied(e *Entry) outlook { return func(d *desk) room { return d.offers(e, d.whole()) } }
+func emptied(e *Entry) outlook { return func(d *desk) room { return d.offers(e, d.whole) } }
 
 // mayPass reports whether a job that waits for people would soon be rid of this one.
 func (e *Entry) mayPass() bool { return e.isPreemptible() || e.Left <= shortJob || len(e.Parts) > 0 }
@@ -154,7 +154,7 @@ func (p *planning) usable(e *Entry) (usable []*desk) {
 		if seen[d.index] {
 			return room{}
 		}
-		return d.offers(e, d.whole())
+		return d.offers(e, d.whole)
 	}
 	for i := range e.Parts {
 		if !e.Parts[i].Placed() {
@@ -167,7 +167,7 @@ func (p *planning) usable(e *Entry) (usable []*desk) {
 		return usable
 	}
 	for _, m := range p.classOf(e).members {
-		holds := m.holds(m.offers(e, m.whole()), r)
+		holds := m.holds(m.offers(e, m.whole), r)
 		add(m.desk, len(r.Groups) == 0 && holds > 0 && (r.Hosts != 1 || holds == r.Ranks))
 		for _, group := range r.Groups {
 			add(m.desk, holds >= group.PerHost && p.meet(group.Needs)[m.index])

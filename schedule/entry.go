@@ -27,8 +27,14 @@ type Entry struct {
 	Stalled bool
 
 	before *model.Job
+	// These are at hand because the records of a large lab do not fit in a CPU's cache.
+	// age is its origin and its id, and rank the priority that counts between owners.
+	age         [2]model.JobID
+	rank, cores int
+	passedAny   bool
 	// lacksHosts is set on a job that is to be served.
 	lacksHosts bool
+	tier       int
 	tasksDue   int
 	neighbours []member
 	// doom is its place among the jobs that may be preempted, from 1, while those are being chosen.
@@ -71,19 +77,14 @@ func (e *Entry) wait(reason string) {
 	}
 }
 
-// rank is the priority that counts between owners.
-func (e *Entry) rank() int {
-	if e.Favoured {
-		return e.Request.Priority
-	}
-	return 0
-}
+// isDisplaced need not read the record of a job that simply runs.
+func (e *Entry) isDisplaced() bool { return e.edited() && e.Displaced }
 
 func (e *Entry) hasPlacedPart() bool { return slices.ContainsFunc(e.Parts, model.Part.Placed) }
 
 // count adds the job to what its owner has, or with -1 takes it off.
 func (e *Entry) count(sign int) {
-	cores := sign * e.Request.Cores()
+	cores := sign * e.cores
 	e.User.Cores, e.User.Jobs = e.User.Cores+cores, e.User.Jobs+sign
 	if e.Account != e.User {
 		e.Account.Cores, e.Account.Jobs = e.Account.Cores+cores, e.Account.Jobs+sign
@@ -91,7 +92,10 @@ func (e *Entry) count(sign int) {
 }
 
 func (p *planning) measure(e *Entry) {
-	e.User = p.standingOf(e.Owner)
+	e.User, e.age = p.standingOf(e.Owner), [2]model.JobID{e.Origin(), e.ID}
+	if e.cores, e.passedAny = e.Request.Cores(), len(e.Overtook) > 0; e.Favoured {
+		e.rank = e.Request.Priority
+	}
 	e.Account, e.Left = e.User.account, unknown
 	if limit := e.Request.TimeLimit; limit > 0 {
 		e.Left = max(limit-e.RunTime(p.now), time.Second)
@@ -104,8 +108,8 @@ func (p *planning) measure(e *Entry) {
 	}
 	// The running time is by the hosts' clocks, and one that is wrong must not have a job preempted again at once.
 	e.Stay = min(e.RunTime(p.now), p.since(e.Seated))
-	if p.Drawing[e.User.Name] += e.Request.Cores(); e.Account != e.User {
-		p.Drawing[e.Account.Name] += e.Request.Cores()
+	if p.Drawing[e.User.Name] += e.cores; e.Account != e.User {
+		p.Drawing[e.Account.Name] += e.cores
 	}
 }
 

@@ -48,7 +48,7 @@ func (f fairShare) interleave(waiting []*Entry, payer func(*Entry) *Standing) {
 		s := payer(e)
 		bids[i] = bid{f.burden(s, ahead[s]), i, e}
 		if !e.Stalled {
-			ahead[s] += e.Request.Cores()
+			ahead[s] += e.cores
 		}
 	}
 	slices.SortFunc(bids, func(a, b bid) int { return cmp.Or(cmp.Compare(a.burden, b.burden), a.place-b.place) })
@@ -59,7 +59,7 @@ func (f fairShare) interleave(waiting []*Entry, payer func(*Entry) *Standing) {
 
 // Yields takes from someone who has more now than the other would have, so it is not soon undone.
 func (f fairShare) Yields(running, waiting *Entry) bool {
-	giver, taker, cores := running.Account, waiting.Account, waiting.Request.Cores()
+	giver, taker, cores := running.Account, waiting.Account, waiting.cores
 	if giver == taker {
 		giver, taker = running.User, waiting.User
 	}
@@ -68,7 +68,7 @@ func (f fairShare) Yields(running, waiting *Entry) bool {
 	}
 	hasMore := giver.Cores*taker.Weight > (taker.Cores+cores)*giver.Weight
 	// A wide job that is parked for a narrow one leaves cores idle, which must not be for long.
-	worthIt := running.Request.Cores() <= mostWaste*taker.Wanted || waiting.Left <= running.Stay
+	worthIt := running.cores <= mostWaste*taker.Wanted || waiting.Left <= running.Stay
 	return hasMore && worthIt && f.burden(giver, 0) > f.burden(taker, cores)
 }
 

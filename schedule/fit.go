@@ -26,7 +26,7 @@ func Destinations(job model.Job, part int, hosts []model.Host) []string {
 		for misfit := range p.misfits(e, part, m.desk) {
 			suits = suits && misfit == hasAPart
 		}
-		if short := m.lacks(m.whole(), &job.Request, &job.Parts[part]); suits && (short == "" || short == "disk space") {
+		if short := m.lacks(m.whole, &job.Request, &job.Parts[part]); suits && (short == "" || short == "disk space") {
 			names = append(names, m.Name)
 		}
 	}

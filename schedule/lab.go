@@ -29,7 +29,9 @@ func (r room) less(other room) room {
 type desk struct {
 	*model.Host
 	index int
-	free  room
+	// whole is its room with no job on it. Like attended, it spares a search the host's large record.
+	whole, free room
+	attended    bool
 	// vacating is the part of that which preempted jobs have yet to leave.
 	vacating room
 	// open is set if it takes jobs, and dormant if it would once awake.
@@ -69,7 +71,8 @@ func labOf(hosts []model.Host) lab {
 	for i := range hosts {
 		host, d := &hosts[i], &desks[i]
 		*d = desk{Host: host, open: host.TakesJobs(), dormant: host.State == model.HostAsleep || host.Waking && !host.TakesJobs()}
-		d.free, d.memPerCore = d.whole(), host.Offer.MemBytes/int64(max(host.Offer.Cores, 1))
+		d.whole, d.attended = room{host.Offer.Cores, host.Offer.MemBytes, host.ImageRoomBytes}, host.LoggedIn
+		d.free, d.memPerCore = d.whole, host.Offer.MemBytes/int64(max(host.Offer.Cores, 1))
 		l.desks, l.byName[host.Name] = append(l.desks, d), d
 	}
 	slices.SortFunc(l.desks, func(a, b *desk) int { return cmp.Compare(a.Name, b.Name) })
@@ -120,9 +123,6 @@ func (l lab) keepsParts(name string) bool {
 	d := l.find(name)
 	return d != nil && !d.Away() && d.State != model.HostInUse && !d.Evicting
 }
-
-// whole is the desk's room with no job on it.
-func (d *desk) whole() room { return room{d.Offer.Cores, d.Offer.MemBytes, d.ImageRoomBytes} }
 
 func (d *desk) lodge(e *Entry, part int) {
 	taken := d.roomFor(&e.Request, &e.Parts[part])

@@ -71,7 +71,7 @@ func (p *planning) classOf(e *Entry) *class {
 	meets, prefers, values := p.meet(r.Needs), p.meet(r.Prefers), p.valuesOf(r.Same)
 	for _, m := range p.rank(key.long) {
 		value := values[m.index]
-		if !mayUse(e.Job, m.desk) || !meets[m.index] || r.Same != "" && value == "" || p.cpuObstacle("", m.desk, r.CPULevel) != "" {
+		if !mayUse(e.Job, m.desk) || !meets[m.index] || r.Same != "" && value == "" || r.CPULevel != "" && p.cpuObstacle("", m.desk, r.CPULevel) != "" {
 			continue
 		}
 		if alike[value] == 0 {
@@ -88,7 +88,7 @@ func (p *planning) classOf(e *Entry) *class {
 }
 
 func mayUse(job *model.Job, d *desk) bool {
-	return d.Offer.Cores > 0 && (job.OnlyHost == "" || job.OnlyHost == d.Name)
+	return d.whole.cores > 0 && (job.OnlyHost == "" || job.OnlyHost == d.Name)
 }
 
 func (p *planning) rank(long bool) []member {
@@ -98,12 +98,12 @@ func (p *planning) rank(long bool) []member {
 	if ranked, known := p.ranked[long]; known {
 		return ranked
 	}
-	compare := func(a, b member) int {
-		return cmp.Or(compareBools(a.dormant, b.dormant), p.policy.CompareHosts(p.site(a.desk), p.site(b.desk), long))
-	}
-	ranked := make([]member, len(p.lab.desks))
+	ranked, sites := make([]member, len(p.lab.desks)), make([]Site, len(p.lab.desks))
 	for i, d := range p.lab.desks {
-		ranked[i].desk = d
+		ranked[i].desk, sites[i] = d, p.site(d)
+	}
+	compare := func(a, b member) int {
+		return cmp.Or(compareBools(a.dormant, b.dormant), p.policy.CompareHosts(sites[a.index], sites[b.index], long))
 	}
 	slices.SortFunc(ranked, func(a, b member) int { return cmp.Or(compare(a, b), a.index-b.index) })
 	for i := 1; i < len(ranked); i++ {

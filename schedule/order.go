@@ -26,17 +26,16 @@ func (p *planning) order(waiting []*Entry) []*Entry {
 	for _, e := range waiting {
 		lines[e.User] = append(lines[e.User], e)
 	}
-	tiers := map[*Entry]int{}
 	overdue := p.overdue(lines)
 	for _, line := range lines {
 		slices.SortStableFunc(line, func(a, b *Entry) int { return b.Request.Priority - a.Request.Priority })
 		for _, e := range line {
 			if e.Preempting {
-				tiers[e] = preempting
+				e.tier = preempting
 			} else if !e.Displaced && (!e.Started.IsZero() || e.hasPlacedPart()) {
-				tiers[e] = underWay
+				e.tier = underWay
 			} else if (!e.Turn.IsZero() || overdue[e]) && e.Request.Priority == line[0].Request.Priority {
-				tiers[e] = atTheFront
+				e.tier = atTheFront
 			}
 		}
 	}
@@ -48,9 +47,9 @@ func (p *planning) order(waiting []*Entry) []*Entry {
 	var ahead, rest, behind []*Entry
 	for _, e := range waiting {
 		switch {
-		case e.rank() < 0:
+		case e.rank < 0:
 			behind = append(behind, e)
-		case e.rank() > 0 || tiers[e] != inLine:
+		case e.rank > 0 || e.tier != inLine:
 			ahead = append(ahead, e)
 		default:
 			rest = append(rest, e)
@@ -58,8 +57,8 @@ func (p *planning) order(waiting []*Entry) []*Entry {
 	}
 	for _, some := range [][]*Entry{ahead, behind} {
 		slices.SortStableFunc(some, func(a, b *Entry) int {
-			order := cmp.Or(b.rank()-a.rank(), tiers[a]-tiers[b])
-			if order != 0 || tiers[a] == inLine {
+			order := cmp.Or(b.rank-a.rank, a.tier-b.tier)
+			if order != 0 || a.tier == inLine {
 				return order
 			}
 			return cmp.Or(compareBools(a.Turn.IsZero(), b.Turn.IsZero()), a.Turn.Compare(b.Turn), compareAges(a, b))
@@ -69,12 +68,7 @@ func (p *planning) order(waiting []*Entry) []*Entry {
 }
 
 // compareAges gives the tasks of a series the age of that.
-func compareAges(a, b *Entry) int {
-	if order := cmp.Compare(a.Origin(), b.Origin()); order != 0 {
-		return order
-	}
-	return cmp.Compare(a.ID, b.ID)
-}
+func compareAges(a, b *Entry) int { return slices.Compare(a.age[:], b.age[:]) }
 
 func (p *planning) overdue(lines map[*Standing][]*Entry) map[*Entry]bool {
 	overdue := map[*Entry]bool{}
@@ -105,8 +99,8 @@ func (p *planning) vet(waiting []*Entry) {
 			}
 		}
 		if !e.Stalled {
-			if e.User.Wanted += e.Request.Cores(); e.Account != e.User {
-				e.Account.Wanted += e.Request.Cores()
+			if e.User.Wanted += e.cores; e.Account != e.User {
+				e.Account.Wanted += e.cores
 			}
 		}
 	}

@@ -29,11 +29,11 @@ func (e *Entry) isLeaving() bool { return e.Displaced && slices.ContainsFunc(e.P
 
 // owesWayTo reports whether the job has hosts only for as long as the other cannot use them.
 func (e *Entry) owesWayTo(other *Entry) bool {
-	return slices.Contains(e.Overtook, other.ID) && e.canGiveWay() && !outranks(e, other)
+	return e.passedAny && slices.Contains(e.Overtook, other.ID) && e.canGiveWay() && !outranks(e, other)
 }
 
 func outranks(a, b *Entry) bool {
-	return a.rank() > b.rank() || a.rank() == b.rank() && a.User == b.User && a.Request.Priority > b.Request.Priority
+	return a.rank > b.rank || a.rank == b.rank && a.User == b.User && a.Request.Priority > b.Request.Priority
 }
 
 // mustYield says whether a running job gives way: at once to an admin's priority, and after it has
@@ -41,8 +41,8 @@ func outranks(a, b *Entry) bool {
 func (p *planning) mustYield(running, waiting *Entry) bool {
 	grace := p.sharing.PreemptAfter
 	switch {
-	case running.rank() != waiting.rank():
-		return running.rank() < waiting.rank()
+	case running.rank != waiting.rank:
+		return running.rank < waiting.rank
 	case grace == 0 || running.Stay < grace || running.Left <= grace:
 		return false
 	case running.User == waiting.User:
@@ -93,9 +93,9 @@ func (p *planning) doom(e *Entry) (doomed []*Entry) {
 	p.spend(3 * len(victims))
 	var counted []*Entry
 	for _, yields := range []func(*Entry) bool{
-		func(v *Entry) bool { return v.Displaced && !outranks(v, e) },
-		func(v *Entry) bool { return !v.Displaced && v.owesWayTo(e) },
-		func(v *Entry) bool { return !v.Displaced && p.mustYield(v, e) },
+		func(v *Entry) bool { return v.isDisplaced() && !outranks(v, e) },
+		func(v *Entry) bool { return !v.isDisplaced() && v.owesWayTo(e) },
+		func(v *Entry) bool { return !v.isDisplaced() && p.mustYield(v, e) },
 	} {
 		for _, v := range victims {
 			if v.doom > 0 || v.Entry == e || !yields(v.Entry) || !slices.ContainsFunc(v.desks, func(d *desk) bool { return d.open && suits[d.index] }) {
@@ -103,7 +103,7 @@ func (p *planning) doom(e *Entry) (doomed []*Entry) {
 			}
 			doomed = append(doomed, v.Entry)
 			// The policy must see what the owner would be left with.
-			if v.doom = len(doomed); !v.Displaced {
+			if v.doom = len(doomed); !v.isDisplaced() {
 				counted = append(counted, v.Entry)
 				v.count(-1)
 			}
@@ -141,7 +141,7 @@ func (p *planning) possibleVictims() []victim {
 		}
 	}
 	slices.SortFunc(p.victims, func(a, b victim) int {
-		if order := cmp.Or(a.rank()-b.rank(), b.Account.Cores*a.Account.Weight-a.Account.Cores*b.Account.Weight); order != 0 {
+		if order := cmp.Or(a.rank-b.rank, b.Account.Cores*a.Account.Weight-a.Account.Cores*b.Account.Weight); order != 0 {
 			return order
 		}
 		return cmp.Or(a.Request.Priority-b.Request.Priority, b.desks[0].index-a.desks[0].index, int(b.ID-a.ID))

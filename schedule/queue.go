@@ -88,7 +88,7 @@ func (p *planning) serve(e *Entry) {
 // limit gives the reason of a job that its owner's limits hold back. Their later jobs wait behind
 // it, or it might never have its turn.
 func (p *planning) limit(e *Entry) string {
-	user, cores := e.User, e.Request.Cores()
+	user, cores := e.User, e.cores
 	switch {
 	case user.maxCores == 0 && user.maxJobs == 0 || e.hasPlacedPart() && !e.Displaced:
 		return ""
@@ -104,8 +104,12 @@ func (p *planning) limit(e *Entry) string {
 }
 
 func (p *planning) findHosts(e *Entry) (reason string, placed bool) {
+	plain := len(e.Parts) == 0 && e.Turn.IsZero()
+	if plain && !p.mayTry(e) && !p.turnTo(makingWay) {
+		return "", false
+	}
 	// One like it has just failed, and the room has only shrunk since.
-	key, plain := shapeOf(e), len(e.Parts) == 0 && e.Turn.IsZero()
+	key := shapeOf(e)
 	if limit, failed := p.passedOver[key]; plain && failed && limit <= e.Left && !p.foreseeing() && e.ID != p.asked {
 		return "", false
 	}
@@ -144,13 +148,13 @@ func (p *planning) findHosts(e *Entry) (reason string, placed bool) {
 // mayTry reports whether it is worth looking for room. A job in the middle of a move always gets a look.
 func (p *planning) mayTry(e *Entry) bool {
 	if len(e.Parts) > 0 {
-		return p.turnTo(resuming) && e.Request.Cores() <= p.idleCores || e.hasPlacedPart() || e.ID == p.asked
+		return p.turnTo(resuming) && e.cores <= p.idleCores || e.hasPlacedPart() || e.ID == p.asked
 	}
-	return p.turnTo(starting) && e.Request.Cores() <= p.idleCores || e.ID == p.asked
+	return p.turnTo(starting) && e.cores <= p.idleCores || e.ID == p.asked
 }
 
 // mayPreempt spares the search for an owner whose earlier job has found no one to give way.
-func (e *Entry) mayPreempt() bool { return !e.User.cannotPreempt || !e.Turn.IsZero() || e.rank() > 0 }
+func (e *Entry) mayPreempt() bool { return !e.User.cannotPreempt || !e.Turn.IsZero() || e.rank > 0 }
 
 // makeWay preempts for a job that cannot start, and gives a reason if it did. Otherwise it keeps
 // hosts for the job, and says whether other jobs are ahead of it for those.

@@ -42,13 +42,13 @@ func (p *planning) seat(r *model.Request, c *class, there outlook) []seat {
 	for i := range c.members {
 		m := &c.members[i]
 		if holds := m.holds(there(m.desk), r); holds > 0 {
-			options, attended = append(options, option{m, holds}), attended || m.LoggedIn
+			options, attended = append(options, option{m, holds}), attended || m.attended
 		}
 	}
 	if p.options = options; !mayHold(r, options) {
 		return nil
 	}
-	preferred, unattended := func(o option) bool { return o.preferred }, func(o option) bool { return !o.LoggedIn }
+	preferred, unattended := func(o option) bool { return o.preferred }, func(o option) bool { return !o.attended }
 	for _, tier := range []struct {
 		matters bool
 		has     func(option) bool
