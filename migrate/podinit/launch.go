@@ -126,7 +126,9 @@ func (l *launch) runTask(rank int, streams taskStreams, seats [][]seat, events c
 	task, req, env := l.tasks[rank], l.base, l.Env
 	for _, mpi := range seats {
 		env = overlay(env, mpi[rank].env)
-		defer mpi[rank].Close()
+		if !mpi[rank].lingers {
+			defer mpi[rank].Close()
+		}
 	}
 	req.Env = asBytes(overlay(env, task.Env))
 	// The program is looked for in the pod, on the caller's PATH even if that is not exported.
@@ -148,6 +150,9 @@ func (l *launch) supervise(streams []taskStreams, seats [][]seat, launchers []<-
 	events, aborts := make(chan event), make(chan int, len(launchers))
 	var launching sync.WaitGroup
 	defer launching.Wait()
+	for _, s := range slices.Concat(seats...) {
+		defer s.Close()
+	}
 	for _, ended := range launchers {
 		launching.Go(func() {
 			if status := <-ended; status != 0 {

@@ -16,7 +16,7 @@ import (
 
 // A task of srun may be a program of any MPI, or a script that runs one. So each installed MPI's own
 // launcher starts a stand-in for every task. The task gets the variables that its stand-in was
-// given, and through them finds its peers. The stand-in lasts as long as the task does.
+// given, and through them finds its peers. The stand-in lasts at least as long as the task does.
 const standInCommand = "stand-in"
 
 // A wireUp is one MPI's launcher, ready for the path of a host file and a number of ranks.
@@ -24,6 +24,9 @@ type wireUp struct {
 	program string
 	args    func(hostFile, ranks string) []string
 	env     func(hostFile string) []string
+	// lingers keeps each stand-in until the step ends. Hydra learns that a rank has died from its
+	// connection, and does not look at that once the stand-in has gone.
+	lingers bool
 }
 
 // installedWireUps gives those that so many tasks need. A lone one needs none, and may then call mpirun
@@ -46,6 +49,7 @@ func installedWireUps(tasks int) (found []wireUp) {
 			func(hostFile string) []string {
 				return []string{"PRTE_MCA_prte_default_hostfile=" + hostFile, "OMPI_MCA_orte_default_hostfile=" + hostFile}
 			},
+			false,
 		})
 	}
 	if program, err := exec.LookPath("mpiexec.hydra"); err == nil && tasks > 1 {
@@ -53,6 +57,7 @@ func installedWireUps(tasks int) (found []wireUp) {
 			program,
 			func(hostFile, ranks string) []string { return []string{"-pmi-port", "-f", hostFile, "-n", ranks} },
 			func(string) []string { return nil },
+			true,
 		})
 	}
 	return found
@@ -75,7 +80,8 @@ func standIn(address string) error {
 // A seat is a task's place in one MPI. Closing it ends the stand-in.
 type seat struct {
 	net.Conn
-	env []string
+	env     []string
+	lingers bool
 }
 
 // seatTasks gives the seat of each task, and a channel for the launcher's exit status.
@@ -129,7 +135,7 @@ func (l *launch) seatTasks(mpi wireUp) ([]seat, <-chan int, error) {
 		if rank < 0 || rank >= len(seats) || seats[rank].Conn != nil {
 			return nil, nil, fmt.Errorf("%s gave a task no rank of its own; if the tasks use no MPI, give --mpi=none", mpi.program)
 		}
-		seats[rank] = seat{conn, added}
+		seats[rank] = seat{conn, added, mpi.lingers}
 	}
 	return seats, ended, nil
 }
