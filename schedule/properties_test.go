@@ -88,6 +88,12 @@ func (d *department) step() {
 	for range 8 - min(len(slices.DeleteFunc(d.snapshot().Jobs, model.Job.AllRunning)), 8) {
 		d.arrival()
 	}
+	// However many wide jobs wait, there are always narrow ones to take each core that comes free.
+	known := len(d.Jobs)
+	d.topUp("dan", 3, model.Request{Ranks: 1, MemPerRank: gib, OnEvict: model.Eviction{Kind: d.stubborn}})
+	for _, job := range d.Jobs[known:] {
+		d.work[job.ID] = pick(d.random, 20*time.Minute, 50*time.Minute, 110*time.Minute)
+	}
 	for rounds := 0; ; rounds++ {
 		decision := schedule.Plan(d.snapshot(), d.now)
 		d.apply(decision)
