@@ -61,7 +61,8 @@ func (p *planning) order(waiting []*Entry) []*Entry {
 			if order != 0 || a.tier == inLine {
 				return order
 			}
-			return cmp.Or(compareBools(a.Turn.IsZero(), b.Turn.IsZero()), a.Turn.Compare(b.Turn), compareAges(a, b))
+			// Of two whose turns came in one plan, the later has overtaken the earlier too.
+			return cmp.Or(compareBools(a.Turn.IsZero(), b.Turn.IsZero()), a.Turn.Compare(b.Turn), len(a.Overtook)-len(b.Overtook), compareAges(a, b))
 		})
 	}
 	return slices.Concat(ahead, rest, behind)
