@@ -17,7 +17,7 @@ func anMPIJobOnNFSMovesThereAndBack(s story) {
 	if out := s.root(s.desks[0], "ls /home/modeller 2>&1 || :"); !strings.Contains(out, "Permission denied") {
 		s.Fatalf("root is not squashed, and sees %q", out)
 	}
-	moved := s.submit("moved", "mkdir notes signs; echo work >orders", ledger)
+	moved := s.submit("moved", "mkdir notes signs; echo work >orders", `--prefers 'name == "`+s.desks[0].name+`"' `+ledger)
 	home := moved.host(0)
 	if home != s.desks[0] {
 		s.Fatalf("the job began on %s, so it would not move to a poorer CPU and back", home.name)
