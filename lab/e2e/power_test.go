@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -97,7 +98,7 @@ func (s *story) submitIn(dir, script string, options ...string) (job, func(name 
 	s.run("mkdir", dir)
 	s.write(dir+"/job.sh", script)
 	s.write(dir+"/total", "000000000\n")
-	id := s.run("sh", "-c", "cd "+dir+"; lull submit --output out "+strings.Join(options, " ")+" job.sh")
+	id := s.run(slices.Concat([]string{"env", "--chdir", dir, "lull", "submit", "--output", "out"}, options, []string{"job.sh"})...)
 	s.awaitFile(dir+"/lines", "3\n")
 	return job{s, id}, func(name string) string { return s.Read(dir + "/" + name) }
 }
