@@ -42,7 +42,7 @@ func (p *planning) attend(e *Entry) bool {
 		}
 	case hasPart(job, model.PartSaving):
 		// Until it is saved, there is no knowing all that the job lacks.
-	case slices.ContainsFunc(job.Parts, func(part model.Part) bool { return !part.Placed() }):
+	case e.hasUnplacedPart():
 		if reason = cmp.Or(p.rest(job), p.missingImage(job)); reason != "" {
 			p.parkAfterGrace(job)
 		}

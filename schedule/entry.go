@@ -82,6 +82,10 @@ func (e *Entry) isDisplaced() bool { return e.edited() && e.Displaced }
 
 func (e *Entry) hasPlacedPart() bool { return slices.ContainsFunc(e.Parts, model.Part.Placed) }
 
+func (e *Entry) hasUnplacedPart() bool {
+	return slices.ContainsFunc(e.Parts, func(part model.Part) bool { return !part.Placed() })
+}
+
 // count adds the job to what its owner has, or with -1 takes it off.
 func (e *Entry) count(sign int) {
 	cores := sign * e.cores

@@ -32,7 +32,7 @@ func Explain(s Snapshot, id model.JobID, now time.Time) model.Explanation {
 		account.Reason = p.byID[id].Reason()
 		return account
 	}
-	if len(e.Parts) > 0 && !slices.ContainsFunc(e.Parts, func(part model.Part) bool { return !part.Placed() }) {
+	if len(e.Parts) > 0 && !e.hasUnplacedPart() {
 		account.Expected = now
 		return account
 	}

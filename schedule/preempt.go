@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"lull/model"
+	"lull/model/lifecycle"
 )
 
 const (
@@ -25,7 +26,7 @@ func (e *Entry) canGiveWay() bool {
 }
 
 // isLeaving reports whether the job has been preempted, and still has room somewhere.
-func (e *Entry) isLeaving() bool { return e.Displaced && slices.ContainsFunc(e.Parts, model.Part.Live) }
+func (e *Entry) isLeaving() bool { return e.Displaced && lifecycle.AnyLive(e.Job) }
 
 // owesWayTo reports whether the job has hosts only for as long as the other cannot use them.
 func (e *Entry) owesWayTo(other *Entry) bool {

@@ -103,8 +103,8 @@ func (p *planning) limit(e *Entry) string {
 }
 
 func (p *planning) findHosts(e *Entry) (reason string, placed bool) {
-	plain := len(e.Parts) == 0 && e.Turn.IsZero()
-	if plain && !p.mayTry(e) && !p.turnTo(makingWay) {
+	plain, mayTry := len(e.Parts) == 0 && e.Turn.IsZero(), p.mayTry(e)
+	if plain && !mayTry && !p.turnTo(makingWay) {
 		return "", false
 	}
 	// One like it has just failed, and the room has only shrunk since.
@@ -112,7 +112,7 @@ func (p *planning) findHosts(e *Entry) (reason string, placed bool) {
 	if limit, failed := p.passedOver[key]; plain && failed && limit <= e.Left && !p.foreseeing() && e.ID != p.asked {
 		return "", false
 	}
-	if p.mayTry(e) {
+	if mayTry {
 		find := p.searchFor(e)
 		if seats := find(p.present(e)); seats != nil {
 			p.place(e, seats)

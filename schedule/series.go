@@ -89,7 +89,9 @@ func (p *planning) tally(e *Entry) (queued int) {
 		if live := p.byID[task.Job]; live != nil {
 			started = live.Started
 			// One that is held must not keep the others from their turn.
-			queued += compareBools(len(live.Parts) == 0 && live.Held == "" && live.KeptParked == "", false)
+			if len(live.Parts) == 0 && live.Held == "" && live.KeptParked == "" {
+				queued++
+			}
 		} else if !ended {
 			queued++ // it has only just been made
 		}
@@ -100,12 +102,17 @@ func (p *planning) tally(e *Entry) (queued int) {
 			continue
 		}
 		series := e.edit().Series
-		series.Open = slices.DeleteFunc(series.Open, func(open model.OpenTask) bool { return open == task })
 		if job.Outcome.State == model.JobDone {
 			series.Done++
 		} else {
 			fail(series, task)
 		}
+	}
+	if e.edited() {
+		e.Series.Open = slices.DeleteFunc(e.Series.Open, func(task model.OpenTask) bool {
+			_, ended := p.Ended[task.Job]
+			return ended
+		})
 	}
 	return queued
 }

@@ -3,7 +3,6 @@ package planner
 import (
 	"cmp"
 	"context"
-
 	"time"
 
 	"lull/catalog"
