@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"lull/migrate/podinit"
 )
@@ -22,17 +23,55 @@ type Audience struct {
 
 // Signal sends a signal to those of the job's processes that it is meant for.
 func (p Pod) Signal(signal syscall.Signal, to Audience) error {
+	members, err := settled(p.members)
+	for _, m := range to.choose(members, signal) {
+		_ = syscall.Kill(m.pid, signal) // it may have just ended
+	}
+	return err
+}
+
+func (p Pod) members() (members []member, err error) {
 	pids, err := p.Processes()
-	var members []member
 	for _, pid := range pids {
 		if m, err := readMember(pid); err == nil { // it may have just ended
 			members = append(members, m)
 		}
 	}
-	for _, m := range to.choose(members, signal) {
-		_ = syscall.Kill(m.pid, signal) // likewise
+	return members, err
+}
+
+const settleTries, settlePause = 50, 10 * time.Millisecond
+
+// settled waits for shells to finish starting commands. Until its exec, a child shows the traps of
+// its shell, and would take a signal in the shell's place only to drop it. One that looks so
+// throughout is a busy subshell with a trap of its own.
+func settled(read func() ([]member, error)) ([]member, error) {
+	members, err := read()
+	first := starting(members)
+	for range settleTries {
+		if err != nil || len(starting(members)) == 0 {
+			break
+		}
+		time.Sleep(settlePause)
+		members, err = read()
 	}
-	return err
+	last := starting(members)
+	return slices.DeleteFunc(members, func(m member) bool { return last[m.pid] && !first[m.pid] }), err
+}
+
+func starting(members []member) map[int]bool {
+	traps, found := map[int]uint64{}, map[int]bool{}
+	for _, m := range members {
+		if m.isShell() {
+			traps[m.pid] = m.caught
+		}
+	}
+	for _, m := range members {
+		if m.busy && m.caught != 0 && m.caught == traps[m.parent] {
+			found[m.pid] = true
+		}
+	}
+	return found
 }
 
 // A member is a process of a pod.
@@ -42,6 +81,8 @@ type member struct {
 	program            string
 	// caught and blocked have a bit for each signal.
 	caught, blocked uint64
+	// busy is set unless it sleeps, or has been stopped.
+	busy bool
 }
 
 func readMember(pid int) (member, error) {
@@ -55,6 +96,8 @@ func readMember(pid int) (member, error) {
 	for line := range strings.Lines(string(status)) {
 		fields := strings.Fields(line)
 		switch last := fields[len(fields)-1]; fields[0] {
+		case "State:":
+			m.busy = fields[1] == "R" || fields[1] == "D"
 		case "PPid:":
 			m.parent, _ = strconv.Atoi(last)
 		case "NSpid:":
