@@ -128,6 +128,11 @@ linters:
           files: ["${base-path}/cmd/lull-pod/**", "!$test"]
           allow: [lull/model, lull/migrate/podinit]
           deny: *other-packages
+        lull-worker:
+          list-mode: lax
+          files: ["${base-path}/cmd/lull-worker/**", "!$test"]
+          allow: [lull/model, lull/api]
+          deny: *other-packages
         compat:
           list-mode: lax
           files: ["${base-path}/cmd/lull-compat/**", "${base-path}/drmaa/**", "!$test"]

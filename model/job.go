@@ -75,6 +75,8 @@ type Job struct {
 	Seated time.Time `json:"seated,omitzero"`
 	// Displaced is set from when the job is preempted until it has hosts again.
 	Displaced bool `json:"displaced,omitempty"`
+	// Retiring says why a farm's worker is to take no more tasks, if it is.
+	Retiring string `json:"retiring,omitempty"`
 	// Unsavable is set once preempting the job has failed.
 	Unsavable bool `json:"unsavable,omitempty"`
 
@@ -193,6 +195,9 @@ func (j Job) Clone() Job {
 	if j.Series != nil {
 		j.Series = new(*j.Series)
 		j.Series.Open, j.Series.Failures = slices.Clone(j.Series.Open), slices.Clone(j.Series.Failures)
+		if j.Series.Farm != nil {
+			j.Series.Farm = new(*j.Series.Farm)
+		}
 	}
 	return j
 }

@@ -17,10 +17,11 @@ const (
 	maxSpans = 1000
 )
 
-// A Series is an array or a recurring job. It has no parts: the planner makes a job of each task
+// A Series is an array, a recurring job or a farm. It has no parts: the planner makes a job of each task
 // or run as that falls due, so a long one costs little.
 type Series struct {
-	// One of Array and Every is set.
+	// One of Array, Every and Farm is set.
+	Farm  *Farm    `json:"farm,omitempty"`
 	Array Array    `json:"array,omitzero"`
 	Every Calendar `json:"every,omitzero"`
 	// Next is when a recurring job is due.
@@ -38,6 +39,9 @@ const momentLayout = "2006-01-02 15:04:05 MST"
 
 func (s Series) progress() string {
 	switch {
+	case s.Farm != nil:
+		p := s.Farm.Progress
+		return fmt.Sprintf("%d of %s done, %d failed", p.Done, Count(p.Total, "task"), p.Failed)
 	case len(s.Array.Spans) > 0:
 		return fmt.Sprintf("%d of %s done, %d failed", s.Done, Count(s.Array.Count(), "task"), s.Failed)
 	case s.Next.IsZero():
@@ -63,7 +67,7 @@ func (s Series) Index(nth int) int {
 func (j *Job) MakeTasks(count int, first JobID, now time.Time) (jobs []Job) {
 	series := j.Series
 	for id := first; id < first+JobID(count); id++ {
-		task := Task{Series: j.ID, Index: series.Index(series.Made)}
+		task := Task{Series: j.ID, Index: series.Index(series.Made), Worker: series.Farm != nil}
 		if spans := series.Array.Spans; len(spans) > 0 {
 			task.Count = series.Array.Count()
 			task.Of = Span{spans[0].First, series.Array.Index(task.Count - 1), spans[0].Step}
@@ -72,7 +76,12 @@ func (j *Job) MakeTasks(count int, first JobID, now time.Time) (jobs []Job) {
 			Era: j.Era, Name: j.Name, Owner: j.Owner, Request: j.Request, Favoured: j.Favoured, WorkDir: j.WorkDir, OnlyHost: j.OnlyHost,
 			Output: j.Output, ErrorOutput: j.ErrorOutput, Append: j.Append, Dialect: j.Dialect, Queue: j.Queue, Task: &task, Submitted: now,
 		}.Numbered(id)
-		job.Note(now, "made as task %d of job %d", task.Index, j.ID)
+		kind := "task"
+		if task.Worker {
+			// The farm's output and time limit are those of its tasks.
+			kind, job.Output, job.ErrorOutput, job.Append, job.Request.TimeLimit = "worker", "/dev/null", "", true, 0
+		}
+		job.Note(now, "made as %s %d of job %d", kind, task.Index, j.ID)
 		jobs, series.Made, series.Open = append(jobs, job), series.Made+1, append(series.Open, OpenTask{id, task.Index})
 	}
 	return jobs
@@ -91,6 +100,8 @@ type Task struct {
 	// Of is the range of an array's indices, and Count their number. Both are zero for a run of a recurring job.
 	Of    Span `json:"of,omitzero"`
 	Count int  `json:"count,omitempty"`
+	// Worker is set on a farm's worker. Those count from 1 too.
+	Worker bool `json:"worker,omitempty"`
 }
 
 // An Array is the indices of its tasks.

@@ -20,6 +20,7 @@ contents:
   - {src: "${BIN}/lull", dst: /usr/bin/lull, expand: true, file_info: &program {mode: 0755}}
   - {src: "${BIN}/lulld", dst: /usr/sbin/lulld, expand: true, file_info: *program}
   - {src: "${BIN}/lull-pod", dst: /usr/libexec/lull/lull-pod, expand: true, file_info: *program}
+  - {src: "${BIN}/lull-worker", dst: /usr/libexec/lull/lull-worker, expand: true, file_info: *program}
   - {src: packaging/lull.yaml, dst: /etc/lull/lull.yaml, type: config, file_info: &text {mode: 0644}}
   - {dst: /etc/lull/conf.d, type: dir, file_info: {mode: 0755}}
   - {src: packaging/lull.service, dst: /usr/lib/systemd/system/lull.service, file_info: *text}

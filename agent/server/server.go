@@ -43,6 +43,7 @@ type Config struct {
 	Locate func(ctx context.Context, owner model.Owner, path string, others []model.Host) (dir model.Directory, shared bool, err error)
 	Roles  Roles
 	Power  Power
+	Farms  Farms
 	// Explain works out in full why a job waits.
 	Explain func(context.Context, model.JobID) (model.Explanation, error)
 	// Remove revokes a member. An error that has a Status is a refusal.
