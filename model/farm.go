@@ -31,6 +31,8 @@ type Farm struct {
 	Terms    FarmTerms    `json:"terms"`
 	Keepers  Keepers      `json:"keepers"`
 	Progress FarmProgress `json:"progress"`
+	// Round counts the times that the owner has asked for the failed tasks to run again.
+	Round int `json:"round,omitempty"`
 }
 
 // FarmTerms are what the owner chooses.
@@ -78,6 +80,8 @@ type FarmProgress struct {
 	Wanted int `json:"wanted"`
 	// Avoid names hosts on which a new worker would be of no use, since it is wanted to back up their tasks.
 	Avoid []string `json:"avoid,omitempty"`
+	// Trouble says why the writer can hand out no tasks, if it cannot.
+	Trouble string `json:"trouble,omitempty"`
 }
 
 // A TaskSpec is what a task is made from. Tasks are numbered in order, from 1.

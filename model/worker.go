@@ -34,6 +34,8 @@ type Sync struct {
 	Hungry bool `json:"hungry,omitempty"`
 	// Spooled is where the last Spool that it has written and synced ends.
 	Spooled int64 `json:"spooled,omitempty"`
+	// Opened is set once it has carried out a Fresh one.
+	Opened bool `json:"opened,omitempty"`
 }
 
 // A TaskResult is how a run ended.
@@ -95,6 +97,6 @@ type Spool struct {
 	File   string `json:"file"`
 	Offset int64  `json:"offset"`
 	Text   []byte `json:"text"`
-	// Fresh is set until a worker has made the file, or emptied an older one.
+	// Fresh has the file made, or an older one emptied. It comes first, with no text, to a worker that has no task.
 	Fresh bool `json:"fresh,omitempty"`
 }
