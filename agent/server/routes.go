@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"lull/api"
@@ -74,7 +75,7 @@ func (s *server) routes() []route {
 
 func (s *server) handler() http.Handler {
 	mux := http.NewServeMux()
-	for _, route := range append(s.routes(), s.powerRoutes()...) {
+	for _, route := range slices.Concat(s.routes(), s.powerRoutes(), s.farmRoutes()) {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
 			// An error from here on means that the caller has gone, and there is no one to tell.
 			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(route.limit + transferTime))

@@ -1,0 +1,120 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"strconv"
+
+	"lull/api"
+	"lull/model"
+)
+
+// maxSyncBytes holds a worker's most output in base 64, and its most results with the longest paths.
+const maxSyncBytes = 2 << 20
+
+func (s *server) farmRoutes() []route {
+	return []route{
+		{"POST /v1/farms", anyone, api.FarmSubmitTime, s.submitFarm},
+		{"POST /v1/farms/{id}/sync", anyone, api.SyncTime, s.syncFarm},
+		{"GET /v1/farms/{id}/tasks", ownerOrAdmin, api.FarmTime, s.farmTasks},
+		{"POST /v1/farms/{id}/tasks", anyone, api.FarmTime, s.addTasks},
+		{"GET /v1/farms/{id}/tasks/{task}/output", ownerOrAdmin, api.FarmTime, s.taskOutput},
+		{"GET /v1/farms/{id}/summary", ownerOrAdmin, api.FarmTime, s.farmSummary},
+		{"POST /v1/farms/{id}/retry", ownerOrAdmin, api.FarmTime, s.retryFarm},
+	}
+}
+
+func (s *server) syncFarm(r *http.Request) (any, error) {
+	id, err := jobID(r)
+	if err != nil {
+		return nil, err
+	}
+	var sync model.Sync
+	if err := newValueStream(r.Body, maxSyncBytes).next(&sync); err != nil {
+		return nil, refuse(http.StatusBadRequest, "cannot read the worker's report: %v", err)
+	}
+	return passOn(s.Farms.Sync(r.Context(), id, callerOf(r).uid, sync))
+}
+
+func (s *server) farmTasks(r *http.Request) (any, error) {
+	values := r.URL.Query()
+	after, badAfter := strconv.Atoi(cmp.Or(values.Get("after"), "0"))
+	limit, badLimit := strconv.Atoi(cmp.Or(values.Get("limit"), "0"))
+	failed, badFailed := strconv.ParseBool(cmp.Or(values.Get("failed"), "false"))
+	if cmp.Or(badAfter, badLimit, badFailed) != nil || after < 0 || limit < 0 || limit > api.MaxTasksPerPage {
+		return nil, refuse(http.StatusBadRequest, "cannot list the tasks: the query is wrong; give after a task's number, limit up to %d, and failed true or false", api.MaxTasksPerPage)
+	}
+	farm, err := s.namedFarm(r)
+	if err != nil {
+		return nil, err
+	}
+	page, err := s.Farms.Tasks(r.Context(), farm.ID, model.TaskQuery{After: after, Limit: cmp.Or(limit, api.MaxTasksPerPage), Failed: failed})
+	page.Tasks = append([]model.FarmTask{}, page.Tasks...)
+	return passOn(page, err)
+}
+
+func (s *server) addTasks(r *http.Request) (any, error) {
+	var addition model.Addition
+	if err := decode(r, &addition); err != nil {
+		return nil, err
+	}
+	farm, err := s.namedFarm(r)
+	if err != nil {
+		return nil, err
+	}
+	// An admin who could add a task could run anything as the owner.
+	if farm.Owner.UID != callerOf(r).uid {
+		return nil, refuse(http.StatusForbidden, "cannot add tasks to job %d: they would run as %s, so only that user may; submit a farm of your own", farm.ID, farm.Owner.Name)
+	}
+	return passOn(s.Farms.Add(r.Context(), farm.ID, addition))
+}
+
+func (s *server) taskOutput(r *http.Request) (any, error) {
+	task, err := strconv.Atoi(r.PathValue("task"))
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest, `%.40q is not a task's number; give one from "lull tasks"`, r.PathValue("task"))
+	}
+	farm, err := s.namedFarm(r)
+	if err != nil {
+		return nil, err
+	}
+	return passOn(s.Farms.Output(r.Context(), farm.ID, task))
+}
+
+func (s *server) farmSummary(r *http.Request) (any, error) {
+	farm, err := s.namedFarm(r)
+	if err != nil {
+		return nil, err
+	}
+	return passOn(s.Farms.Summary(r.Context(), farm.ID))
+}
+
+func (s *server) retryFarm(r *http.Request) (any, error) {
+	farm, err := s.namedFarm(r)
+	if err != nil {
+		return nil, err
+	}
+	count, err := s.Farms.Retry(r.Context(), farm.ID, callerOf(r).name(r.Context()))
+	return passOn(api.Retried{ID: farm.ID, Count: count}, err)
+}
+
+func (s *server) namedFarm(r *http.Request) (model.Job, error) {
+	job, err := s.namedJob(r)
+	switch {
+	case err != nil || job.Farm() != nil:
+		return job, err
+	case job.IsWorker():
+		return job, refuse(http.StatusBadRequest, "job %d is only a worker of a farm; name the farm, job %d", job.ID, job.Origin())
+	}
+	return job, refuse(http.StatusBadRequest, `job %d is not a farm; give an id that "lull farm" printed`, job.ID)
+}
+
+// passOn makes a refusal of an error that has a status.
+func passOn(answer any, err error) (any, error) {
+	var refusal interface{ Status() int }
+	if errors.As(err, &refusal) {
+		return nil, refuse(refusal.Status(), "%v", err)
+	}
+	return answer, err
+}

@@ -1,0 +1,127 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"time"
+
+	"lull/api"
+	"lull/model"
+)
+
+// secureTime is how long a submitter waits for the second copy. The writer goes on trying.
+const secureTime = 30 * time.Second
+
+func (s *server) submitFarm(r *http.Request) (any, error) {
+	if r.ContentLength > api.MaxFarmRequestBytes {
+		return nil, api.FarmTooLarge()
+	}
+	body := http.MaxBytesReader(nil, r.Body, api.MaxFarmRequestBytes)
+	// An answer that cut the upload off would be lost with it.
+	defer func() { _, _ = io.Copy(io.Discard, body) }()
+	lines := newValueStream(body, maxBodyBytes)
+	var submission api.FarmSubmission
+	if err := lines.next(&submission); err != nil {
+		return nil, refuse(http.StatusBadRequest, "cannot read the farm's submission: %v; send it as the first line, and then a task on each", err)
+	}
+	if err := submission.ValidateFarm(); err != nil {
+		return nil, refuseJob(err)
+	}
+	submission.Launch.Args = [][]byte{[]byte(model.WorkerPath)}
+	receipt, err := s.acceptFarm(r, submission.Submission, func(job *model.Job) error {
+		farm, err := s.Farms.Stage(r.Context(), submission.Terms, tasksIn(lines))
+		job.Series = &model.Series{Farm: &farm}
+		return err
+	})
+	if err != nil {
+		return passOn(nil, err)
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), secureTime)
+	defer cancel()
+	if err := s.Farms.Secure(ctx, receipt.ID); err != nil {
+		receipt.Warnings = append(receipt.Warnings, fmt.Sprintf("so far only %s has the farm's tasks, so keep it up and keep their file: %v", s.Host, err))
+	}
+	return receipt, nil
+}
+
+func (s *server) acceptFarm(r *http.Request, submission api.Submission, complete func(*model.Job) error) (api.Receipt, error) {
+	if err := submission.Validate(); err != nil {
+		return api.Receipt{}, refuseJob(err)
+	}
+	job, err := newJob(r.Context(), callerOf(r), submission, time.Now())
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	if job.After, err = s.unmet(r.Context(), submission.After); err != nil {
+		return api.Receipt{}, err
+	}
+	hosts, err := s.Catalog.Hosts(r.Context())
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	warnings, err := s.vet(r.Context(), &job, submission, hosts)
+	if err != nil {
+		return api.Receipt{}, refuseJob(err)
+	}
+	if err := cmp.Or(s.checkAgainstCheckpoints(r.Context(), job)); err != nil {
+		return api.Receipt{}, err
+	}
+	if err := complete(&job); err != nil {
+		return api.Receipt{}, err
+	}
+	id, err := s.create(r.Context(), job, submission.Launch)
+	return api.Receipt{ID: id, Warnings: append([]string{}, warnings...)}, err
+}
+
+// tasksIn gives the rest of a submission. It ends with the first error, which is a refusal.
+func tasksIn(lines *valueStream) iter.Seq2[model.TaskSpec, error] {
+	return func(yield func(model.TaskSpec, error) bool) {
+		for number := 1; ; number++ {
+			var task model.TaskSpec
+			err := lines.next(&task)
+			switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+			case tooLarge:
+				err = api.FarmTooLarge()
+			case errors.Is(err, io.EOF) && number > 1:
+				return
+			case errors.Is(err, io.EOF):
+				err = refuseJob(errors.New("it has no tasks; send one on each line after the first"))
+			case err != nil:
+				err = refuseJob(fmt.Errorf("cannot read task %d: %w", number, err))
+			}
+			if !yield(task, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// A valueStream reads JSON values one after another, and holds only so much of each.
+type valueStream struct {
+	decoder *json.Decoder
+	source  *io.LimitedReader
+	most    int64
+}
+
+func newValueStream(r io.Reader, most int64) *valueStream {
+	source := &io.LimitedReader{R: r}
+	decoder := json.NewDecoder(source)
+	decoder.DisallowUnknownFields()
+	return &valueStream{decoder: decoder, source: source, most: most}
+}
+
+// next returns io.EOF after the last value.
+func (v *valueStream) next(value any) error {
+	v.source.N = v.most
+	err := v.decoder.Decode(value)
+	if err != nil && v.source.N == 0 {
+		return fmt.Errorf("it is over %s", model.FormatSize(v.most))
+	}
+	return err
+}
