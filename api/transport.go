@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -17,11 +18,15 @@ const (
 	busyPause    = 100 * time.Millisecond
 )
 
-// A Client calls the agent on this machine, which knows it by the process's user and groups.
-// Every call is bounded in time.
+// A Client calls the agent on this machine, which knows it by the process's user and groups,
+// or a cluster's servers, which know it by a token. Every call is bounded in time.
 type Client struct {
+	http *http.Client
+	// socket is empty for a remote client.
 	socket string
-	http   *http.Client
+	token  Token
+	// unusable is the answer to every call of a client that has no one to call.
+	unusable error
 }
 
 // NewClient returns a client of the agent that listens on the given Unix socket.
@@ -31,6 +36,12 @@ func NewClient(socket string) *Client {
 	}
 	return &Client{socket: socket, http: &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true, ExpectContinueTimeout: RequestTime}}}
 }
+
+// Remote reports whether the client calls from outside the cluster, where the cluster's files are out of reach.
+func (c *Client) Remote() bool { return c.socket == "" }
+
+// An upload is a request's body that is sent as it is written. It is called again if the request is repeated.
+type upload func(io.Writer) error
 
 func call[Answer any](ctx context.Context, c *Client, limit time.Duration, method, path string, body any) (Answer, error) {
 	var answer Answer
@@ -49,41 +60,79 @@ func call[Answer any](ctx context.Context, c *Client, limit time.Duration, metho
 }
 
 func (c *Client) exchange(ctx context.Context, method, path string, body, answer any) error {
-	archive, isArchive := body.(Archive)
-	encoded := bytes.NewBuffer(archive)
-	if body != nil && !isArchive {
-		if err := json.NewEncoder(encoded).Encode(body); err != nil {
-			return fmt.Errorf("cannot encode the request: %w", err)
-		}
-	}
-	request, err := http.NewRequestWithContext(ctx, method, "http://agent/v1"+path, encoded)
+	response, err := c.open(ctx, method, path, body)
 	if err != nil {
-		return fmt.Errorf("cannot make the request: %w", err)
-	}
-	if isArchive {
-		// A refusal would otherwise cut the upload off, and be lost with it.
-		request.Header.Set("Expect", "100-continue")
-	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return c.unanswered(err)
+		return err
 	}
 	defer response.Body.Close()
-	decoder := json.NewDecoder(response.Body)
-	if response.StatusCode != http.StatusOK {
-		refusal := &Error{Status: response.StatusCode}
-		if decoder.Decode(refusal) != nil || refusal.Message == "" {
-			return fmt.Errorf(`cannot understand the agent's answer (%s); after an upgrade, run "sudo systemctl restart lull"`, response.Status)
-		}
-		return refusal
-	}
-	if err := decoder.Decode(answer); err != nil {
+	if err := json.NewDecoder(response.Body).Decode(answer); err != nil {
 		return c.unanswered(err)
 	}
 	return nil
 }
 
+// open returns a successful answer, whose body the caller reads and closes. Only ctx bounds its time.
+func (c *Client) open(ctx context.Context, method, path string, body any) (*http.Response, error) {
+	if c.unusable != nil {
+		return nil, c.unusable
+	}
+	request, err := c.newRequest(ctx, method, path, body)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make the request: %w", err)
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, c.unanswered(err)
+	}
+	if response.StatusCode == http.StatusOK {
+		return response, nil
+	}
+	defer response.Body.Close()
+	refusal := &Error{Status: response.StatusCode}
+	if json.NewDecoder(response.Body).Decode(refusal) == nil && refusal.Message != "" {
+		return nil, refusal
+	}
+	if c.Remote() {
+		return nil, fmt.Errorf("cannot understand the server's answer (%s); use the lull command of the cluster's own version", response.Status)
+	}
+	return nil, fmt.Errorf(`cannot understand the agent's answer (%s); after an upgrade, run "sudo systemctl restart lull"`, response.Status)
+}
+
+func (c *Client) newRequest(ctx context.Context, method, path string, body any) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://agent/v1"+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	if c.Remote() {
+		request.URL.Scheme = "https"
+		request.Header.Set("Authorization", "Bearer "+c.token.Text())
+	}
+	switch body := body.(type) {
+	case nil:
+	case Archive:
+		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+		// A refusal would otherwise cut the upload off, and be lost with it.
+		request.Header.Set("Expect", "100-continue")
+	case upload:
+		reader, writer := io.Pipe()
+		// The transport closes the reader, which ends the writing.
+		go func() { writer.CloseWithError(body(writer)) }()
+		request.Body = reader
+		request.Header.Set("Expect", "100-continue")
+	default:
+		encoded, err := json.Marshal(body)
+		if err != nil {
+			return nil, err
+		}
+		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(encoded)), int64(len(encoded))
+	}
+	return request, nil
+}
+
 func (c *Client) unanswered(err error) error {
+	if c.Remote() {
+		return unansweredFromAfar(err)
+	}
 	cause := `it broke off its answer; try again, and see "journalctl -u lull" if this lasts`
 	netErr, _ := errors.AsType[*net.OpError](err)
 	switch {

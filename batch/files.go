@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"lull/model"
 )
 
 // The functions here check what only the submitter's own rights can tell. They give real paths,
@@ -94,7 +96,7 @@ func checkCommand(name string) error {
 	switch {
 	case err == nil || errors.Is(err, exec.ErrDot):
 		return nil
-	case name == "srun" || name == "pbsdsh" || name == "blaunch": // Every pod has these.
+	case name == "srun" || name == "pbsdsh" || name == "blaunch" || name == model.WorkerPath: // Every pod has these.
 		return nil
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf(`you may not execute %s; run "chmod +x" on it, or leave out "--" if it is a script`, name)

@@ -46,6 +46,8 @@ type Order struct {
 	// Args are a script and its arguments, or a command if IsCommand is set.
 	Args      []string
 	IsCommand bool
+	// Farm makes the order one for a farm's workers, in place of Args. It is the file of tasks, which names the job.
+	Farm string
 	// Dialect is the value of --dialect. Options has the other options that were given, in order.
 	Dialect string
 	Options []Option
@@ -55,9 +57,15 @@ type Order struct {
 
 // Prepare makes the job that the order describes. Its errors are of bad input.
 func Prepare(o Order, from Submitter) (Job, error) {
+	if o.Farm != "" {
+		o.Args, o.IsCommand = []string{o.Farm}, true
+	}
 	w, err := newWork(o.Args, o.IsCommand, "--")
 	if err != nil {
 		return Job{}, err
+	}
+	if o.Farm != "" {
+		w.args = []string{model.WorkerPath}
 	}
 	g, err := w.choose(o.Dialect)
 	if err != nil {

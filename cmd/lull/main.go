@@ -29,7 +29,7 @@ type cli struct {
 }
 
 func main() {
-	c := &cli{agent: api.NewClient(cmp.Or(os.Getenv("LULL_SOCKET"), api.SocketPath)), stdout: os.Stdout, stderr: os.Stderr}
+	c := &cli{agent: api.FromEnvironment(), stdout: os.Stdout, stderr: os.Stderr}
 	os.Exit(c.execute(os.Args[1:]))
 }
 

@@ -13,7 +13,7 @@ import (
 	"lull/batch"
 )
 
-// jobOptions are the options that submit and run share. Package batch reads the values of the rest.
+// jobOptions are the options that submit, run and farm share. Package batch reads the values of the rest.
 type jobOptions struct {
 	dialect string
 	dryRun  bool
@@ -59,6 +59,16 @@ func (o *jobOptions) addTo(cmd *cobra.Command) {
 	flags.String("error", "", "`FILE` for standard error, apart from the output")
 	flags.StringVar(&o.dialect, "dialect", "", "read the directives of `SYSTEM`: torque, pbspro, sge, dqs, lsf, slurm or none (default: the script's)")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "print the job's spec as JSON and queue nothing")
+}
+
+// addSomeTo adds only the named options, and --dry-run. It leaves the command's arguments to the command.
+func (o *jobOptions) addSomeTo(cmd *cobra.Command, names ...string) {
+	all := &cobra.Command{}
+	o.addTo(all)
+	cmd.Flags().SortFlags = false
+	for _, name := range append(names, "dry-run") {
+		cmd.Flags().AddFlag(all.Flags().Lookup(name))
+	}
 }
 
 // given lists the options on the command line, once for each value.
@@ -109,39 +119,49 @@ Its #PBS, #$, #BSUB or #SBATCH directives are read, and options override them.`,
 
 // prepare makes a submission of a command line. Under --dry-run it prints the spec.
 func (c *cli) prepare(cmd *cobra.Command, options *jobOptions, args []string) (api.Submission, error) {
+	order := batch.Order{Args: args, IsCommand: cmd.ArgsLenAtDash() == 0}
+	job, err := c.prepareOrder(cmd, options, order)
+	if err != nil {
+		return api.Submission{}, err
+	}
+	if !order.IsCommand {
+		c.warnOfLateOption(cmd, args)
+	}
+	if options.dryRun {
+		err = c.printJSON(newSpec(job))
+	}
+	return job.Submission, err
+}
+
+// prepareOrder makes the job of an order and the command's options, and tells what there is to say of it.
+func (c *cli) prepareOrder(cmd *cobra.Command, options *jobOptions, order batch.Order) (batch.Job, error) {
 	from, err := batch.Here()
 	if err != nil {
-		return api.Submission{}, badInputf("cannot submit the job: %w", err)
+		return batch.Job{}, badInputf("cannot submit the job: %w", err)
 	}
 	from.Zone = localZone()
-	order := batch.Order{Args: args, IsCommand: cmd.ArgsLenAtDash() == 0, Dialect: options.dialect, Options: given(cmd)}
+	order.Dialect, order.Options = options.dialect, given(cmd)
 	if !options.dryRun {
 		order.Jobs = func() ([]api.Job, error) { return c.agent.Jobs(cmd.Context(), true) }
 	}
 	job, err := batch.Prepare(order, from)
 	if _, fromAgent := errors.AsType[*api.Error](err); fromAgent {
-		return api.Submission{}, err
+		return job, err
 	} else if err != nil {
-		return api.Submission{}, usageError{err}
+		return job, usageError{err}
 	}
 	options.dryRun, options.wait = options.dryRun || job.Verify, job.Wait
 	if job.Obstacle != nil && !options.dryRun {
-		return api.Submission{}, badInputf("cannot submit the job: %w", job.Obstacle)
+		return job, badInputf("cannot submit the job: %w", job.Obstacle)
 	}
 	for _, note := range job.Notes() {
 		c.tell("%s", note)
-	}
-	if !order.IsCommand {
-		c.warnOfLateOption(cmd, args)
-	}
-	if !options.dryRun {
-		return job.Submission, nil
 	}
 	// A spec may be checked on any machine, where the program and the directories need not be.
 	if job.Obstacle != nil {
 		c.tell("warning: from here the job would be refused: %v", job.Obstacle)
 	}
-	return job.Submission, c.printJSON(newSpec(job))
+	return job, nil
 }
 
 func (c *cli) warnOfLateOption(cmd *cobra.Command, args []string) {
