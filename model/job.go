@@ -226,9 +226,12 @@ func (j Job) RunTime(now time.Time) time.Duration {
 	return j.RanFor + max(now.Sub(j.RunningSince), 0)
 }
 
-// Hosts lists the hosts that hold, or are offered, a part or an image of the job.
+// Hosts lists the hosts that hold, or are offered, a part or an image of the job, or the journal of a farm that is not over.
 func (j Job) Hosts() []string {
 	var hosts []string
+	if farm := j.Farm(); farm != nil && !j.Over() {
+		hosts = farm.Keepers.Names()
+	}
 	for i, p := range j.Parts {
 		if p.Live() {
 			hosts = append(hosts, p.Host.Name)

@@ -29,6 +29,8 @@ func (j Job) State() JobState {
 		return j.Outcome.State
 	case !j.Stranded.IsZero():
 		return JobFailed
+	case j.Farm() != nil:
+		return j.farmState()
 	case j.Held != "" && j.Outcome == nil && (j.Series != nil || j.unbegun()):
 		return JobHeld
 	case j.Series != nil && !j.Started.IsZero() && len(j.Series.Open) > 0:
@@ -45,6 +47,20 @@ func (j Job) State() JobState {
 		return JobParked
 	}
 	return JobMoving
+}
+
+func (j Job) farmState() JobState {
+	switch {
+	case j.Recovery != nil:
+		return JobSuspended
+	case j.Series.Workers == JobRunning || j.Outcome != nil:
+		return JobRunning
+	case j.Held != "":
+		return JobHeld
+	case j.KeptParked != "":
+		return JobParked
+	}
+	return cmp.Or(j.Series.Workers, JobQueued)
 }
 
 // unbegun reports whether the job waits to start, or to start again.
@@ -86,7 +102,9 @@ func (j Job) Reason() string {
 	if i < 0 {
 		i = slices.IndexFunc(j.Parts, func(p Part) bool { return p.activity() != "" })
 	}
-	if i < 0 {
+	if i < 0 && j.Retiring != "" {
+		return "it stops when its task ends: " + j.Retiring
+	} else if i < 0 {
 		return ""
 	}
 	return fmt.Sprintf("part %d %s", i, j.Parts[i].activity())

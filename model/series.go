@@ -33,6 +33,13 @@ type Series struct {
 	Failed int        `json:"failed,omitempty"`
 	// Failures lists the first tasks that failed.
 	Failures []OpenTask `json:"failures,omitempty"`
+
+	// A farm's workers are Open, and never Done or Failed. Workers is the state of the one that is
+	// nearest to running, if any has begun.
+	Workers JobState `json:"workers,omitempty"`
+	// FalseStarts counts, by host, the workers that failed before they could take a task. It is replaced, never changed.
+	FalseStarts    map[string]int `json:"false_starts,omitempty"`
+	LastFalseStart time.Time      `json:"last_false_start,omitzero"`
 }
 
 const momentLayout = "2006-01-02 15:04:05 MST"
@@ -80,11 +87,18 @@ func (j *Job) MakeTasks(count int, first JobID, now time.Time) (jobs []Job) {
 		if task.Worker {
 			// The farm's output and time limit are those of its tasks.
 			kind, job.Output, job.ErrorOutput, job.Append, job.Request.TimeLimit = "worker", "/dev/null", "", true, 0
+			// The writer must never see a worker go back, and decides itself what runs again.
+			job.Request.Rerun, job.Request.CheckpointEvery = false, 0
 		}
 		job.Note(now, "made as %s %d of job %d", kind, task.Index, j.ID)
 		jobs, series.Made, series.Open = append(jobs, job), series.Made+1, append(series.Open, OpenTask{id, task.Index})
 	}
 	return jobs
+}
+
+// Names lists the hosts that have the journal.
+func (k Keepers) Names() []string {
+	return slices.DeleteFunc([]string{k.Writer.Name, k.Copy.Name}, func(name string) bool { return name == "" })
 }
 
 // An OpenTask is a task of a series, and the job that was made of it.

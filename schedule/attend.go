@@ -18,6 +18,8 @@ func (p *planning) attend(e *Entry) bool {
 	switch job := e.Job; {
 	case job.Recovery != nil:
 		reason = fmt.Sprintf(`a backup was restored, and the job waits to hear from %s; "lull remove" gives up on a host`, nameSome(p.unheard(job)))
+	case job.Series != nil && job.Series.Farm != nil:
+		reason = p.runFarm(e)
 	case job.Series != nil:
 		p.runSeries(e)
 	case job.Silent && (job.Outcome != nil || job.KeptParked == ""):

@@ -37,6 +37,8 @@ type Entry struct {
 	tier       int
 	tasksDue   int
 	neighbours []member
+	// crew is set on a farm and on its workers.
+	crew *crew
 	// doom is its place among the jobs that may be preempted, from 1, while those are being chosen.
 	doom int
 }

@@ -15,11 +15,15 @@ func (q *queue) foreseeing() bool {
 	return q.asked != 0 && q.bookings < foreseenJobs && q.left[makingWay] > 0
 }
 
-// Explain plans as far as one job, and says in full why it waits. For an array, that is its next task.
+// Explain plans as far as one job, and says in full why it waits. For an array, that is its
+// next task, and for a farm its first worker that lacks a host.
 func Explain(s Snapshot, id model.JobID, now time.Time) model.Explanation {
 	p := newPlanning(s, now)
 	p.asked, p.left[makingWay] = id, 10*p.left[makingWay]
-	if i := slices.IndexFunc(s.Jobs, func(job model.Job) bool { return job.ID != id && job.Origin() == id && len(job.Parts) == 0 }); i >= 0 {
+	isNext := func(job model.Job) bool {
+		return job.ID != id && job.Origin() == id && (len(job.Parts) == 0 || job.IsWorker() && job.KeptParked == "" && !job.Parts[0].Placed())
+	}
+	if i := slices.IndexFunc(s.Jobs, isNext); i >= 0 {
 		p.asked = s.Jobs[i].ID
 	}
 	p.run()

@@ -41,6 +41,7 @@ func newMatching() matching {
 type classKey struct {
 	needs, prefers, same, level, onlyHost string
 	long                                  bool
+	choosy                                *crew
 }
 
 // A class is the hosts that suit some jobs, whatever their size and whoever is there, best first.
@@ -62,7 +63,7 @@ type member struct {
 
 func (p *planning) classOf(e *Entry) *class {
 	r := &e.Request
-	key := classKey{r.Needs, r.Prefers, r.Same, r.CPULevel, e.OnlyHost, e.Left > shortJob}
+	key := classKey{r.Needs, r.Prefers, r.Same, r.CPULevel, e.OnlyHost, e.Left > shortJob, e.choosyCrew()}
 	if c := p.classes[key]; c != nil {
 		return c
 	}
@@ -72,6 +73,9 @@ func (p *planning) classOf(e *Entry) *class {
 	for _, m := range p.rank(key.long) {
 		value := values[m.index]
 		if !mayUse(e.Job, m.desk) || !meets[m.index] || r.Same != "" && value == "" || r.CPULevel != "" && p.cpuObstacle("", m.desk, r.CPULevel) != "" {
+			continue
+		}
+		if key.choosy != nil && e.avoids(m.desk) != "" {
 			continue
 		}
 		if alike[value] == 0 {

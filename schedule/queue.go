@@ -58,7 +58,7 @@ type claim struct {
 func shapeOf(e *Entry) shape {
 	r := &e.Request
 	s := shape{
-		classKey{needs: r.Needs, same: r.Same, level: r.CPULevel, onlyHost: e.OnlyHost}, r.Ranks, r.Threads, r.Hosts, r.PerHost, r.MemPerRank, "",
+		classKey{needs: r.Needs, same: r.Same, level: r.CPULevel, onlyHost: e.OnlyHost, choosy: e.choosyCrew()}, r.Ranks, r.Threads, r.Hosts, r.PerHost, r.MemPerRank, "",
 		claim{e.User, r.Priority, e.Favoured, r.OnEvict.Saves()},
 	}
 	if len(r.Groups) > 0 {

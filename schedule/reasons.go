@@ -74,6 +74,9 @@ func (p *planning) obstacles(e *Entry, index int, d *desk) iter.Seq[string] {
 		if !say(!p.meet(r.Needs)[d.index], unmet) || !say(r.Same != "" && p.valuesOf(r.Same)[d.index] == "", "has no "+r.Same) {
 			return
 		}
+		if !say(e.avoids(d) != "", e.avoids(d)) {
+			return
+		}
 		part := &model.Part{Ranks: leastPart(r)}
 		if index != wholeJob {
 			part = &e.Parts[index]

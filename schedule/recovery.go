@@ -7,6 +7,8 @@ import (
 	"lull/model/lifecycle"
 )
 
+const mayHaveRun = "a backup was restored, and the job may have run since that was made: see its output"
+
 // unheard lists the hosts that have yet to add what they know to a restored backup.
 func (p *planning) unheard(job *model.Job) (hosts []string) {
 	for _, d := range p.lab.desks {
@@ -43,7 +45,7 @@ func (p *planning) recover(job *model.Job) {
 	case certain:
 		job.Note(p.now, "recovered after a backup was restored")
 	default:
-		job.KeptParked = "a backup was restored, and the job may have run since that was made: see its output"
+		job.KeptParked = mayHaveRun
 		job.Note(p.now, "%s", job.KeptParked)
 		for i := range job.Parts {
 			job.Parts[i].Target = model.Place{}

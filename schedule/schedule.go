@@ -70,6 +70,7 @@ type planning struct {
 	entries, served []*Entry
 	byID            map[model.JobID]*Entry
 	standings       map[string]*Standing
+	crews           []*crew
 	matching
 	queue
 }
@@ -112,6 +113,7 @@ func (p *planning) run() {
 // enter mends each job, and books what it has.
 func (p *planning) enter() {
 	entries := make([]Entry, len(p.Jobs))
+	var farms, workers []*Entry
 	for i := range p.Jobs {
 		e := &entries[i]
 		e.Job, e.before = &p.Jobs[i], &p.Jobs[i]
@@ -122,7 +124,13 @@ func (p *planning) enter() {
 		p.measure(e)
 		p.lab.book(e)
 		p.entries, p.byID[e.ID] = append(p.entries, e), e
+		if e.Series != nil && e.Series.Farm != nil {
+			farms = append(farms, e)
+		} else if e.Task != nil && e.Task.Worker && !e.Over() {
+			workers = append(workers, e)
+		}
 	}
+	p.muster(farms, workers)
 }
 
 // isUneventful reports whether a job is simply queued, or simply runs. Most do, and are never copied.

@@ -21,7 +21,9 @@ func (p *planning) followSeries(e *Entry) {
 	if e.Task == nil || e.Outcome != nil || e.Recovery != nil {
 		return
 	}
-	if series := p.byID[e.Task.Series]; series != nil && series.before.Outcome != nil {
+	if e.Task.Worker {
+		p.followFarm(e)
+	} else if series := p.byID[e.Task.Series]; series != nil && series.before.Outcome != nil {
 		lifecycle.End(e.edit(), *series.before.Outcome, p.now)
 	}
 }

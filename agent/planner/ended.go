@@ -15,6 +15,10 @@ func readEnded(ctx context.Context, cat *catalog.Catalog, jobs []model.Job, last
 	ended, began := map[model.JobID]model.Job{}, time.Now()
 	for _, id := range schedule.Awaited(jobs) {
 		job, known := last[id]
+		// A farm may have been opened again, and have another outcome by now.
+		if known && job.Farm() != nil {
+			job, known = model.Job{}, false
+		}
 		if !known && time.Since(began) < tick {
 			var err error
 			// Nothing may count on the success of a job whose record is gone.

@@ -28,6 +28,7 @@ func Blame(job model.Job, r Report, now time.Time) (strikes []model.Strike) {
 	case r.Notice.Cause != "":
 	case r.Outcome == nil && r.Crashed:
 		add(r.Host, model.StrikeLost, "the machine went down under it")
+	case job.IsWorker(): // its task may have killed it
 	case r.Outcome != nil && r.Outcome.State == model.JobFailed && r.Outcome.ExitCode != nil && r.Ran < quickExit && len(job.Parts) == 1:
 		add(r.Host, model.StrikeExited, r.Outcome.Reason)
 	}
@@ -40,6 +41,6 @@ func DoesWellElsewhere(job model.Job, host string, others []model.Job, now time.
 	return slices.ContainsFunc(others, func(other model.Job) bool {
 		alike := other.Owner.UID == job.Owner.UID && other.Name == job.Name && other.Submitted.Sub(job.Submitted).Abs() < 10*time.Minute
 		well := other.State() == model.JobDone || other.State() == model.JobRunning && other.RunTime(now) > quickExit
-		return alike && well && other.Parts[0].Host.Name != host
+		return alike && well && len(other.Parts) > 0 && other.Parts[0].Host.Name != host
 	})
 }

@@ -60,6 +60,9 @@ func Alter(job *model.Job, altered model.Job, by string, now time.Time) error {
 	if err := checkUnended(job, "alter"); err != nil {
 		return err
 	}
+	if job.IsWorker() {
+		altered.Request.TimeLimit = 0 // a farm's limit is for each task
+	}
 	if err := checkAlteration(job, altered, now); err != nil {
 		return fmt.Errorf("cannot alter job %d: %w", job.ID, err)
 	}
