@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -33,7 +34,7 @@ func (c *Client) Doctor(ctx context.Context) ([]model.Check, error) {
 
 // Hosts lists by name the hosts that meet the expression, or with an empty one all.
 func (c *Client) Hosts(ctx context.Context, needs string) ([]Host, error) {
-	return call[[]Host](ctx, c, RequestTime, http.MethodGet, "/hosts?needs="+url.QueryEscape(needs), nil)
+	return gather[Host](ctx, c, RequestTime, "/hosts?needs="+url.QueryEscape(needs))
 }
 
 // Remove revokes a member for good. Unless forced, it refuses one that is up or holds a job's work.
@@ -53,14 +54,11 @@ func (c *Client) Undrain(ctx context.Context, host string) error {
 	return err
 }
 
-// Submit queues a job. After a Temporary error the job may have been queued all the same.
+// Submit queues a job, under a new key unless it has one, and tries again through Temporary errors for
+// some seconds. After one that outlasts them the job may have been queued: the same key will tell.
 func (c *Client) Submit(ctx context.Context, s Submission) (Receipt, error) {
-	return call[Receipt](ctx, c, SubmitTime, http.MethodPost, "/jobs", s)
-}
-
-// Jobs lists the unfinished jobs by id, and with all also those that ended last.
-func (c *Client) Jobs(ctx context.Context, all bool) ([]Job, error) {
-	return call[[]Job](ctx, c, RequestTime, http.MethodGet, fmt.Sprintf("/jobs?all=%t", all), nil)
+	s.Key = cmp.Or(s.Key, NewKey())
+	return persist(ctx, func() (Receipt, error) { return call[Receipt](ctx, c, SubmitTime, http.MethodPost, "/jobs", s) })
 }
 
 // Job returns one job.
@@ -71,7 +69,7 @@ func (c *Client) Job(ctx context.Context, id model.JobID) (Job, error) {
 // Tasks lists the jobs that have been made of a series, by index from the given one on.
 // It lacks those that ended so long ago that they are forgotten.
 func (c *Client) Tasks(ctx context.Context, id model.JobID, from int) ([]Job, error) {
-	return call[[]Job](ctx, c, SubmitTime, http.MethodGet, fmt.Sprintf("/jobs/%d/tasks?from=%d", id, from), nil)
+	return gather[Job](ctx, c, SubmitTime, fmt.Sprintf("/jobs/%d/tasks?from=%d", id, from))
 }
 
 // Why returns the full account of what a job waits for.

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -81,6 +82,7 @@ type Retried struct {
 // SubmitFarm queues a farm. It reads all the tasks before it sends any, so their source may be slow,
 // and returns the source's error as it is.
 func (c *Client) SubmitFarm(ctx context.Context, s FarmSubmission, tasks iter.Seq2[model.TaskSpec, error]) (Receipt, error) {
+	s.Key = cmp.Or(s.Key, NewKey())
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
 	encoder.SetEscapeHTML(false)
@@ -99,7 +101,9 @@ func (c *Client) SubmitFarm(ctx context.Context, s FarmSubmission, tasks iter.Se
 			return Receipt{}, FarmTooLarge()
 		}
 	}
-	return call[Receipt](ctx, c, FarmSubmitTime, http.MethodPost, "/farms", Archive(lines.Bytes()))
+	return persist(ctx, func() (Receipt, error) {
+		return call[Receipt](ctx, c, FarmSubmitTime, http.MethodPost, "/farms", Archive(lines.Bytes()))
+	})
 }
 
 // FarmTooLarge is the error for a submission of over MaxFarmRequestBytes.

@@ -27,7 +27,7 @@ type Power struct {
 
 // Power lists the hosts by name.
 func (c *Client) Power(ctx context.Context) ([]Power, error) {
-	return call[[]Power](ctx, c, RequestTime, http.MethodGet, "/power", nil)
+	return gather[Power](ctx, c, RequestTime, "/power")
 }
 
 // Wake has a host woken. It returns once the order is stored.

@@ -73,7 +73,7 @@ func (b Booking) Validate() error {
 
 // Reservations lists them by name.
 func (c *Client) Reservations(ctx context.Context) ([]Reservation, error) {
-	return call[[]Reservation](ctx, c, RequestTime, http.MethodGet, "/reservations", nil)
+	return gather[Reservation](ctx, c, RequestTime, "/reservations")
 }
 
 // Reserve returns once the reservation is stored. The planner then picks its hosts and clears them.

@@ -73,7 +73,7 @@ func (c *Client) RolesStatus(ctx context.Context) (RolesStatus, error) {
 
 // Revisions lists those that are kept, the latest last.
 func (c *Client) Revisions(ctx context.Context) ([]model.Revision, error) {
-	return call[[]model.Revision](ctx, c, RequestTime, http.MethodGet, "/roles/revisions", nil)
+	return gather[model.Revision](ctx, c, RequestTime, "/roles/revisions")
 }
 
 // GiveErrand returns once the errand is stored.
@@ -83,7 +83,7 @@ func (c *Client) GiveErrand(ctx context.Context, order ErrandOrder) (Errand, err
 
 // Errands lists the errands by id, without their output.
 func (c *Client) Errands(ctx context.Context) ([]Errand, error) {
-	return call[[]Errand](ctx, c, SubmitTime, http.MethodGet, "/errands", nil)
+	return gather[Errand](ctx, c, SubmitTime, "/errands")
 }
 
 // Errand returns one errand.

@@ -16,25 +16,34 @@ import (
 const maxSubmissionBytes = 380 << 10
 
 // CreateJob stores a new job under the next id. It may call build more than once.
-func (c *Catalog) CreateJob(ctx context.Context, build func(model.JobID) model.Job, launch model.Launch) (model.Job, error) {
+func (c *Catalog) CreateJob(ctx context.Context, build func(model.JobID) model.Job, launch model.Launch) (job model.Job, err error) {
+	err = c.takeNextID(ctx, func(ctx context.Context) error {
+		job, err = c.createNext(ctx, build, launch, func(model.Job) ([]*api.KVTxnOp, error) { return nil, nil })
+		return err
+	})
+	return job, err
+}
+
+// takeNextID calls create in this host's turn, and again each time that another host gets in first.
+func (c *Catalog) takeNextID(ctx context.Context, create func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	select {
 	case c.submitting <- struct{}{}:
 		defer func() { <-c.submitting }()
 	case <-ctx.Done():
-		return model.Job{}, explain(ctx.Err())
+		return explain(ctx.Err())
 	}
 	for {
-		job, err := c.createNext(ctx, build, launch)
-		if !errors.Is(err, ErrConflict) {
-			return job, err
+		if err := create(ctx); !errors.Is(err, ErrConflict) {
+			return err
 		}
 		pause(ctx, racePause)
 	}
 }
 
-func (c *Catalog) createNext(ctx context.Context, build func(model.JobID) model.Job, launch model.Launch) (model.Job, error) {
+// createNext stores a job together with what along gives for it.
+func (c *Catalog) createNext(ctx context.Context, build func(model.JobID) model.Job, launch model.Launch, along func(model.Job) ([]*api.KVTxnOp, error)) (model.Job, error) {
 	last, index, err := c.lastJob(ctx)
 	if err != nil {
 		return model.Job{}, err
@@ -44,14 +53,15 @@ func (c *Catalog) createNext(ctx context.Context, build func(model.JobID) model.
 	counter, counterErr := put(api.KVSet, lastJobKey, job.ID)
 	command, commandErr := put(api.KVSet, jobKey(launchesPrefix, job.ID), launch)
 	record, recordErr := putJob(job)
-	if err := errors.Join(counterErr, commandErr, recordErr); err != nil {
+	ops, alongErr := along(job)
+	if err := errors.Join(counterErr, commandErr, recordErr, alongErr); err != nil {
 		return model.Job{}, err
 	}
 	if size := int64(len(command.Value) + len(record.Value)); size > maxSubmissionBytes {
 		return model.Job{}, fmt.Errorf("cannot store the job: its script, arguments and environment take %s as stored, and the limit is %s; move the bulk into a file",
 			model.FormatSize(size), model.FormatSize(maxSubmissionBytes))
 	}
-	ops := []*api.KVTxnOp{unchanged(lastJobKey, index), unchanged(record.Key, 0), counter, command, record}
+	ops = append(ops, unchanged(lastJobKey, index), unchanged(record.Key, 0), counter, command, record)
 	if job.Request.CheckpointEvery > 0 {
 		claim, err := put(api.KVSet, jobKey(checkpointedPrefix, job.ID), DirectoryUse{job.ID, job.WorkDir.Path})
 		if err != nil {

@@ -20,6 +20,7 @@ const (
 	endedPrefix         = rootPrefix + "ended/"
 	launchesPrefix      = rootPrefix + "launches/"
 	assignmentsPrefix   = rootPrefix + "assignments/"
+	receiptsPrefix      = rootPrefix + "receipts/"
 	lastJobKey          = rootPrefix + "last-job"
 	rolloutKey          = rootPrefix + "rollout"
 	turnsKey            = rootPrefix + "turns"

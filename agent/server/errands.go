@@ -110,15 +110,19 @@ func (s *server) errands(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	page, err := paged(r, errands, func(errand model.Errand) string { return cursorAfter(errand.ID) })
+	if err != nil {
+		return nil, err
+	}
 	hosts, err := s.Catalog.Hosts(r.Context())
-	views := make([]api.Errand, len(errands))
-	for i := 0; i < len(errands) && err == nil; i++ {
-		views[i], err = s.errandView(r.Context(), errands[i], hosts)
+	views := make([]api.Errand, len(page.Items))
+	for i := 0; i < len(views) && err == nil; i++ {
+		views[i], err = s.errandView(r.Context(), page.Items[i], hosts)
 		for j := range views[i].Hosts {
 			views[i].Hosts[j].Output = ""
 		}
 	}
-	return views, err
+	return api.Page[api.Errand]{Items: views, Next: page.Next}, err
 }
 
 func (s *server) errand(r *http.Request) (any, error) { return s.onErrand(r, s.Catalog.Errand) }

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,8 +33,16 @@ func (s *server) submitFarm(r *http.Request) (any, error) {
 		return nil, refuseJob(err)
 	}
 	submission.Launch.Args = [][]byte{[]byte(model.WorkerPath)}
-	receipt, err := s.acceptFarm(r, submission.Submission, func(job *model.Job) error {
-		farm, err := s.Farms.Stage(r.Context(), submission.Terms, tasksIn(lines))
+	receipt, err := s.queue(r, submission.Submission, func(job *model.Job, digest io.Writer) error {
+		encoder := json.NewEncoder(digest)
+		_ = encoder.Encode(submission.Terms) // These and the tasks have just been decoded.
+		farm, err := s.Farms.Stage(r.Context(), submission.Terms, func(yield func(model.TaskSpec, error) bool) {
+			for task, err := range tasksIn(lines) {
+				if _ = encoder.Encode(task); !yield(task, err) {
+					return
+				}
+			}
+		})
 		job.Series = &model.Series{Farm: &farm}
 		return err
 	})
@@ -48,35 +55,6 @@ func (s *server) submitFarm(r *http.Request) (any, error) {
 		receipt.Warnings = append(receipt.Warnings, fmt.Sprintf("so far only %s has the farm's tasks, so keep it up and keep their file: %v", s.Host, err))
 	}
 	return receipt, nil
-}
-
-func (s *server) acceptFarm(r *http.Request, submission api.Submission, complete func(*model.Job) error) (api.Receipt, error) {
-	if err := submission.Validate(); err != nil {
-		return api.Receipt{}, refuseJob(err)
-	}
-	job, err := newJob(r.Context(), callerOf(r), submission, time.Now())
-	if err != nil {
-		return api.Receipt{}, err
-	}
-	if job.After, err = s.unmet(r.Context(), submission.After); err != nil {
-		return api.Receipt{}, err
-	}
-	hosts, err := s.Catalog.Hosts(r.Context())
-	if err != nil {
-		return api.Receipt{}, err
-	}
-	warnings, err := s.vet(r.Context(), &job, submission, hosts)
-	if err != nil {
-		return api.Receipt{}, refuseJob(err)
-	}
-	if err := cmp.Or(s.checkAgainstCheckpoints(r.Context(), job)); err != nil {
-		return api.Receipt{}, err
-	}
-	if err := complete(&job); err != nil {
-		return api.Receipt{}, err
-	}
-	id, err := s.create(r.Context(), job, submission.Launch)
-	return api.Receipt{ID: id, Warnings: append([]string{}, warnings...)}, err
 }
 
 // tasksIn gives the rest of a submission. It ends with the first error, which is a refusal.

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -22,6 +21,13 @@ func (s *server) hosts(r *http.Request) (any, error) {
 		return nil, err
 	}
 	reservations, err := s.Catalog.Reservations(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	return paged(r, hostViews(hosts, reservations), func(host api.Host) string { return host.Name })
+}
+
+func hostViews(hosts []model.Host, reservations []model.Reservation) []api.Host {
 	reasons := reservedHosts(reservations, time.Now())
 	views := make([]api.Host, len(hosts))
 	for i, host := range hosts {
@@ -32,7 +38,7 @@ func (s *server) hosts(r *http.Request) (any, error) {
 		}
 		views[i] = hostView(host)
 	}
-	return views, err
+	return views
 }
 
 func meeting(expression string, hosts []model.Host) ([]model.Host, error) {
@@ -54,10 +60,6 @@ func (s *server) remove(r *http.Request) (any, error) {
 	}
 	if err == nil {
 		return struct{}{}, nil
-	}
-	var passedOn interface{ Status() int }
-	if errors.As(err, &passedOn) {
-		err = refuse(passedOn.Status(), "%v", err)
 	}
 	refusal := asRefusal(r, err)
 	return nil, refuse(refusal.Status, "cannot remove %s: %s", host, refusal.Message)

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -15,34 +14,9 @@ import (
 	"lull/schedule"
 )
 
-const (
-	endedJobsListed = 100
-	// watchHold is how long a watch is held. The catalog's watch is silent about an outage,
-	// so this is also how long a caller may go without hearing of one.
-	watchHold = 10 * time.Second
-)
-
-func (s *server) jobs(r *http.Request) (any, error) {
-	jobs, err := s.Catalog.Jobs(r.Context())
-	if err != nil {
-		return nil, err
-	}
-	if r.URL.Query().Get("all") == "true" {
-		ended, err := s.Catalog.EndedJobs(r.Context(), endedJobsListed)
-		if err != nil {
-			return nil, err
-		}
-		jobs = merged(jobs, ended)
-	}
-	return s.views(r.Context(), jobs...), nil
-}
-
-// merged orders jobs by id. One that ended between the two reads is in both, and the later read counts.
-func merged(unfinished, ended []model.Job) []model.Job {
-	jobs := slices.Concat(ended, unfinished)
-	slices.SortStableFunc(jobs, func(a, b model.Job) int { return cmp.Compare(a.ID, b.ID) })
-	return slices.CompactFunc(jobs, func(a, b model.Job) bool { return a.ID == b.ID })
-}
+// watchHold is how long a watch is held. The catalog's watch is silent about an outage,
+// so this is also how long a caller may go without hearing of one.
+const watchHold = 10 * time.Second
 
 func (s *server) why(r *http.Request) (any, error) {
 	job, err := s.namedJob(r)

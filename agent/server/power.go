@@ -17,10 +17,18 @@ type Power interface {
 
 func (s *server) powerRoutes() []route {
 	return []route{
-		{"GET /v1/power", anyone, api.RequestTime, func(r *http.Request) (any, error) { return s.Power.Status(r.Context()) }},
+		{"GET /v1/power", anyone, api.RequestTime, s.power},
 		{"POST /v1/power/wake", adminOnly, api.RequestTime, s.wake},
 		{"POST /v1/power/sleep", adminOnly, api.SleepTime, s.sleep},
 	}
+}
+
+func (s *server) power(r *http.Request) (any, error) {
+	hosts, err := s.Power.Status(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	return paged(r, hosts, func(host api.Power) string { return host.Name })
 }
 
 func (s *server) wake(r *http.Request) (any, error) {

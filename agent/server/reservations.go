@@ -29,11 +29,14 @@ func (s *server) reservations(r *http.Request) (any, error) {
 	if slices.ContainsFunc(all, func(one model.Reservation) bool { return len(one.Held) > 0 }) {
 		jobs, err = s.Catalog.Jobs(r.Context())
 	}
+	if err != nil {
+		return nil, err
+	}
 	views := make([]api.Reservation, len(all))
 	for i, one := range all {
 		views[i] = reservationView(one, hosts, jobs, time.Now())
 	}
-	return views, err
+	return paged(r, views, func(view api.Reservation) string { return view.Name })
 }
 
 func (s *server) reserve(r *http.Request) (any, error) {

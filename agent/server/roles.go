@@ -58,7 +58,10 @@ func (s *server) rollBackRoles(r *http.Request) (any, error) {
 
 func (s *server) revisions(r *http.Request) (any, error) {
 	record, err := s.Catalog.Rollout(r.Context())
-	return append([]model.Revision{}, record.Revisions...), err
+	if err != nil {
+		return nil, err
+	}
+	return paged(r, record.Revisions, func(revision model.Revision) string { return cursorAfter(revision.Number) })
 }
 
 func (s *server) rolesStatus(r *http.Request) (any, error) {

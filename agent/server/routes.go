@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"lull/api"
@@ -69,42 +70,92 @@ func (s *server) routes() []route {
 		{"GET /v1/errands", adminOnly, api.SubmitTime, s.errands},
 		{"GET /v1/errands/{id}", adminOnly, api.RequestTime, s.errand},
 		{"POST /v1/errands/{id}/cancel", adminOnly, api.RequestTime, s.cancelErrand},
-		{"/", anyoneAnywhere, api.StatusTime, s.unknown},
 	}
 }
+
+// allRoutes has every group of routes.
+func (s *server) allRoutes() []route {
+	return slices.Concat(
+		s.routes(),
+		s.powerRoutes(),
+		s.farmRoutes(),
+	)
+}
+
+// A stream is an answer that writes its own body.
+type stream func(http.ResponseWriter)
+
+// Each of a host's workers has a call under way most of the time, and must not crowd out its owner's commands.
+const (
+	syncPattern  = "POST /v1/farms/{id}/sync"
+	syncsPerUser = 384
+)
 
 func (s *server) handler() http.Handler {
 	mux := http.NewServeMux()
-	for _, route := range slices.Concat(s.routes(), s.powerRoutes(), s.farmRoutes()) {
-		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
-			// An error from here on means that the caller has gone, and there is no one to tell.
-			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(route.limit + transferTime))
-			w.Header().Set("Content-Type", "application/json")
-			answer, err := s.call(route, r)
-			if err != nil {
-				refusal := asRefusal(r, err)
-				w.WriteHeader(refusal.Status)
-				answer = refusal
-			}
-			_ = json.NewEncoder(w).Encode(answer)
+	methods := map[string][]string{}
+	for _, route := range s.allRoutes() {
+		under := s.requests
+		if route.pattern == syncPattern {
+			under = newQuota(syncsPerUser)
+		}
+		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(route, under, w, r) })
+		method, path, _ := strings.Cut(route.pattern, " ")
+		methods[path] = append(methods[path], method)
+	}
+	for path, allowed := range methods {
+		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Allow", strings.Join(allowed, ", "))
+			reply(w, r, nil, refuse(http.StatusMethodNotAllowed, "%s does not take %.20s; use %s", path, r.Method, strings.Join(allowed, " or ")))
 		})
 	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		reply(w, r, nil, refuse(http.StatusNotFound, `the agent, version %s, knows no %s %s; after an upgrade, run "sudo systemctl restart lull"`,
+			s.Version, r.Method, r.URL.EscapedPath()))
+	})
 	return mux
 }
 
-func (s *server) call(route route, r *http.Request) (any, error) {
-	uid := callerOf(r).uid
-	if !s.requests.take(uid) {
-		return nil, refuse(http.StatusTooManyRequests, "cannot take the request: you have %d under way already; run fewer commands at once", requestsPerUser)
+func (s *server) serve(route route, under *quota, w http.ResponseWriter, r *http.Request) {
+	// An error from here on means that the caller has gone, and there is no one to tell.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(route.limit + transferTime))
+	if route.limit > api.SubmitTime {
+		// Such a route may take a large upload.
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(route.limit + transferTime))
 	}
-	defer s.requests.release(uid)
+	uid := callerOf(r).uid
+	if !under.take(uid) {
+		w.Header().Set("Retry-After", "1")
+		reply(w, r, nil, refuse(http.StatusTooManyRequests, "cannot take the request: you have %d under way already; run fewer commands at once", under.limit))
+		return
+	}
+	defer under.release(uid)
 	ctx, cancel := context.WithTimeout(r.Context(), route.limit)
 	defer cancel()
 	r = r.WithContext(ctx)
+	answer, err := s.call(route, r)
+	reply(w, r, answer, err)
+}
+
+func (s *server) call(route route, r *http.Request) (any, error) {
 	if err := s.admit(route.access, r); err != nil {
 		return nil, err
 	}
 	return route.answer(r)
+}
+
+func reply(w http.ResponseWriter, r *http.Request, answer any, err error) {
+	w.Header().Set("Content-Type", "application/json")
+	if err != nil {
+		refusal := asRefusal(r, err)
+		w.WriteHeader(refusal.Status)
+		answer = refusal
+	}
+	if write, ok := answer.(stream); ok {
+		write(w)
+		return
+	}
+	_ = json.NewEncoder(w).Encode(answer)
 }
 
 func (s *server) admit(access access, r *http.Request) error {
@@ -124,7 +175,11 @@ func (s *server) admit(access access, r *http.Request) error {
 	if err != nil || job.Owner.UID == callerOf(r).uid {
 		return err
 	}
-	return requireAdmin(r, fmt.Sprintf("cannot change job %d: that is for its owner, %s, and for admins", job.ID, job.Owner.Name))
+	deed := "change"
+	if r.Method == http.MethodGet {
+		deed = "see the tasks or output of"
+	}
+	return requireAdmin(r, fmt.Sprintf("cannot %s job %d: that is for its owner, %s, and for admins", deed, job.ID, job.Owner.Name))
 }
 
 func requireAdmin(r *http.Request, denial string) error {
@@ -149,11 +204,6 @@ func (s *server) doctor(*http.Request) (any, error) {
 	return checks, err
 }
 
-func (s *server) unknown(r *http.Request) (any, error) {
-	return nil, refuse(http.StatusNotFound, `the agent, version %s, knows no %s %s; after an upgrade, run "sudo systemctl restart lull"`,
-		s.Version, r.Method, r.URL.Path)
-}
-
 // decode refuses unknown fields, lest an older agent drop a newer client's option in silence.
 func decode(r *http.Request, body any) error {
 	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxBodyBytes))
@@ -176,7 +226,10 @@ func asRefusal(r *http.Request, err error) *api.Error {
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
 		return refusal
 	}
+	var passedOn interface{ Status() int }
 	switch {
+	case errors.As(err, &passedOn):
+		return refuse(passedOn.Status(), "%v", err)
 	case errors.Is(err, catalog.ErrNotFound):
 		return refuse(http.StatusNotFound, "%v", err)
 	case errors.Is(err, catalog.ErrUnavailable), errors.Is(err, catalog.ErrDenied): // a restored Consul denies for a moment

@@ -67,7 +67,7 @@ func TestOutsideAClusterEveryRouteButTwoNamesTheWayIn(t *testing.T) {
 			t.Errorf("%s: got %v", route.pattern, err)
 		}
 	}
-	if want := []string{"GET /v1/status", "POST /v1/doctor", "/"}; !slices.Equal(open, want) {
+	if want := []string{"GET /v1/status", "POST /v1/doctor"}; !slices.Equal(open, want) {
 		t.Errorf("the open routes are %q; want %q", open, want)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -28,29 +29,60 @@ func (s *server) submit(r *http.Request) (any, error) {
 	if err := decode(r, &submission); err != nil {
 		return nil, err
 	}
+	return s.queue(r, submission, func(*model.Job, io.Writer) error { return nil })
+}
+
+// queue makes a job of a submission, unless its key has made one. Once the job is vetted, complete adds
+// whatever else the request has, both to the job and to the digest that tells one request from another.
+func (s *server) queue(r *http.Request, submission api.Submission, complete func(job *model.Job, digest io.Writer) error) (api.Receipt, error) {
+	key, err := keyOf(r, submission)
+	if err != nil {
+		return api.Receipt{}, err
+	}
 	if err := submission.Validate(); err != nil {
-		return nil, refuseJob(err)
+		return api.Receipt{}, refuseJob(err)
 	}
-	job, err := newJob(r.Context(), callerOf(r), submission, time.Now())
+	receipt, err := s.Catalog.Receipt(r.Context(), key)
 	if err != nil {
-		return nil, err
+		return api.Receipt{}, err
 	}
-	if job.After, err = s.unmet(r.Context(), submission.After); err != nil {
-		return nil, err
+	var job model.Job
+	if receipt.Job == 0 {
+		if job, receipt.Warnings, err = s.vettedJob(r.Context(), callerOf(r), submission); err != nil {
+			// The key's first submission may have been stored meanwhile, and be the very cause.
+			if receipt, _ = s.Catalog.Receipt(r.Context(), key); receipt.Job == 0 {
+				return api.Receipt{}, err
+			}
+		}
 	}
-	hosts, err := s.Catalog.Hosts(r.Context())
+	digest := digestOf(submission)
+	if err := complete(&job, digest); err != nil {
+		return api.Receipt{}, err
+	}
+	if receipt.Job == 0 {
+		receipt.Digest = digest.Sum(nil)
+		if receipt, err = s.create(r.Context(), key, receipt, job, submission.Launch); err != nil {
+			return api.Receipt{}, err
+		}
+	}
+	return receiptFor(digest.Sum(nil), receipt)
+}
+
+func (s *server) vettedJob(ctx context.Context, from caller, submission api.Submission) (job model.Job, warnings []string, err error) {
+	if job, err = newJob(ctx, from, submission, time.Now()); err != nil {
+		return job, nil, err
+	}
+	if job.After, err = s.unmet(ctx, submission.After); err != nil {
+		return job, nil, err
+	}
+	hosts, err := s.Catalog.Hosts(ctx)
 	if err != nil {
-		return nil, err
+		return job, nil, err
 	}
-	warnings, err := s.vet(r.Context(), &job, submission, hosts)
-	if err != nil {
-		return nil, refuseJob(err)
+	if warnings, err = s.vet(ctx, &job, submission, hosts); err != nil {
+		return job, nil, refuseJob(err)
 	}
-	if err := s.checkAgainstCheckpoints(r.Context(), job); err != nil {
-		return nil, err
-	}
-	id, err := s.create(r.Context(), job, submission.Launch)
-	return api.Receipt{ID: id, Warnings: append([]string{}, warnings...)}, err
+	return job, warnings, s.checkAgainstCheckpoints(ctx, job)
 }
 
 // newJob gives the record of a submission. Its output names are still patterns.
@@ -157,14 +189,14 @@ func (s *server) vetUnshared(request model.Request, workDir string, hosts []mode
 	return append(warnings, fmt.Sprintf("%s, so the job can run only on %s, and pauses while someone uses it; to let it move, %s", finding, s.Host, remedy)), nil
 }
 
-func (s *server) create(ctx context.Context, job model.Job, launch model.Launch) (model.JobID, error) {
+func (s *server) create(ctx context.Context, key catalog.Key, receipt catalog.Receipt, job model.Job, launch model.Launch) (catalog.Receipt, error) {
 	launch.Secret = make([]byte, secretBytes)
 	_, _ = rand.Read(launch.Secret) // It never fails.
 	job.Submitted = time.Now()
 	job.Note(job.Submitted, "submitted by %s on %s", job.Owner.Name, s.Host)
-	stored, err := s.Catalog.CreateJob(ctx, job.Numbered, launch)
+	receipt, err := s.Catalog.CreateJobOnce(ctx, key, receipt, job.Numbered, launch)
 	if errors.Is(err, catalog.ErrUnavailable) {
 		err = fmt.Errorf(`%w; "lull jobs" then shows whether the job was queued`, err)
 	}
-	return stored.ID, err
+	return receipt, err
 }

@@ -138,9 +138,9 @@ func (s *site) answer(r *http.Request) any {
 	case "GET /v1/status":
 		return api.Status{Member: true}
 	case "GET /v1/hosts":
-		return s.hosts
+		return api.Page[api.Host]{Items: s.hosts}
 	case "GET /v1/jobs":
-		return s.jobs
+		return api.Page[api.Job]{Items: s.jobs}
 	case "POST /v1/jobs":
 		s.submitted = api.Submission{}
 		return map[string]any{"id": 50, "error": json.Unmarshal(body, &s.submitted)}

@@ -1,0 +1,114 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"lull/model"
+)
+
+// A receipt is kept for a week, or until its user has so many newer ones.
+const (
+	receiptLife     = 7 * 24 * time.Hour
+	receiptsPerUser = 10_000
+)
+
+// A Key is a user's own name for a submission.
+type Key struct {
+	UID  uint32
+	Text string
+}
+
+func (k Key) path() string {
+	return fmt.Sprintf("%s%d/%x", receiptsPrefix, k.UID, sha256.Sum256([]byte(k.Text)))
+}
+
+// A Receipt is what came of the first submission that had some key.
+type Receipt struct {
+	Job model.JobID `json:"job"`
+	// Digest tells that submission from any other.
+	Digest   []byte    `json:"digest"`
+	Warnings []string  `json:"warnings,omitempty"`
+	At       time.Time `json:"at"`
+}
+
+// Receipt returns the key's receipt, whose Job is 0 if it has none.
+func (c *Catalog) Receipt(ctx context.Context, key Key) (Receipt, error) {
+	if key.Text == "" {
+		return Receipt{}, nil
+	}
+	receipt, _, err := read[Receipt](ctx, c, key.path())
+	return receipt, err
+}
+
+// CreateJobOnce is CreateJob, with the receipt stored under the key in the same transaction.
+// If the key has a receipt already, it stores nothing and returns that one.
+func (c *Catalog) CreateJobOnce(ctx context.Context, key Key, receipt Receipt, build func(model.JobID) model.Job, launch model.Launch) (Receipt, error) {
+	err := c.takeNextID(ctx, func(ctx context.Context) error {
+		first, err := c.Receipt(ctx, key)
+		if err != nil || first.Job != 0 {
+			receipt = first
+			return err
+		}
+		_, err = c.createNext(ctx, build, launch, func(job model.Job) ([]*api.KVTxnOp, error) {
+			receipt.Job, receipt.At = job.ID, job.Submitted
+			if key.Text == "" {
+				return nil, nil
+			}
+			write, err := put(api.KVSet, key.path(), receipt)
+			return []*api.KVTxnOp{unchanged(key.path(), 0), write}, err
+		})
+		return err
+	})
+	return receipt, err
+}
+
+func (c *Catalog) keepPruningReceipts(ctx context.Context) {
+	for ctx.Err() == nil {
+		if err := c.pruneReceipts(ctx, time.Now().Add(-receiptLife), receiptsPerUser); err != nil && ctx.Err() == nil {
+			slog.Warn("cannot forget old submissions' keys", "error", err)
+		}
+		pause(ctx, pruneEvery)
+	}
+}
+
+// pruneReceipts keeps each user's newest receipts, if they are not older than the given time.
+func (c *Catalog) pruneReceipts(ctx context.Context, oldest time.Time, keep int) error {
+	pairs, err := c.list(ctx, receiptsPrefix)
+	if err != nil {
+		return err
+	}
+	type dated struct {
+		key string
+		Receipt
+	}
+	var receipts []dated
+	for _, pair := range pairs {
+		if receipt, err := recordOf[Receipt](pair); err == nil {
+			receipts = append(receipts, dated{pair.Key, receipt})
+		}
+	}
+	slices.SortFunc(receipts, func(a, b dated) int { return cmp.Compare(b.Job, a.Job) })
+	var ops []*api.KVTxnOp
+	counts := map[string]int{}
+	for _, receipt := range receipts {
+		user := path.Dir(receipt.key)
+		if counts[user]++; counts[user] > keep || receipt.At.Before(oldest) {
+			ops = append(ops, remove(receipt.key))
+		}
+	}
+	for batch := range slices.Chunk(ops, maxOperations) {
+		if _, err := c.transact(ctx, batch...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
