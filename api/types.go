@@ -30,7 +30,8 @@ type Job struct {
 	Reason   string         `json:"reason"`
 	// ExitCode is null until the job ends, and if it ends without its script having exited.
 	ExitCode *int `json:"exit_code"`
-	Moves    int  `json:"moves"`
+	model.Fate
+	Moves int `json:"moves"`
 	// Restarts counts the times that the job started again, or went back to a checkpoint.
 	Restarts int `json:"restarts"`
 	// Checkpoint is when the latest one that is kept was taken.

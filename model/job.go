@@ -164,6 +164,16 @@ type Outcome struct {
 	// ExitCode is the script's status, or 128 plus its fatal signal. It is nil if there was none.
 	ExitCode *int   `json:"exit_code,omitempty"`
 	Reason   string `json:"reason,omitempty"`
+	Fate
+}
+
+// A Fate is what an exit code leaves open: a script may itself exit with 137, or with 127.
+type Fate struct {
+	// Signal names the one that killed the script, without SIG.
+	Signal     string `json:"signal,omitempty"`
+	CoreDumped bool   `json:"core_dumped,omitempty"`
+	// NeverRan is set if the script or command could not be started.
+	NeverRan bool `json:"never_ran,omitempty"`
 }
 
 // An Event is one line of a job's history.

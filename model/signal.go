@@ -38,6 +38,14 @@ func signalNames() []string {
 // SignalNumber gives Linux's number for a name from ParseSignal, and 0 for any other.
 func SignalNumber(name string) int { return max(slices.Index(signalNames(), name), 0) }
 
+// SignalName undoes SignalNumber. It is empty for a number that is no signal's.
+func SignalName(number int) string {
+	if number < 0 || number > lastRealTime {
+		return ""
+	}
+	return signalNames()[number]
+}
+
 // ParseSignal reads a signal's name or number, and gives its name without SIG.
 func ParseSignal(text string) (string, error) {
 	name := strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(text)), "SIG")

@@ -198,6 +198,7 @@ func (p *part) watch(ctx context.Context, epoch int, answer func(lifecycle.Event
 		}
 		if err == nil {
 			outcome := lifecycle.Exit(exit.Status)
+			outcome.Fate = model.Fate{Signal: model.SignalName(exit.Signal), CoreDumped: exit.CoreDumped, NeverRan: exit.Problem != ""}
 			if exit.Problem != "" {
 				outcome.Reason = exit.Problem
 			}

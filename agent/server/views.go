@@ -46,7 +46,7 @@ func jobView(job model.Job, planned bool, now time.Time) api.Job {
 		view.Tasks = tasksView(*job.Series)
 	}
 	if job.Over() {
-		view.ExitCode = job.Outcome.ExitCode
+		view.ExitCode, view.Fate = job.Outcome.ExitCode, job.Outcome.Fate
 	}
 	if view.Restarts = job.Restarts; len(job.Checkpoints) > 0 {
 		view.Checkpoint = job.Checkpoints[len(job.Checkpoints)-1].Taken

@@ -16,7 +16,7 @@ const visible = "a job sees only /usr, /etc, /opt, the shared directories, its o
 func runCommand(config Config, children *reaper) Exit {
 	stdout, stderr, err := openOutputs(config.Output, config.ErrorOutput, config.Append)
 	if err != nil {
-		return Exit{statusCannotRun, fmt.Sprintf("cannot write the output: %v", err)}
+		return Exit{Status: statusCannotRun, Problem: fmt.Sprintf("cannot write the output: %v", err)}
 	}
 	ended, failure := startCommand(config, children, stdout, stderr)
 	if ended == nil {
@@ -26,7 +26,7 @@ func runCommand(config Config, children *reaper) Exit {
 	if ended == nil {
 		return failure
 	}
-	return Exit{Status: <-ended}
+	return <-ended
 }
 
 func openOutputs(output, errorOutput string, keep bool) (stdout, stderr *os.File, err error) {
@@ -50,13 +50,13 @@ func openOutput(path string, keep bool) (*os.File, error) {
 }
 
 // startCommand gives a channel for the command's status, or else why it could not start.
-func startCommand(config Config, children *reaper, stdout, stderr *os.File) (<-chan int, Exit) {
+func startCommand(config Config, children *reaper, stdout, stderr *os.File) (<-chan Exit, Exit) {
 	if err := os.Chdir(config.Job.StartDir); err != nil {
-		return nil, Exit{statusCannotRun, fmt.Sprintf("cannot enter the starting directory: %v; %s", err, visible)}
+		return nil, Exit{Status: statusCannotRun, Problem: fmt.Sprintf("cannot enter the starting directory: %v; %s", err, visible)}
 	}
 	stdin, err := os.Open(cmp.Or(config.Input, os.DevNull))
 	if err != nil {
-		return nil, Exit{statusCannotRun, fmt.Sprintf("cannot read the input: %v; %s", err, visible)}
+		return nil, Exit{Status: statusCannotRun, Problem: fmt.Sprintf("cannot read the input: %v; %s", err, visible)}
 	}
 	defer stdin.Close()
 	args := asStrings(config.Command)
@@ -66,7 +66,7 @@ func startCommand(config Config, children *reaper, stdout, stderr *os.File) (<-c
 	}
 	if config.PVM {
 		if err := startPVM(config, children, stderr); err != nil {
-			return nil, Exit{statusCannotRun, fmt.Sprintf("cannot start PVM in all of the job's pods: %v", err)}
+			return nil, Exit{Status: statusCannotRun, Problem: fmt.Sprintf("cannot start PVM in all of the job's pods: %v", err)}
 		}
 	}
 	_, ended, err := children.start(path, args, asStrings(config.Env), "", stdin, stdout, stderr)
@@ -84,7 +84,7 @@ func startPVM(config Config, children *reaper, stderr *os.File) error {
 	const script = `said=$(echo conf | pvm "$0" 2>&1); echo "$said" | grep -q "^$1 host" || { echo "$said"; cat /tmp/pvml.*; exit 1; }`
 	args := []string{"/bin/sh", "-c", script, HostFilePath, strconv.Itoa(len(config.Job.Pods))}
 	_, ended, err := children.start(args[0], args, asStrings(config.Env), "", os.Stdin, stderr, stderr)
-	if err == nil && <-ended != 0 {
+	if err == nil && (<-ended).Status != 0 {
 		err = errors.New("its console says why in the job's error output")
 	}
 	return err
@@ -108,9 +108,9 @@ func lookPath(name string, env [][]byte) (string, error) {
 func explainStartFailure(name, path string, err error) Exit {
 	switch {
 	case path != "" && errors.Is(err, os.ErrNotExist):
-		return Exit{statusNotFound, fmt.Sprintf("cannot run %s: its interpreter is missing; check its #! line", name)}
+		return Exit{Status: statusNotFound, Problem: fmt.Sprintf("cannot run %s: its interpreter is missing; check its #! line", name)}
 	case errors.Is(err, os.ErrNotExist), errors.Is(err, exec.ErrNotFound):
-		return Exit{statusNotFound, fmt.Sprintf("cannot run %s: it was not found; %s", name, visible)}
+		return Exit{Status: statusNotFound, Problem: fmt.Sprintf("cannot run %s: it was not found; %s", name, visible)}
 	}
-	return Exit{statusCannotRun, fmt.Sprintf("cannot run %s: %v", name, err)}
+	return Exit{Status: statusCannotRun, Problem: fmt.Sprintf("cannot run %s: %v", name, err)}
 }

@@ -64,6 +64,9 @@ type Config struct {
 // An Exit is the content of ExitPath.
 type Exit struct {
 	Status int `json:"status"`
+	// Signal is the one that killed the command, if one did. Status is then 128 more, as a shell gives it.
+	Signal     int  `json:"signal,omitempty"`
+	CoreDumped bool `json:"core_dumped,omitempty"`
 	// Problem says why the command could not be started, if it could not.
 	Problem string `json:"problem,omitempty"`
 }

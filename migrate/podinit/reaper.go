@@ -11,11 +11,11 @@ import (
 // whose waits would race with it.
 type reaper struct {
 	mu      sync.Mutex
-	awaited map[int]chan<- int
+	awaited map[int]chan<- Exit
 }
 
 func reapChildren() *reaper {
-	r := &reaper{awaited: map[int]chan<- int{}}
+	r := &reaper{awaited: map[int]chan<- Exit{}}
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, syscall.SIGCHLD)
 	go func() {
@@ -35,19 +35,19 @@ func (r *reaper) collect() {
 		if pid <= 0 {
 			return
 		}
-		status := wait.ExitStatus()
+		exit := Exit{Status: wait.ExitStatus()}
 		if wait.Signaled() {
-			status = 128 + int(wait.Signal())
+			exit = Exit{Status: 128 + int(wait.Signal()), Signal: int(wait.Signal()), CoreDumped: wait.CoreDump()}
 		}
 		if ended, ok := r.awaited[pid]; ok {
-			ended <- status
+			ended <- exit
 			delete(r.awaited, pid)
 		}
 	}
 }
 
 // start runs a program in a session of its own. It gives its id, and a channel for its exit status.
-func (r *reaper) start(path string, args, env []string, dir string, stdin, stdout, stderr *os.File) (int, <-chan int, error) {
+func (r *reaper) start(path string, args, env []string, dir string, stdin, stdout, stderr *os.File) (int, <-chan Exit, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	pid, err := syscall.ForkExec(path, args, &syscall.ProcAttr{
@@ -58,7 +58,7 @@ func (r *reaper) start(path string, args, env []string, dir string, stdin, stdou
 	if err != nil {
 		return 0, nil, err
 	}
-	ended := make(chan int, 1)
+	ended := make(chan Exit, 1)
 	r.awaited[pid] = ended
 	return pid, ended, nil
 }

@@ -103,7 +103,7 @@ func runRemote(req request, in *json.Decoder, out *sender, children *reaper, inp
 			ours[stream].Close()
 		})
 	}
-	status := <-ended
+	status := (<-ended).Status
 	if req.Tied {
 		_ = syscall.Kill(-pid, syscall.SIGKILL) // what it left behind would hold its outputs open
 	}
