@@ -30,7 +30,7 @@ func environment(job model.Job, config podinit.Config, submitted [][]byte, ofDia
 		values[string(name)] = string(value)
 	}
 	// They may be those of a job which submitted this one.
-	for _, name := range []string{"LULL_ATTEMPT", "LULL_TASK_ID", "LULL_ARRAY_ID"} {
+	for _, name := range []string{"LULL_ATTEMPT", "LULL_TASK_ID", "LULL_ARRAY_ID", "LULL_WORKER_ID", "LULL_WORKER_SOCKET"} {
 		delete(values, name)
 	}
 	threads := strconv.Itoa(job.Request.Threads)

@@ -11,9 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"lull/migrate/podinit"
+	"lull/model"
 )
 
-const maxExitBytes = 8 << 10
+const maxExitBytes, maxLastWords = 8 << 10, 400
 
 // AwaitExit returns when the job's command has ended, or with ErrGone when the pod's init has.
 func (p Pod) AwaitExit(ctx context.Context) (podinit.Exit, error) {
@@ -90,21 +91,28 @@ func openBuilt(pid int, path string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
-// readExit is wary, because the job can put a link, a pipe or a huge file there.
-func readExit(pid int) (podinit.Exit, error) {
-	var exit podinit.Exit
-	fd, err := unix.Open(Inside(pid, podinit.ExitPath), unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+func readExit(pid int) (exit podinit.Exit, err error) {
+	text, err := readStatusFile(pid, podinit.ExitPath)
+	if err == nil {
+		err = json.Unmarshal(text, &exit)
+	}
+	if err == nil && exit.Status != 0 && exit.Problem == "" {
+		words, _ := readStatusFile(pid, model.LastWordsPath) // only a farm's worker leaves any
+		exit.Problem = model.Printable(string(words[:min(len(words), maxLastWords)]))
+	}
+	return exit, err
+}
+
+// readStatusFile is wary, because the job can put a link, a pipe or a huge file there.
+func readStatusFile(pid int, path string) ([]byte, error) {
+	fd, err := unix.Open(Inside(pid, path), unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return exit, err
+		return nil, err
 	}
 	defer unix.Close(fd)
 	text := make([]byte, maxExitBytes)
 	n, err := unix.Read(fd, text)
-	if err != nil {
-		return exit, err
-	}
-	err = json.Unmarshal(text[:n], &exit)
-	return exit, err
+	return text[:max(n, 0)], err
 }
 
 func goneIfMissing(err error) error {

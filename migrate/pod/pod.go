@@ -102,8 +102,17 @@ func statusOf(pid int) (procfs.ProcStatus, error) {
 // Terminate sends SIGTERM to each of the job's processes. Init takes no notice.
 func (p Pod) Terminate() error {
 	pids, err := p.Processes()
+	// A farm's worker must know before its task dies, or it would report that and start the next.
+	if i := slices.IndexFunc(pids, isWorker); i >= 0 {
+		pids[0], pids[i] = pids[i], pids[0]
+	}
 	for _, pid := range pids {
 		_ = syscall.Kill(pid, syscall.SIGTERM) // it may have just ended
 	}
 	return err
+}
+
+func isWorker(pid int) bool {
+	m, _ := readMember(pid) // it may have just ended
+	return m.program == filepath.Base(model.WorkerPath)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"lull/migrate/podinit"
+	"lull/model"
 )
 
 // An Audience says whom a signal is for.
@@ -116,7 +117,7 @@ func readMember(pid int) (member, error) {
 func (m member) isLauncher() bool {
 	name, _, _ := strings.Cut(m.program, ".")
 	return m.inner == 1 || slices.Contains([]string{
-		filepath.Base(podinit.ProgramPath), "timeout",
+		filepath.Base(podinit.ProgramPath), filepath.Base(model.WorkerPath), "timeout",
 		"mpirun", "mpiexec", "prte", "prterun", "prted", "orterun", "orted", "hydra_pmi_proxy", "pvmd", "pvmd3", "pvmgs",
 	}, name)
 }
