@@ -22,11 +22,9 @@ const (
 	FarmTime = 25 * time.Second
 	// MaxFarmRequestBytes bounds a farm's submission with all its tasks.
 	MaxFarmRequestBytes = 1 << 30
-	// MaxTasksPerPage is also the number in a page whose query gives none.
-	MaxTasksPerPage = 1000
 )
 
-// A FarmSubmission asks for a new farm. Its size and time limit are those of each task, and its Launch names no program.
+// A FarmSubmission asks for a new farm. Its size and time limit are those of each task, and its Launch need name no program.
 type FarmSubmission struct {
 	Submission
 	Terms model.FarmTerms `json:"terms"`
@@ -45,7 +43,7 @@ func (s FarmSubmission) ValidateFarm() error {
 		return errors.New("a farm cannot append to its output file; give it a file of its own")
 	case s.Launch.Input != "":
 		return errors.New("a farm has no input file; redirect the input in each task's line")
-	case len(s.Launch.Script) > 0 || len(s.Launch.Args) > 0:
+	case len(s.Launch.Script) > 0 || len(s.Launch.Args) > 1 || len(s.Launch.Args) == 1 && string(s.Launch.Args[0]) != model.WorkerPath:
 		return errors.New("a farm runs only its tasks; leave out the script and the arguments")
 	}
 	if err := s.Request.ValidateForFarm(); err != nil {
@@ -71,6 +69,15 @@ func (r Request) ValidateForFarm() error {
 		return errors.New("a farm's tasks get no warning before their time limit; leave out the signal")
 	}
 	return nil
+}
+
+// A Farm is what anyone may know of one, besides its job.
+type Farm struct {
+	model.FarmTerms
+	// Keepers are the hosts that have the journal: its writer, and then any copy.
+	Keepers []string `json:"keepers"`
+	// Round counts the times that the failed tasks were asked to run again.
+	Round int `json:"round"`
 }
 
 // Retried says how many of a farm's failed tasks are queued again.
@@ -116,34 +123,13 @@ func (c *Client) AddTasks(ctx context.Context, farm model.JobID, addition model.
 	return call[model.Added](ctx, c, FarmTime, http.MethodPost, fmt.Sprintf("/farms/%d/tasks", farm), addition)
 }
 
-// FarmTaskPage returns one page of a farm's tasks.
-func (c *Client) FarmTaskPage(ctx context.Context, farm model.JobID, query model.TaskQuery) (model.TaskPage, error) {
-	path := fmt.Sprintf("/farms/%d/tasks?after=%d&limit=%d&failed=%t", farm, query.After, query.Limit, query.Failed)
-	return call[model.TaskPage](ctx, c, FarmTime, http.MethodGet, path, nil)
-}
-
 // FarmTasks lists a farm's tasks in order, or only those that failed. It fetches pages as they are needed.
 func (c *Client) FarmTasks(ctx context.Context, farm model.JobID, failed bool) iter.Seq2[model.FarmTask, error] {
-	return func(yield func(model.FarmTask, error) bool) {
-		for query := (model.TaskQuery{Failed: failed}); ; {
-			page, err := c.FarmTaskPage(ctx, farm, query)
-			if err != nil {
-				yield(model.FarmTask{}, err)
-				return
-			}
-			for _, task := range page.Tasks {
-				if !yield(task, nil) {
-					return
-				}
-			}
-			if query.After = page.Next; page.Next == 0 {
-				return
-			}
-		}
-	}
+	return pages[model.FarmTask](ctx, c, FarmTime, fmt.Sprintf("/farms/%d/tasks?failed=%t", farm, failed))
 }
 
 // TaskOutput returns the output of a farm's task that has an outcome, or where in a file that is.
+// It refuses one that has none yet with the status 409.
 func (c *Client) TaskOutput(ctx context.Context, farm model.JobID, task int) (model.TaskOutput, error) {
 	return call[model.TaskOutput](ctx, c, FarmTime, http.MethodGet, fmt.Sprintf("/farms/%d/tasks/%d/output", farm, task), nil)
 }

@@ -43,9 +43,10 @@ type Job struct {
 	Append      bool          `json:"append,omitempty"`
 	Dialect     model.Dialect `json:"dialect,omitempty"`
 	Queue       string        `json:"queue,omitempty"`
-	// Tasks is set on an array or a recurring job, and Task on each job that is made of one.
+	// Tasks is set on an array, a recurring job or a farm, and Task on each job that is made of one.
 	Tasks *Tasks      `json:"tasks,omitempty"`
 	Task  *model.Task `json:"task,omitempty"`
+	Farm  *Farm       `json:"farm,omitempty"`
 	// Held says who holds the job, if anyone does.
 	Held string `json:"held,omitempty"`
 	// Begin and After are what the job must still wait for.
@@ -58,12 +59,14 @@ type Job struct {
 	Submitted  time.Time `json:"submitted"`
 	Started    time.Time `json:"started,omitzero"`
 	Ended      time.Time `json:"ended,omitzero"`
-	// RunSeconds leaves out the job's pauses.
+	// RunSeconds leaves out the job's pauses. For a farm it is all the time since its start.
 	RunSeconds float64 `json:"run_time_s"`
 	// PeakBytes is the sum of the parts' peaks.
-	PeakBytes int64         `json:"peak_mem_bytes"`
-	Parts     []Part        `json:"parts"`
-	History   []model.Event `json:"history"`
+	PeakBytes int64 `json:"peak_mem_bytes"`
+	// Parts has, for a farm, one for each worker that has a host. Only Client.Job and Client.Jobs
+	// fill those in, and count their Moves.
+	Parts   []Part        `json:"parts"`
+	History []model.Event `json:"history"`
 }
 
 // Over reports whether the job has ended. One that failed but is KeptParked can still be resumed.
@@ -72,12 +75,14 @@ func (j Job) Over() bool { return !j.Ended.IsZero() }
 // RunTime is RunSeconds as a duration.
 func (j Job) RunTime() time.Duration { return seconds(j.RunSeconds) }
 
-// Tasks counts those of an array, or the runs of a recurring job so far.
+// Tasks counts those of an array or a farm, or the runs of a recurring job so far.
 type Tasks struct {
 	Total  int `json:"total"`
 	Done   int `json:"done"`
 	Failed int `json:"failed"`
-	// Made counts those that have become jobs, in order of index.
+	// Running is set for a farm.
+	Running *int `json:"running,omitempty"`
+	// Made counts those that have become jobs, in order of index. The jobs of a farm are its workers.
 	Made  int            `json:"made"`
 	Array model.Array    `json:"array,omitzero"`
 	Every model.Calendar `json:"every,omitzero"`
@@ -93,6 +98,8 @@ type Part struct {
 	Host  string          `json:"host"`
 	State model.PartState `json:"state"`
 	Ranks int             `json:"ranks"`
+	// Worker is the job that a farm's part belongs to.
+	Worker model.JobID `json:"worker,omitempty"`
 	// MoveAsked is set until a user's wish for another host is met or turned down.
 	MoveAsked bool `json:"move_asked"`
 	// ImageOn lists the hosts that have the part's image, or if it is live that of its latest checkpoint.

@@ -87,6 +87,9 @@ func (a altering) apply(job *model.Job, by string, now time.Time) error {
 			err = a.checkCouldRun(altered)
 		}
 	}
+	if err == nil && (job.Farm() != nil || job.IsWorker()) {
+		err = api.NewRequest(altered.Request).ValidateForFarm()
+	}
 	if err != nil {
 		return refuse(http.StatusBadRequest, "cannot alter job %d: %v", job.ID, err)
 	}

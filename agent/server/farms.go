@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
 	"strconv"
 
@@ -34,24 +33,24 @@ func (s *server) syncFarm(r *http.Request) (any, error) {
 	if err := newValueStream(r.Body, maxSyncBytes).next(&sync); err != nil {
 		return nil, refuse(http.StatusBadRequest, "cannot read the worker's report: %v", err)
 	}
-	return passOn(s.Farms.Sync(r.Context(), id, callerOf(r).uid, sync))
+	return s.Farms.Sync(r.Context(), id, callerOf(r).uid, sync)
 }
 
 func (s *server) farmTasks(r *http.Request) (any, error) {
-	values := r.URL.Query()
-	after, badAfter := strconv.Atoi(cmp.Or(values.Get("after"), "0"))
-	limit, badLimit := strconv.Atoi(cmp.Or(values.Get("limit"), "0"))
-	failed, badFailed := strconv.ParseBool(cmp.Or(values.Get("failed"), "false"))
-	if cmp.Or(badAfter, badLimit, badFailed) != nil || after < 0 || limit < 0 || limit > api.MaxTasksPerPage {
-		return nil, refuse(http.StatusBadRequest, "cannot list the tasks: the query is wrong; give after a task's number, limit up to %d, and failed true or false", api.MaxTasksPerPage)
+	after, limit, err := numberedPage(r)
+	if err != nil {
+		return nil, err
+	}
+	failed, err := strconv.ParseBool(cmp.Or(r.URL.Query().Get("failed"), "false"))
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest, "cannot list the tasks: failed is neither true nor false; give one of those")
 	}
 	farm, err := s.namedFarm(r)
 	if err != nil {
 		return nil, err
 	}
-	page, err := s.Farms.Tasks(r.Context(), farm.ID, model.TaskQuery{After: after, Limit: cmp.Or(limit, api.MaxTasksPerPage), Failed: failed})
-	page.Tasks = append([]model.FarmTask{}, page.Tasks...)
-	return passOn(page, err)
+	page, err := s.Farms.Tasks(r.Context(), farm.ID, model.TaskQuery{After: after, Limit: limit, Failed: failed})
+	return api.Page[model.FarmTask]{Items: append([]model.FarmTask{}, page.Tasks...), Next: cursorAfter(page.Next)}, err
 }
 
 func (s *server) addTasks(r *http.Request) (any, error) {
@@ -67,7 +66,7 @@ func (s *server) addTasks(r *http.Request) (any, error) {
 	if farm.Owner.UID != callerOf(r).uid {
 		return nil, refuse(http.StatusForbidden, "cannot add tasks to job %d: they would run as %s, so only that user may; submit a farm of your own", farm.ID, farm.Owner.Name)
 	}
-	return passOn(s.Farms.Add(r.Context(), farm.ID, addition))
+	return s.Farms.Add(r.Context(), farm.ID, addition)
 }
 
 func (s *server) taskOutput(r *http.Request) (any, error) {
@@ -79,7 +78,7 @@ func (s *server) taskOutput(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return passOn(s.Farms.Output(r.Context(), farm.ID, task))
+	return s.Farms.Output(r.Context(), farm.ID, task)
 }
 
 func (s *server) farmSummary(r *http.Request) (any, error) {
@@ -87,7 +86,7 @@ func (s *server) farmSummary(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return passOn(s.Farms.Summary(r.Context(), farm.ID))
+	return s.Farms.Summary(r.Context(), farm.ID)
 }
 
 func (s *server) retryFarm(r *http.Request) (any, error) {
@@ -96,7 +95,7 @@ func (s *server) retryFarm(r *http.Request) (any, error) {
 		return nil, err
 	}
 	count, err := s.Farms.Retry(r.Context(), farm.ID, callerOf(r).name(r.Context()))
-	return passOn(api.Retried{ID: farm.ID, Count: count}, err)
+	return api.Retried{ID: farm.ID, Count: count}, err
 }
 
 func (s *server) namedFarm(r *http.Request) (model.Job, error) {
@@ -108,13 +107,4 @@ func (s *server) namedFarm(r *http.Request) (model.Job, error) {
 		return job, refuse(http.StatusBadRequest, "job %d is only a worker of a farm; name the farm, job %d", job.ID, job.Origin())
 	}
 	return job, refuse(http.StatusBadRequest, `job %d is not a farm; give an id that "lull farm" printed`, job.ID)
-}
-
-// passOn makes a refusal of an error that has a status.
-func passOn(answer any, err error) (any, error) {
-	var refusal interface{ Status() int }
-	if errors.As(err, &refusal) {
-		return nil, refuse(refusal.Status(), "%v", err)
-	}
-	return answer, err
 }

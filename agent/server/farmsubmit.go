@@ -47,7 +47,7 @@ func (s *server) submitFarm(r *http.Request) (any, error) {
 		return err
 	})
 	if err != nil {
-		return passOn(nil, err)
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), secureTime)
 	defer cancel()

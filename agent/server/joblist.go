@@ -41,7 +41,11 @@ func (s *server) jobs(r *http.Request) (any, error) {
 			jobs, next = jobs[:limit], jobs[limit-1].ID
 		}
 	}
-	return api.Page[api.Job]{Items: s.views(r.Context(), jobs...), Next: cursorAfter(int(next))}, err
+	if err != nil {
+		return nil, err
+	}
+	views, err := s.withWorkers(r.Context(), s.views(r.Context(), jobs...)...)
+	return api.Page[api.Job]{Items: views, Next: cursorAfter(int(next))}, err
 }
 
 func (s *server) tasks(r *http.Request) (any, error) {

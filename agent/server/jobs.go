@@ -42,6 +42,9 @@ func (s *server) job(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if job.Farm() != nil {
+		return s.viewWithWorkers(r, job)
+	}
 	hosts, err := s.Catalog.Hosts(r.Context())
 	view := s.views(r.Context(), job)[0]
 	for i := range job.Parts {
@@ -88,8 +91,8 @@ func (s *server) awaitChange(ctx context.Context, job model.Job) model.Job {
 }
 
 func (s *server) cancel(r *http.Request) (any, error) { return s.order(r, lifecycle.Cancel) }
-func (s *server) park(r *http.Request) (any, error)   { return s.order(r, lifecycle.Park) }
-func (s *server) resume(r *http.Request) (any, error) { return s.order(r, lifecycle.Resume) }
+func (s *server) park(r *http.Request) (any, error)   { return s.orderWithWorkers(r, lifecycle.Park) }
+func (s *server) resume(r *http.Request) (any, error) { return s.orderWithWorkers(r, lifecycle.Resume) }
 
 func (s *server) move(r *http.Request) (any, error) {
 	var move api.Move
@@ -100,6 +103,9 @@ func (s *server) move(r *http.Request) (any, error) {
 		if err := s.checkHost(r.Context(), move.To); err != nil {
 			return nil, err
 		}
+	}
+	if job, err := s.namedJob(r); err == nil && job.Farm() != nil && job.Outcome == nil {
+		return s.moveWorkers(r, job, move)
 	}
 	return s.order(r, func(job *model.Job, by string, now time.Time) error {
 		return lifecycle.Move(job, move.From, move.To, by, now)

@@ -54,6 +54,9 @@ func jobView(job model.Job, planned bool, now time.Time) api.Job {
 	if view.Ended.IsZero() {
 		view.Ended = job.Stranded
 	}
+	if job.Farm() != nil {
+		addFarm(&view, job, now)
+	}
 	if !planned && needsPlanner(job) {
 		// What the last planner said that the job waits for may no longer be so.
 		view.Reason = noPlanner
@@ -91,6 +94,9 @@ func imageOn(job model.Job, part int) []string {
 func needsPlanner(job model.Job) bool {
 	if job.Outcome != nil || job.KeptParked != "" || job.Held != "" {
 		return false
+	}
+	if job.Farm() != nil {
+		return job.State() != model.JobRunning
 	}
 	for _, part := range job.Parts {
 		if !part.Placed() || part.Move != nil && !part.Move.Granted {

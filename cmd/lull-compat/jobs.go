@@ -105,4 +105,9 @@ func placed(job api.Job) bool {
 	return job.State == model.JobRunning || job.State == model.JobMoving || job.State == model.JobSuspended
 }
 
-func cores(job api.Job) int { return job.Request.Model().Cores() }
+func cores(job api.Job) int {
+	if job.Farm != nil {
+		return max(len(job.Parts), 1) * job.Request.Threads
+	}
+	return job.Request.Model().Cores()
+}

@@ -4,7 +4,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,7 +71,7 @@ func commands() map[string]command {
 
 func main() {
 	p := &program{
-		agent: api.NewClient(cmp.Or(os.Getenv("LULL_SOCKET"), api.SocketPath)),
+		agent: api.FromEnvironment(),
 		stdin: os.Stdin, stdout: bufio.NewWriter(os.Stdout), stderr: os.Stderr,
 		getenv: os.Getenv, siteFile: "/etc/lull/compat", patience: 5 * time.Second,
 	}

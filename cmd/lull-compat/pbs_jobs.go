@@ -63,7 +63,7 @@ func (p *program) pbsState(job api.Job) string {
 		return "R"
 	case job.State == model.JobSuspended, job.State == model.JobParked:
 		return "S"
-	case !job.Begin.IsZero(), job.Tasks != nil && !isArray(job):
+	case !job.Begin.IsZero(), job.Tasks != nil && job.Tasks.Every.Text != "":
 		return "W"
 	}
 	return "Q"
@@ -85,7 +85,16 @@ func pbsExitStatus(job api.Job) int {
 	return -1
 }
 
-func hostCount(job api.Job) int { return cmp.Or(len(job.Parts), job.Request.Hosts, 1) }
+func hostCount(job api.Job) int {
+	if job.Farm == nil {
+		return cmp.Or(len(job.Parts), job.Request.Hosts, 1)
+	}
+	hosts := map[string]bool{}
+	for _, worker := range job.Parts {
+		hosts[worker.Host] = true
+	}
+	return max(len(hosts), 1)
+}
 
 func (p *program) execHost(job api.Job) string {
 	if !placed(job) && !job.Over() {

@@ -40,7 +40,7 @@ func gridEngineState(job api.Job) string {
 }
 
 func newRow(job api.Job) row {
-	if job.Tasks != nil && !job.Over() {
+	if job.Tasks != nil && job.Farm == nil && !job.Over() {
 		job.State = model.JobQueued // what runs of a series has rows of its own
 	}
 	r := row{Job: &job, state: gridEngineState(job), slots: cores(job), master: true}

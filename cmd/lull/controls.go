@@ -20,6 +20,7 @@ func (c *cli) holdCommand() *cobra.Command {
 		Short: "Keep jobs from running until they are released",
 		Long: `Keep jobs from running until they are released. One that has started is parked, and this
 waits until it is. Of an array or a recurring job, the tasks that have not started are held.
+A farm finishes the tasks that run, and starts no more.
 Only an admin can release what an admin holds of another's.`,
 		Example: "  lull hold 41 42\n  lull release 41 42",
 	}, c.hold, func(job api.Job) string {
@@ -80,7 +81,7 @@ func (c *cli) alterCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "alter ID OPTIONS",
 		Short:   "Change a job's time limit, memory, priority or other terms",
-		Long:    "Change the terms of a queued or running job, or of an array or a recurring job and its\nunfinished tasks.",
+		Long:    "Change the terms of a queued or running job, or of an array or a recurring job and its\nunfinished tasks. A farm's --time and --mem are for each task.",
 		Example: "  lull alter 41 --time 3d\n  lull alter 41 --mem 6G --priority 10",
 
 		DisableFlagsInUseLine: true,

@@ -23,23 +23,40 @@ func (c *cli) logsCommand() *cobra.Command {
 		Use:   "logs [-f] [--task N] ID",
 		Short: "Print a job's output",
 		Long: `Print a job's output, and its file of errors, if it has one, on standard error.
-For an array print each task's in turn, and for a recurring job the latest run's.`,
+For an array print each task's in turn, and for a recurring job the latest run's.
+A farm's output has each task's whole, in the order in which they ended.`,
 		Example: "  lull logs 41\n  lull logs -f 41\n  lull logs 41 --task 7",
 
 		DisableFlagsInUseLine: true,
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the job ends")
 	cmd.Flags().IntVar(&task, "task", 0, "only the task with index `N`, or that run of a recurring job")
-	return c.onJob(cmd, func(ctx context.Context, id model.JobID) error {
-		job, err := c.agent.Job(ctx, id)
-		if err == nil && cmd.Flags().Changed("task") {
-			job, err = c.findTask(ctx, job, task, follow)
+	cmd.Args = takes("one job id", 1, 1)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		name, err := parseJobName(args[0])
+		if err != nil {
+			return err
+		}
+		if cmd.Flags().Changed("task") {
+			if name.isTask {
+				return badInputf("%s and --task both name a task; give one of them", args[0])
+			}
+			name.isTask, name.index = true, task
+		}
+		ctx := cmd.Context()
+		job, err := c.agent.Job(ctx, name.id)
+		switch {
+		case err == nil && name.isTask && job.Farm != nil:
+			return c.printFarmTask(ctx, job, name.index, follow)
+		case err == nil && name.isTask:
+			job, err = c.findTask(ctx, job, name.index, follow)
 		}
 		if err != nil {
 			return err
 		}
 		return c.logs(ctx, job, follow)
-	})
+	}
+	return cmd
 }
 
 func (c *cli) logs(ctx context.Context, job api.Job, follow bool) (err error) {
@@ -48,7 +65,7 @@ func (c *cli) logs(ctx context.Context, job api.Job, follow bool) (err error) {
 	}
 	var output jobOutput
 	switch {
-	case job.Tasks != nil:
+	case job.Tasks != nil && job.Farm == nil:
 		job, err = c.printTasks(ctx, job, &output, follow)
 	case follow:
 		job, err = c.follow(ctx, job, &output)
@@ -60,7 +77,7 @@ func (c *cli) logs(ctx context.Context, job api.Job, follow bool) (err error) {
 		return fmt.Errorf("%s; it never started, and has no output", account(job))
 	case job.Started.IsZero():
 		return fmt.Errorf(`job %d has no output yet: it has not started; "lull logs -f %[1]d" waits for it, and "lull why %[1]d" says what for`, job.ID)
-	case job.Tasks != nil:
+	case job.Tasks != nil && job.Farm == nil:
 		return nil
 	}
 	return c.copyNew(job, &output, func(error) bool { return false })
@@ -68,7 +85,12 @@ func (c *cli) logs(ctx context.Context, job api.Job, follow bool) (err error) {
 
 func (c *cli) checkOutputIsHere(ctx context.Context, job api.Job) error {
 	streams := c.streams(job, new(jobOutput))
-	if len(streams) == 0 {
+	switch {
+	case job.Task != nil && job.Task.Worker:
+		return fmt.Errorf(`job %d is a farm's worker, and has no output of its own; see "lull logs %d"`, job.ID, job.Task.Series)
+	case len(streams) == 0 && job.Farm != nil:
+		return fmt.Errorf(`job %d sends its output to %s; "lull logs %[1]d --task N" prints one task's`, job.ID, job.Output)
+	case len(streams) == 0:
 		return fmt.Errorf("job %d sends its output to %s; submit without --output to keep it", job.ID, job.Output)
 	}
 	// The outputs of a series are patterns.

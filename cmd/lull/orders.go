@@ -23,7 +23,7 @@ func (c *cli) cancelCommand() *cobra.Command {
 	return c.onJobs(&cobra.Command{
 		Use:     "cancel ID...",
 		Short:   "End jobs",
-		Long:    "End jobs, and all the tasks of an array or a recurring job. Their processes get SIGTERM,\nand SIGKILL 10 seconds later.",
+		Long:    "End jobs, and all the tasks of a farm, an array or a recurring job. Their processes get SIGTERM,\nand SIGKILL 10 seconds later.",
 		Example: "  lull cancel 41 42",
 	}, c.agent.Cancel, func(job api.Job) string { return fmt.Sprintf("cancelled job %d", job.ID) })
 }
@@ -77,14 +77,19 @@ func (c *cli) parkCommand() *cobra.Command {
 		Example: "  lull park 41\n  lull resume 41",
 	}), func(ctx context.Context, id model.JobID) error {
 		job, err := c.agent.Park(ctx, id)
+		if err == nil && job.Farm != nil {
+			err = c.awaitWorkersParked(ctx, job)
+		}
 		if err != nil {
 			return err
 		}
-		job, err = c.awaitOrder(ctx, job, func(job api.Job) bool { return job.State == model.JobParked || !job.KeptParked })
+		job, err = c.awaitOrder(ctx, job, func(job api.Job) bool {
+			return job.State == model.JobParked || job.Farm != nil && job.State == model.JobHeld || !job.KeptParked
+		})
 		switch {
 		case err != nil:
 			return err
-		case job.State != model.JobParked:
+		case job.State != model.JobParked && (job.Farm == nil || job.State != model.JobHeld):
 			return fmt.Errorf("job %d was not parked: %s", id, lastEvent(job))
 		}
 		return c.report(job, fmt.Sprintf(`job %d is parked; "lull resume %[1]d" lets it go on`, id))
@@ -97,6 +102,7 @@ func (c *cli) moveCommand() *cobra.Command {
 		Use:   "move ID [HOST]",
 		Short: "Move a running job to other hosts",
 		Long: `Move the part of a running job that is on HOST, or every part, to another host.
+A farm's parts are its workers.
 Wait until the job runs again. With no room elsewhere the part stays, and the status is 1.`,
 		Example: "  lull move 41\n  lull move 41 desk3 --to desk7",
 		Args:    takes("a job id, and optionally the host to leave", 1, 2),
@@ -120,10 +126,10 @@ func (c *cli) move(ctx context.Context, id model.JobID, move api.Move) error {
 	if err != nil {
 		return err
 	}
-	job, err := c.awaitOrder(ctx, before, func(job api.Job) bool {
-		asked := slices.ContainsFunc(job.Parts, func(p api.Part) bool { return p.MoveAsked })
-		return job.KeptParked || !asked && (job.State == model.JobRunning || job.State == model.JobSuspended)
-	})
+	if before.Farm != nil {
+		return c.awaitWorkersMoved(ctx, before, move)
+	}
+	job, err := c.awaitOrder(ctx, before, moveIsSettled)
 	if err != nil {
 		return err
 	}
@@ -133,6 +139,11 @@ func (c *cli) move(ctx context.Context, id model.JobID, move api.Move) error {
 		}
 	}
 	return c.report(job, fmt.Sprintf("job %d moved, and is %s on %s", id, job.State, strings.Join(hostsOf(job), ", ")))
+}
+
+func moveIsSettled(job api.Job) bool {
+	asked := slices.ContainsFunc(job.Parts, func(p api.Part) bool { return p.MoveAsked })
+	return job.KeptParked || !asked && (job.State == model.JobRunning || job.State == model.JobSuspended)
 }
 
 // whyItStayed looks past what other parts have done since.

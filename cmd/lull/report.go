@@ -20,7 +20,7 @@ func (c *cli) jobsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "jobs",
 		Short:   "List everyone's unfinished jobs",
-		Long:    "List everyone's unfinished jobs. The line of an array or a recurring job stands for its tasks\nthat have not started; --json lists those too.",
+		Long:    "List everyone's unfinished jobs. The line of an array or a recurring job stands for its tasks\nthat have not started; --json lists those too. A farm has one line, for all its workers.",
 		Example: "  lull jobs\n  lull jobs --user ada\n  lull jobs --all --json",
 		Args:    takes(`no arguments ("lull show ID" shows one job)`, 0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -42,7 +42,10 @@ func jobsTable(jobs []api.Job) table {
 	rows := table{{"ID", "NAME", "OWNER", "STATE", "RANKS", "TIME", "HOSTS"}}
 	for _, job := range jobs {
 		name, ran, last := shorten(job.Name, width), formatLength(job.RunTime()), shorten(strings.Join(hostsOf(job), ","), width)
+		ranks := job.Request.Ranks
 		switch {
+		case job.Farm != nil:
+			ranks, last = len(job.Parts), strings.TrimSpace(last+" ("+progress(job)+")")
 		case job.Tasks != nil:
 			ran, last = "-", "("+progress(job)+")"
 		case job.Task != nil && job.Started.IsZero():
@@ -50,7 +53,7 @@ func jobsTable(jobs []api.Job) table {
 		case job.Task != nil:
 			name += fmt.Sprintf("[%d]", job.Task.Index)
 		}
-		rows = append(rows, []string{fmt.Sprint(job.ID), name, job.Owner, string(job.State), strconv.Itoa(job.Request.Ranks), ran, last})
+		rows = append(rows, []string{fmt.Sprint(job.ID), name, job.Owner, string(job.State), strconv.Itoa(ranks), ran, last})
 	}
 	return rows
 }
@@ -61,6 +64,9 @@ func hostsOf(job api.Job) []string {
 		if part.Host != "" {
 			hosts = append(hosts, part.Host)
 		}
+	}
+	if job.Farm != nil {
+		return slices.Compact(slices.Sorted(slices.Values(hosts)))
 	}
 	return hosts
 }
@@ -74,6 +80,9 @@ func (c *cli) showCommand() *cobra.Command {
 		job, err := c.agent.Job(ctx, id)
 		if err != nil {
 			return err
+		}
+		if job.Farm != nil {
+			return c.reportTables(job, factsTable(job), workersTable(job), historyTable(job))
 		}
 		return c.reportTables(job, factsTable(job), partsTable(job), tasksTable(job), historyTable(job))
 	})
@@ -95,6 +104,9 @@ func factsTable(job api.Job) table {
 		peak = model.FormatSize(job.PeakBytes)
 	}
 	rows = slices.Concat(rows, seriesTable(job), termsTable(job), filled(table{{"Directory:", dir}, {"Output:", job.Output}, {"Errors:", job.ErrorOutput}}))
+	if job.Farm != nil {
+		return append(rows, table{{"Since start:", formatLength(job.RunTime())}, {"Moves:", strconv.Itoa(job.Moves)}}...)
+	}
 	if job.Tasks != nil {
 		return rows
 	}
@@ -117,6 +129,9 @@ func filled(rows table) table {
 func termsTable(job api.Job) table {
 	r := job.Request.Model()
 	rows := table{{"Request:", describeRequest(r)}, {"Needs:", r.Needs}}
+	if job.Farm != nil {
+		rows[0][0] = "Each task:"
+	}
 	for _, group := range r.Groups {
 		hosts := fmt.Sprintf("%s of %s", model.Count(group.Hosts, "host"), model.Count(group.PerHost, "rank"))
 		rows = append(rows, []string{"Group:", strings.TrimSuffix(hosts+": "+group.Needs, ": ")})

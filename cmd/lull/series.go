@@ -18,6 +18,9 @@ func progress(series api.Job) string {
 	if recurs(series) {
 		text = model.Count(tasks.Done, "run") + " done"
 	}
+	if tasks.Running != nil && *tasks.Running > 0 {
+		text += fmt.Sprintf(", %d running", *tasks.Running)
+	}
 	if tasks.Failed > 0 {
 		text += fmt.Sprintf(", %d failed", tasks.Failed)
 	}
@@ -30,6 +33,10 @@ func progress(series api.Job) string {
 // seriesTable says what series a job is, or belongs to.
 func seriesTable(job api.Job) table {
 	switch {
+	case job.Farm != nil:
+		return farmTable(job)
+	case job.Task != nil && job.Task.Worker:
+		return table{{"Worker:", fmt.Sprintf("%d of job %d", job.Task.Index, job.Task.Series)}}
 	case job.Task != nil:
 		return table{{"Task:", fmt.Sprintf("%d of job %d", job.Task.Index, job.Task.Series)}}
 	case recurs(job):
@@ -69,6 +76,8 @@ func (c *cli) findTask(ctx context.Context, series api.Job, index int, wait bool
 		return series, badInputf("job %d has no tasks; give just its id", series.ID)
 	}
 	switch {
+	case series.Farm != nil:
+		return series, badInputf(`a farm's task is no job of its own; name the whole farm, %d, or see "lull tasks %[1]d" and "lull logs %[1]d --task %d"`, series.ID, index)
 	case recurs(series) && index < 1:
 		return series, badInputf("job %d has no run %d; its runs count from 1", series.ID, index)
 	case !recurs(series) && series.Tasks.Array.Position(index) < 0:

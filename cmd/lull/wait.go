@@ -18,14 +18,15 @@ func (c *cli) waitCommand() *cobra.Command {
 		Use:   "wait ID",
 		Short: "Wait until a job ends, and exit with its status",
 		Long: `Wait until a job ends, and exit with its status. For a job that has none, such as a
-cancelled one, print the reason and exit with 1. An array gives 1 if any task failed.`,
+cancelled one, print the reason and exit with 1. A farm or an array gives 1 if any task
+failed. On a terminal it shows a progress bar, and then a summary; a farm's goes to a pipe too.`,
 		Example: "  lull wait \"$(lull submit job.sh)\" && echo finished",
 	}), func(ctx context.Context, id model.JobID) error {
 		job, err := c.agent.Job(ctx, id)
 		if err != nil {
 			return err
 		}
-		if job, err = c.watch(ctx, job, api.Job.Over); err != nil {
+		if job, err = c.awaitEnd(ctx, job); err != nil {
 			return err
 		}
 		if c.json {
@@ -35,6 +36,31 @@ cancelled one, print the reason and exit with 1. An array gives 1 if any task fa
 		}
 		return c.exitAs(job)
 	})
+}
+
+// awaitEnd waits for a job, and gives an account of a farm's or an array's tasks on standard error.
+func (c *cli) awaitEnd(ctx context.Context, job api.Job) (api.Job, error) {
+	var bar *progressBar
+	if job.Tasks != nil && !recurs(job) {
+		bar = newProgressBar(c.stderr)
+	}
+	stderr := c.stderr
+	if bar != nil {
+		c.stderr = bar
+	}
+	job, err := c.watch(ctx, job, func(job api.Job) bool {
+		if bar != nil {
+			bar.show(job, time.Now())
+		}
+		return job.Over()
+	})
+	if c.stderr = stderr; bar != nil {
+		bar.clear()
+	}
+	if err == nil && (bar != nil || job.Farm != nil) {
+		c.tellSummary(ctx, job)
+	}
+	return job, err
 }
 
 // exitAs ends a command with the status of a job that is over.
