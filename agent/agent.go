@@ -14,6 +14,7 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 	"golang.org/x/sync/errgroup"
 
+	"lull/agent/farm"
 	"lull/agent/rollout"
 	"lull/agent/runner"
 	"lull/agent/server"
@@ -36,6 +37,7 @@ type agent struct {
 	catalog *catalog.Catalog
 	runner  *runner.Runner
 	rollout *rollout.Rollout
+	farms   *farm.Service
 	// sleepOrders carries each order as the channel for its answer.
 	sleepOrders chan chan<- error
 }
@@ -105,6 +107,7 @@ func assemble(version string) (*agent, error) {
 	}
 	a.machine.Place, a.machine.Peers = model.Place{Name: a.member.Name, Address: a.member.Address}, a.member.Client()
 	a.runner = runner.New(a.catalog, a.machine, runner.Memory{ForJobs: a.status.base.Offer.MemBytes, ForDesk: config.MemoryReserve}, config.MaxGrace, a.status.touch)
+	a.farms = farm.New(farm.Config{Catalog: a.catalog, Place: a.machine.Place, Peers: a.member.Client(), Dir: farm.Dir, Lease: config.Lease})
 	return a, a.assembleRollout()
 }
 
@@ -155,6 +158,7 @@ func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
 		<-deskKnown.Done()
 		a.learnSpeed(ctx)
 	})
+	start(func() { a.farms.Run(ctx) })
 	start(func() { a.keepMeasured(ctx) })
 	start(func() { a.mindSleep(ctx) })
 	start(func() { a.keepTested(ctx) })

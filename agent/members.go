@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"lull/agent/farm"
 	"lull/agent/planner"
 	"lull/agent/rollout"
 	"lull/agent/runner"
@@ -29,6 +30,7 @@ func (a *agent) assembleRollout() (err error) {
 // offerLocally adds to the local API what only a member can do.
 func (a *agent) offerLocally(local *server.Config) {
 	local.Locate, local.Roles, local.Remove = a.runner.Locate, a.rollout, a.member.Remove
+	local.Farms = a.farms
 	local.Explain = func(ctx context.Context, id model.JobID) (model.Explanation, error) {
 		return planner.Explain(ctx, a.catalog, a.plannerSettings(), id)
 	}
@@ -43,6 +45,7 @@ func (a *agent) serveMembers(ctx context.Context, tasks *errgroup.Group) error {
 	routes := http.NewServeMux()
 	routes.Handle("/", a.runner.Handler())
 	routes.Handle(rollout.Route, a.rollout.Handler())
+	routes.Handle(farm.Route, a.farms.Handler())
 	routes.Handle(powerRoute, a.powerHandler())
 	tasks.Go(func() error { return a.member.Serve(ctx, listener, a.catalog, routes, runner.DeparturePath) })
 	tasks.Go(func() error {

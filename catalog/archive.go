@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"log/slog"
+	"path"
 	"slices"
 	"time"
 
@@ -81,7 +82,7 @@ func (c *Catalog) prune(ctx context.Context, keep int) error {
 	var ops []*api.KVTxnOp
 	for _, pair := range pairs {
 		if pair.CreateIndex < firstKept.CreateIndex {
-			ops = append(ops, remove(pair.Key))
+			ops = append(ops, remove(launchesPrefix+path.Base(pair.Key)), remove(pair.Key))
 		}
 	}
 	for batch := range slices.Chunk(ops, maxOperations) {

@@ -28,7 +28,7 @@ func (c *Catalog) Job(ctx context.Context, id model.JobID) (model.Job, error) {
 	return model.Job{}, c.missingJob(ctx, id)
 }
 
-// Launch returns what a job runs. It is gone once the job has ended.
+// Launch returns what a job runs. It is gone once the job has ended, unless that is a farm.
 func (c *Catalog) Launch(ctx context.Context, id model.JobID) (model.Launch, error) {
 	var launch model.Launch
 	pair, err := c.get(ctx, jobKey(launchesPrefix, id))

@@ -133,7 +133,11 @@ func (v version) writesFor(job model.Job) ([]*api.KVTxnOp, error) {
 	case v.over && !job.Over():
 		return nil, fmt.Errorf("cannot change job %d: it has ended; submit it again", job.ID)
 	case job.Over() && !v.over:
-		archive := []*api.KVTxnOp{record, remove(v.record.Key), remove(jobKey(launchesPrefix, job.ID)), remove(jobKey(checkpointedPrefix, job.ID))}
+		archive := []*api.KVTxnOp{record, remove(v.record.Key), remove(jobKey(checkpointedPrefix, job.ID))}
+		// A farm can be retried for as long as its record is kept.
+		if job.Farm() == nil {
+			archive = append(archive, remove(jobKey(launchesPrefix, job.ID)))
+		}
 		return append(archive, assignments(job, v.hosts)...), nil
 	}
 	return append([]*api.KVTxnOp{record}, assignments(job, v.hosts)...), nil

@@ -64,10 +64,12 @@ func (t FarmTerms) Validate() error {
 type Keepers struct {
 	// Journal names it on both.
 	Journal string `json:"journal"`
-	// Epoch grows with each new writer or copy. The copy refuses an older one.
+	// Epoch grows with each term of a writer. The copy refuses any other.
 	Epoch  int   `json:"epoch"`
 	Writer Place `json:"writer"`
 	Copy   Place `json:"copy,omitzero"`
+	// Copies counts those that have been made, so that a late write of Copy cannot undo a later one.
+	Copies int `json:"copies,omitempty"`
 }
 
 // FarmProgress is the writer's latest count. Each task that has an outcome is Done or Failed.

@@ -1,0 +1,195 @@
+package ledger
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"lull/model"
+)
+
+const (
+	// slowStart is how long a task runs before those behind it are taken back.
+	slowStart = time.Second
+	// idleStay is how long a worker is kept with nothing to do.
+	idleStay       = 3 * time.Second
+	maxReasonBytes = 1000
+	maxRunSeconds  = 1e9
+)
+
+// A Setting is what the ledger must know of the farm's record and its host.
+type Setting struct {
+	// Output is the farm's output file, or empty for none.
+	Output    string
+	SpillDir  string
+	Inline    int
+	TimeLimit time.Duration
+	// Lease is how long a host may be silent before its task is lost.
+	Lease time.Duration
+	Round int
+}
+
+// Begin follows a replay.
+func (l *Ledger) Begin() { l.relist() }
+
+// Knows reports whether a Review has shown the worker.
+func (l *Ledger) Knows(id model.JobID) bool { return l.workers[id] != nil && l.workers[id].host != "" }
+
+// Known counts those that it has.
+func (l *Ledger) Known() (count int) {
+	for id := range l.workers {
+		if l.Knows(id) {
+			count++
+		}
+	}
+	return count
+}
+
+// Report takes in a known worker's Sync. It is false for one that a later one has overtaken.
+func (l *Ledger) Report(s model.Sync, now time.Time) bool {
+	w := l.workers[s.Worker]
+	if s.Serial <= w.serial {
+		return false
+	}
+	w.serial = s.Serial
+	for _, r := range s.Results {
+		if l.holdOf(w, r.Task) != nil {
+			l.takeResult(w, r, now)
+		}
+	}
+	l.noteWaits(w, s.Waiting)
+	if h := l.holdOf(w, s.Running); h != nil {
+		h.since = now.Add(-time.Duration(min(max(s.RunSeconds, 0), maxRunSeconds) * float64(time.Second)))
+	}
+	kept := mentioned(s)
+	if l.terms.Repeatable && s.RunSeconds >= slowStart.Seconds() {
+		for _, id := range s.Queued {
+			// One that has added or awaited tasks has begun.
+			if h := l.holdOf(w, id); h != nil && h.brood == nil {
+				delete(kept, id)
+			}
+		}
+	}
+	l.release(w, slices.DeleteFunc(w.held(), func(id int32) bool { return kept[int(id)] }), false)
+	l.acknowledgeSpool(w, s)
+	return true
+}
+
+func (l *Ledger) holdOf(w *worker, id int) *hold {
+	if !l.has(id) {
+		return nil
+	}
+	return w.holds[int32(id)]
+}
+
+func (w *worker) held() []int32 { return slices.Sorted(maps.Keys(w.holds)) }
+
+func (l *Ledger) release(w *worker, tasks []int32, suspect bool) {
+	if len(tasks) > 0 {
+		l.record(entry{Release: &release{Worker: w.id, Tasks: tasks, Suspect: suspect}})
+	}
+}
+
+func mentioned(s model.Sync) map[int]bool {
+	ids := map[int]bool{s.Running: true}
+	for _, id := range s.Queued {
+		ids[id] = true
+	}
+	for _, wait := range s.Waiting {
+		ids[wait.Task] = true
+	}
+	for _, r := range s.Results {
+		ids[r.Task] = true
+	}
+	return ids
+}
+
+func (l *Ledger) takeResult(w *worker, r model.TaskResult, now time.Time) {
+	e := ending{
+		Task: int32(r.Task), State: model.TaskDone, ExitCode: &r.ExitCode, Reason: r.Reason[:min(len(r.Reason), maxReasonBytes)],
+		Seconds: min(max(r.RunSeconds, 0), maxRunSeconds), Output: r.Output,
+	}
+	if r.ExitCode != 0 || r.Reason != "" {
+		e.State = model.TaskFailed
+	}
+	// A slow task counts at once, and quick ones by degrees.
+	w.pace = max(e.Seconds, w.pace*0.75+e.Seconds*0.25, quickest)
+	l.end(w, e, now)
+}
+
+func (l *Ledger) noteWaits(w *worker, waits []model.Wait) {
+	waiting := map[*hold]bool{}
+	for _, asked := range waits {
+		if h := l.holdOf(w, asked.Task); h != nil {
+			if waiting[h] = true; h.wait == nil {
+				h.wait = l.newWait(h, asked)
+			}
+		}
+	}
+	for _, h := range w.holds {
+		if !waiting[h] {
+			h.wait = nil
+		}
+	}
+}
+
+// Orders answers a Sync that Report took. Unless they are urgent, a hungry worker can wait and ask again.
+func (l *Ledger) Orders(s model.Sync, setting Setting, now time.Time) (orders model.Orders, urgent bool) {
+	orders = model.Orders{
+		Repeatable: l.terms.Repeatable, TimeLimitSeconds: setting.TimeLimit.Seconds(), Inline: setting.Inline, SpillDir: setting.SpillDir,
+	}
+	w := l.workers[s.Worker]
+	if w == nil || w.serial != s.Serial {
+		return orders, true
+	}
+	has := mentioned(s)
+	for _, r := range s.Results {
+		delete(has, r.Task)
+	}
+	for _, id := range slices.Sorted(maps.Keys(has)) {
+		if id != 0 && l.holdOf(w, id) == nil {
+			orders.Drop = append(orders.Drop, id)
+		}
+	}
+	if !w.dismissed {
+		orders.Spool = l.lendSpool(w, setting, now)
+	}
+	orders.Resumptions = l.resumptions(w)
+	opening := orders.Spool != nil && orders.Spool.Fresh
+	if s.Hungry && !w.dismissed && !opening && len(orders.Resumptions) == 0 {
+		orders.Grants = l.grant(w, s, now)
+	}
+	if len(w.holds) > 0 || orders.Spool != nil {
+		w.idleSince = time.Time{}
+	} else {
+		orders.Stop = l.dismissIfIdle(w, now)
+	}
+	return orders, orders.Stop || orders.Spool != nil || len(orders.Drop)+len(orders.Resumptions)+len(orders.Grants) > 0
+}
+
+func (l *Ledger) resumptions(w *worker) (due []model.Resumption) {
+	for _, id := range w.held() {
+		if h := w.holds[id]; h.wait != nil {
+			if r, isDue := l.resumption(id, h.wait); isDue {
+				due, h.wait = append(due, r), nil
+			}
+		}
+	}
+	return due
+}
+
+func (l *Ledger) dismissIfIdle(w *worker, now time.Time) bool {
+	if w.idleSince.IsZero() {
+		w.idleSince = now
+	}
+	if w.retiring || now.Sub(w.idleSince) >= idleStay && l.counts[ready] == 0 {
+		l.dismiss(w)
+	}
+	return w.dismissed
+}
+
+func (l *Ledger) dismiss(w *worker) {
+	if !w.dismissed {
+		l.record(entry{Dismiss: w.id})
+	}
+}
