@@ -70,3 +70,25 @@ func TestAProcessShowsWhatItExpects(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestAShellGetsItsSignalThoughItIsStartingACommand(t *testing.T) {
+	const hup = 1 << (syscall.SIGHUP - 1)
+	shell := member{pid: 2, inner: 2, parent: 1, program: "dash", caught: hup}
+	forked := member{pid: 3, inner: 3, parent: 2, program: "dash", caught: hup, busy: true}
+	for name, c := range map[string]struct {
+		child func(reading int) member
+		want  int
+	}{
+		"until its exec": {func(reading int) member {
+			return []member{forked, {pid: 3, inner: 3, parent: 2, program: "sleep"}}[min(reading/2, 1)]
+		}, 2},
+		"one after another": {func(reading int) member { next := forked; next.pid += reading; return next }, 2},
+		"a busy subshell":   {func(int) member { return forked }, 3},
+	} {
+		reading := -1
+		members, _ := settled(func() ([]member, error) { reading++; return []member{shell, c.child(reading)}, nil })
+		if got := (Audience{First: true}).choose(members, syscall.SIGHUP); len(got) != 1 || got[0].pid != c.want {
+			t.Errorf("%s: got %+v, want process %d", name, got, c.want)
+		}
+	}
+}
