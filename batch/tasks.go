@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 	"strings"
+	"unicode"
 
 	"lull/model"
 )
@@ -45,9 +46,9 @@ func (f *taskFile) read(r io.Reader, take func(model.TaskSpec) bool) error {
 	if err != nil {
 		return err
 	}
-	for f.line = 1; lines.Scan(); f.line++ {
-		// Files that were joined have a mark at the start of each.
-		switch text := strings.TrimSpace(strings.TrimPrefix(lines.Text(), utf8Mark)); {
+	// After an error the scanner still gives what it has, of which the last line may be half a command.
+	for f.line = 1; lines.Scan() && lines.Err() == nil; f.line++ {
+		switch text := strings.TrimFunc(lines.Text(), isBlank); {
 		case text == "":
 		case strings.Contains(text, "\r"):
 			return errors.New(`the line has a carriage return within it; save the file with one kind of line end, or have printf write \r`)
@@ -63,6 +64,9 @@ func (f *taskFile) read(r io.Reader, take func(model.TaskSpec) bool) error {
 	}
 	return f.finish(lines.Err())
 }
+
+// isBlank takes a byte-order mark for a blank, since files that were joined have one at the start of each.
+func isBlank(r rune) bool { return unicode.IsSpace(r) || string(r) == utf8Mark }
 
 func taskLines(r io.Reader) (*bufio.Scanner, error) {
 	buffered := bufio.NewReaderSize(r, maxTaskLineBytes)
