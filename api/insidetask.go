@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"time"
 
 	"lull/model"
 )
@@ -32,6 +34,24 @@ func InsideTask() (RunningTask, bool) {
 	id, idErr := strconv.Atoi(os.Getenv("LULL_TASK_ID"))
 	task := RunningTask{Farm: model.JobID(farm), Worker: model.JobID(worker), ID: id, socket: os.Getenv(WorkerSocketVariable)}
 	return task, errors.Join(farmErr, workerErr, idErr) == nil && task.socket != ""
+}
+
+// Add gives the farm more tasks, as this one's children. It rides out an outage, until ctx ends.
+func (t RunningTask) Add(ctx context.Context, c *Client, tasks ...model.TaskSpec) (model.Added, error) {
+	addition := model.Addition{Key: NewKey(), Parent: t.ID, Worker: t.Worker, Tasks: tasks}
+	for outage := error(nil); ; {
+		added, err := c.AddTasks(ctx, t.Farm, addition)
+		if err != nil && ctx.Err() != nil {
+			return added, cmp.Or(outage, err)
+		} else if !Temporary(err) {
+			return added, err
+		}
+		outage = err
+		select {
+		case <-ctx.Done():
+		case <-time.After(persistPause):
+		}
+	}
 }
 
 // Wait gives the task's core to others until the given tasks have ended, or with none all that this

@@ -17,6 +17,8 @@ const (
 	// briefThaw lets a job get past an instant at which it cannot be saved.
 	briefThaw    = 30 * time.Millisecond
 	flushTimeout = time.Minute
+
+	nudge, maxNudges = time.Millisecond, 20
 )
 
 // Save turns a frozen pod into an image on this host's disk, and removes the pod. If it fails
@@ -152,15 +154,29 @@ func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) erro
 	})
 }
 
+// freeze steps past the start of a process, which CRIU would take seconds to give up on. A farm of
+// short tasks spends much of its time there.
+func (t task) freeze(ctx context.Context) error {
+	for nudges := 0; ; nudges++ {
+		if err := t.Pod.SetFrozen(true); err != nil {
+			return err
+		}
+		if err := t.Pod.AwaitFrozen(ctx); err != nil || !t.MayThaw || nudges == maxNudges || !t.Pod.IsStarting() {
+			return err
+		}
+		if err := t.Pod.SetFrozen(false); err != nil {
+			return err
+		}
+		time.Sleep(nudge)
+	}
+}
+
 // settle brings the pod to rest, with its files written and its traffic blocked. It gives the
 // files that travel with it.
 func (t task) settle(ctx context.Context, namespaces pod.Namespaces) (pod.Luggage, error) {
 	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
-	if err := t.Pod.SetFrozen(true); err != nil {
-		return nil, err
-	}
-	if err := t.Pod.AwaitFrozen(ctx); err != nil {
+	if err := t.freeze(ctx); err != nil {
 		return nil, err
 	}
 	if err := t.Pod.Flush(ctx); err != nil {

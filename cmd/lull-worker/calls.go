@@ -118,8 +118,10 @@ func (w *worker) report() (model.Sync, map[int]*wait) {
 		case r == w.core:
 			sync.Running, sync.RunSeconds = r.task, r.ran.Seconds()
 			delete(others, r.task)
-		case r.isWaiting():
-			sync.Waiting, waits[r.task] = append(sync.Waiting, r.waits[0].Wait), r.waits[0]
+		// The writer must first see that a wait was given up, or it would take the next for the same.
+		case r.isWaiting() && (r.listed == nil || r.listed == r.waits[0]):
+			r.listed = r.waits[0]
+			sync.Waiting, waits[r.task] = append(sync.Waiting, r.listed.Wait), r.listed
 			delete(others, r.task)
 		}
 	}
@@ -139,9 +141,11 @@ func (w *worker) answered(sync model.Sync, waits map[int]*wait, orders model.Ord
 		w.backOff(err)
 		return
 	}
-	for _, sent := range sync.Results {
+	for _, sent := range w.results[:len(sync.Results)] {
 		w.unsent -= len(sent.Output.Text)
-		delete(w.held, sent.Task)
+		if delete(w.held, sent.Task); slices.Contains(orders.Drop, sent.Task) {
+			sent.discard()
+		}
 	}
 	w.results = slices.Delete(w.results, 0, len(sync.Results))
 	c.backoff, c.refusals, c.spooled, c.opened = 0, 0, 0, false
@@ -153,12 +157,7 @@ func (w *worker) answered(sync model.Sync, waits map[int]*wait, orders model.Ord
 func (w *worker) obey(orders model.Orders, waits map[int]*wait) {
 	w.terms = model.Orders{Repeatable: orders.Repeatable, TimeLimitSeconds: orders.TimeLimitSeconds, Inline: orders.Inline, SpillDir: orders.SpillDir}
 	w.drop(orders.Drop)
-	for _, resumption := range orders.Resumptions {
-		// The task may have given that wait up, and begun another.
-		if wait := waits[resumption.Task]; wait != nil {
-			wait.resumption = &resumption
-		}
-	}
+	w.wake(waits, orders.Resumptions)
 	for _, grant := range orders.Grants {
 		if !w.held[grant.Task] {
 			w.held[grant.Task], w.queue = true, append(w.queue, grant)

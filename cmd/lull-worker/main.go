@@ -11,7 +11,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -51,8 +50,12 @@ func work() error {
 	if farmErr != nil || idErr != nil {
 		return errors.New(`the agent starts this program inside a farm; to run one, use "lull farm"`)
 	}
-	agent := api.NewClient(cmp.Or(os.Getenv("LULL_SOCKET"), api.SocketPath))
-	w, err := newWorker(agent, model.JobID(farm), model.JobID(id))
+	// Not LULL_SOCKET, which is the submitter's and means nothing in a pod.
+	socket := api.SocketPath
+	if len(os.Args) > 1 {
+		socket = os.Args[1]
+	}
+	w, err := newWorker(api.NewClient(socket), model.JobID(farm), model.JobID(id))
 	if err != nil {
 		return fmt.Errorf("cannot start the worker: %w", err)
 	}

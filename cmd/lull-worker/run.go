@@ -27,6 +27,8 @@ type run struct {
 	output output
 	// waits are served in turn.
 	waits []*wait
+	// listed is the one that the writer may know of.
+	listed *wait
 	// killAt is set once it has had TERM, and is in running time too.
 	ran, killAt time.Duration
 	reason      string

@@ -81,6 +81,21 @@ func (w *worker) forgetWait(gone *wait) {
 	}
 }
 
+// wake takes the answer to a call that listed the given waits.
+func (w *worker) wake(listed map[int]*wait, resumptions []model.Resumption) {
+	for _, resumption := range resumptions {
+		if wait := listed[resumption.Task]; wait != nil {
+			wait.resumption = &resumption
+			delete(listed, resumption.Task)
+		}
+	}
+	for _, r := range w.runs {
+		if r.listed = listed[r.task]; !r.dropped && r.isWaiting() && r.listed != r.waits[0] {
+			w.calls.urgent = true
+		}
+	}
+}
+
 // resume gives the core to a task that has waited, unless another of its processes waits too.
 func (w *worker) resume(r *run) {
 	if len(r.waits) > 0 {

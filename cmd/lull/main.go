@@ -74,7 +74,7 @@ Exit status: 0 done, 1 failed, 2 bad usage or input.`,
 		c.submitCommand(), c.runCommand(), c.jobsCommand(), c.showCommand(), c.whyCommand(), c.logsCommand(),
 		c.waitCommand(), c.cancelCommand(), c.holdCommand(), c.releaseCommand(), c.signalCommand(), c.alterCommand(),
 		c.moveCommand(), c.parkCommand(), c.resumeCommand())
-	addGroup(root, "Farms:", c.farmCommand(), c.tasksCommand(), c.retryCommand())
+	addGroup(root, "Farms:", c.farmCommand(), c.taskCommand(), c.tasksCommand(), c.retryCommand())
 	addGroup(root, "Hosts:", c.hostsCommand(), c.drainCommand(), c.undrainCommand(), c.reserveCommand(), c.powerCommand(), c.doctorCommand())
 	addGroup(root, "Roles:", c.rolesCommand(), c.convergeCommand(), c.eachCommand())
 	addGroup(root, "Membership:", append(membershipCommands(), c.removeCommand())...)

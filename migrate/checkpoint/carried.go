@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/checkpoint-restore/go-criu/v7/crit"
 	"github.com/checkpoint-restore/go-criu/v7/crit/images/fdinfo"
@@ -14,9 +15,10 @@ import (
 	"lull/migrate/pod"
 )
 
-// nameCarriedFiles gives the files that CRIU was told are external their names in the image. A
+// amendFiles gives the files that CRIU was told are external their names in the image. A
 // restore opens such a file by its name, unless it inherits a descriptor under that name.
-func nameCarriedFiles(dir string, luggage pod.Luggage) error {
+// It also has CRIU take the shared files at any size.
+func amendFiles(dir string, luggage pod.Luggage, shared []string) error {
 	file, err := os.OpenFile(filepath.Join(dir, "files.img"), os.O_RDWR, 0)
 	if err != nil {
 		return err
@@ -33,6 +35,9 @@ func nameCarriedFiles(dir string, luggage pod.Luggage) error {
 	}
 	for _, entry := range image.Entries {
 		regular := entry.Message.(*fdinfo.FileEntry).GetReg()
+		if slices.Contains(shared, regular.GetName()) {
+			regular.Size = nil
+		}
 		name, carried := names[regular.GetName()]
 		if !carried {
 			continue

@@ -74,6 +74,10 @@ func Dump(ctx context.Context, p pod.Pod, spec pod.Spec, namespaces pod.Namespac
 	if err := os.Chown(dir, int(spec.Owner.UID), int(spec.Owner.GID)); err != nil {
 		return err
 	}
+	shared, err := p.SharedFiles(spec)
+	if err != nil {
+		return err
+	}
 	opts := options()
 	opts.Pid, opts.FreezeCgroup, opts.Timeout = new(int32(pid)), new(p.Cgroup()), new(uint32(seizeSeconds))
 	for i, m := range spec.View.Mounts {
@@ -90,7 +94,7 @@ func Dump(ctx context.Context, p pod.Pod, spec pod.Spec, namespaces pod.Namespac
 			return nil
 		}
 		// Should CRIU die now, the processes must not run past their image.
-		if err := errors.Join(p.SetFrozen(true), restartWaits(dir), nameCarriedFiles(dir, luggage)); err != nil {
+		if err := errors.Join(p.SetFrozen(true), restartWaits(dir), amendFiles(dir, luggage, shared)); err != nil {
 			return err
 		}
 		return commit()

@@ -2,6 +2,7 @@ package pod
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -17,18 +18,20 @@ type DataFile struct {
 	Modified int64 `json:"modified"`
 }
 
-// DataFiles lists those of a frozen pod, less any that are carried and the logs that it shares.
+// DataFiles lists those of a frozen pod, less any that are carried or that it shares with other jobs.
 func (p Pod) DataFiles(spec Spec, carried []CarriedFile) ([]DataFile, error) {
 	uses, err := p.usedFiles()
-	if err != nil {
+	shared, sharedErr := p.SharedFiles(spec)
+	if err := errors.Join(err, sharedErr); err != nil {
 		return nil, err
 	}
+	shared = append(shared, spec.Logs...)
 	var files []DataFile
 	seen := map[string]bool{}
 	err = AsOwner(spec.Owner, func() error {
 		for _, use := range uses {
 			mount, onHost := spec.View.mountOf(use.path)
-			if !onHost || mount.ReadOnly || use.deleted || seen[use.path] || slices.Contains(spec.Logs, use.path) {
+			if !onHost || mount.ReadOnly || use.deleted || seen[use.path] || slices.Contains(shared, use.path) {
 				continue
 			}
 			seen[use.path] = true

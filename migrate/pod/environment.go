@@ -29,8 +29,11 @@ func environment(job model.Job, config podinit.Config, submitted [][]byte, ofDia
 		name, value, _ := bytes.Cut(variable, []byte("="))
 		values[string(name)] = string(value)
 	}
-	// They may be those of a job which submitted this one.
-	for _, name := range []string{"LULL_ATTEMPT", "LULL_TASK_ID", "LULL_ARRAY_ID", "LULL_WORKER_ID", "LULL_WORKER_SOCKET"} {
+	// They may be those of a job which submitted this one. An index that comes alone is a DRMAA bulk job's own.
+	if values["LULL_JOB_ID"] != "" || values["LULL_ARRAY_ID"] != "" {
+		delete(values, "LULL_TASK_ID")
+	}
+	for _, name := range []string{"LULL_ATTEMPT", "LULL_ARRAY_ID", "LULL_WORKER_ID", "LULL_WORKER_SOCKET"} {
 		delete(values, name)
 	}
 	threads := strconv.Itoa(job.Request.Threads)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,6 +52,16 @@ func (p Pod) AwaitFrozen(ctx context.Context) error {
 	return Await(ctx, "its processes to freeze", func() (bool, error) {
 		events, err := os.ReadFile(filepath.Join(p.Cgroup(), "cgroup.events"))
 		return strings.Contains(string(events), "frozen 1"), err
+	})
+}
+
+// IsStarting reports whether a frozen pod has a process that waits for its child's exec, as after
+// vfork. CRIU cannot stop that one. It is the only kind that counts as frozen while in state D.
+func (p Pod) IsStarting() bool {
+	threads, _ := p.Threads() // a pod that has gone starts nothing
+	return slices.ContainsFunc(threads, func(id int) bool {
+		m, _ := readMember(id)
+		return m.busy
 	})
 }
 

@@ -30,6 +30,8 @@ type Spec struct {
 	Masked bool `json:"masked,omitempty"`
 	// Logs are the output files to which other jobs may append too.
 	Logs []string `json:"logs,omitempty"`
+	// Worker is set for a farm's worker.
+	Worker bool `json:"worker,omitempty"`
 	// Files are put in the pod's root, by absolute path, for the owner to read and run.
 	Files map[string][]byte `json:"files"`
 }
@@ -63,7 +65,7 @@ func NewSpec(job model.Job, part int, launch model.Launch, sharedDirs []string) 
 	}
 	maps.Copy(files, names)
 	maps.Copy(files, hostFiles)
-	spec := Spec{Job: job.ID, Part: part, Parts: len(job.Parts), Owner: job.Owner, Masked: job.Request.CPULevel != "", View: view, Files: files}
+	spec := Spec{Job: job.ID, Part: part, Parts: len(job.Parts), Owner: job.Owner, Masked: job.Request.CPULevel != "", Worker: job.IsWorker(), View: view, Files: files}
 	if job.Append || job.Task != nil {
 		spec.Logs = []string{job.Output, job.ErrorOutput}
 	}
