@@ -70,6 +70,7 @@ func Run(ctx context.Context, version string) error {
 	})
 	if a.member != nil {
 		a.offerLocally(&local)
+		a.offerRemotely(ctx, tasks, &local)
 		local.Power = powerOrders{a}
 		if err := a.joinIn(ctx, tasks); err != nil {
 			return err

@@ -47,6 +47,8 @@ type Config struct {
 	// Power has only the settings. Its After is 0 for a host that never sleeps.
 	Power          model.Power
 	TrustWakeOnLAN bool
+	// HTTPSPort is 0 for none. Only a server uses it.
+	HTTPSPort uint16
 }
 
 // LoadConfig reads the settings in dir. Missing files and settings have their defaults.
@@ -54,7 +56,7 @@ func LoadConfig(dir string) (Config, error) {
 	config := Config{
 		TakeJobs: true, MemoryReserve: 1 << 30, SharedDirs: []string{"/home"}, ConvergeEvery: 30 * time.Minute,
 		IdleAfter: 15 * time.Minute, IdleAfterLogout: time.Minute, ParkAfter: 30 * time.Second, ShortStay: 2 * time.Minute,
-		Lease: 2 * time.Minute, MaxGrace: time.Minute, Power: model.Power{WakeWithin: 5 * time.Minute},
+		Lease: 2 * time.Minute, MaxGrace: time.Minute, Power: model.Power{WakeWithin: 5 * time.Minute}, HTTPSPort: model.HTTPSPort,
 	}
 	paths := []string{filepath.Join(dir, "lull.yaml")}
 	overrides, _ := os.ReadDir(filepath.Join(dir, "conf.d")) // it is optional
@@ -154,6 +156,7 @@ func (c *Config) setters() map[string]func(*yaml.Node) error {
 		"wake_within":       setter(&c.Power.WakeWithin, timeOfAtLeast(time.Second, "leave the host no time to wake; give a time such as 5m")),
 		"bmc":               setter(&c.Power.BMC, parseBMC),
 		"trust_wake_on_lan": setter(&c.TrustWakeOnLAN, model.ParseYesNo),
+		"https_port":        setter(&c.HTTPSPort, parseHTTPSPort),
 	}
 	maps.Copy(setters, c.sharingSetters())
 	return setters

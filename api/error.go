@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"net/http"
+	"slices"
 
 	"lull/model"
 )
@@ -26,7 +27,9 @@ func (e *Error) Error() string { return e.Message }
 
 // BadInput reports whether the request itself was at fault.
 func (e *Error) BadInput() bool {
-	return e.Status == http.StatusBadRequest || e.Status == http.StatusNotFound || e.Status == http.StatusRequestEntityTooLarge
+	return slices.Contains([]int{
+		http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity,
+	}, e.Status)
 }
 
 // Temporary reports whether err says that the agent or Consul is away or busy,

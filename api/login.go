@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/http"
 	"os"
 	"path"
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"lull/model"
 )
 
 // TokenVariable is the environment variable that holds a token.
@@ -23,18 +26,22 @@ const TokenVariable = "LULL_TOKEN"
 //   - this machine's agent.
 //
 // If the token cannot be used, each call says why.
-func FromEnvironment() *Client {
-	if text := os.Getenv(TokenVariable); text != "" {
-		return withToken(TokenVariable, text, nil)
+func FromEnvironment() *Client { return FromVariables(os.Getenv) }
+
+// FromVariables is FromEnvironment for a program that has its own way to read variables.
+func FromVariables(getenv func(string) string) *Client {
+	servers := ServersIn(getenv("LULL_SERVER"))
+	if text := getenv(TokenVariable); text != "" {
+		return withToken(TokenVariable, text, nil, servers)
 	}
-	if socket := os.Getenv("LULL_SOCKET"); socket != "" {
+	if socket := getenv("LULL_SOCKET"); socket != "" {
 		return NewClient(socket)
 	}
 	local := NewClient(SocketPath)
 	file, _ := LoginFile() // With no such directory there is no such file.
 	switch text, err := os.ReadFile(file); {
 	case !errors.Is(err, fs.ErrNotExist) && !local.mayBeMember():
-		return withToken(file, string(text), err)
+		return withToken(file, string(text), err, servers)
 	case runtime.GOOS != "linux":
 		return unusable(`this machine knows no cluster; run "lull token create" in one, and give what it prints to "lull login" here`)
 	}
@@ -50,9 +57,16 @@ func LoginFile() (string, error) {
 	return filepath.Join(dir, "lull", "token"), nil
 }
 
-// ServersFromEnvironment gives the addresses in LULL_SERVER, for NewRemoteClient.
-func ServersFromEnvironment() []string {
-	return strings.Fields(strings.ReplaceAll(os.Getenv("LULL_SERVER"), ",", " "))
+// ServersIn gives the addresses in a value of LULL_SERVER, each with a port.
+func ServersIn(list string) []string {
+	servers := strings.Fields(strings.ReplaceAll(list, ",", " "))
+	for i, server := range servers {
+		servers[i] = strings.TrimSuffix(strings.TrimPrefix(server, "https://"), "/")
+		if _, _, err := net.SplitHostPort(servers[i]); err != nil {
+			servers[i] = net.JoinHostPort(strings.Trim(servers[i], "[]"), fmt.Sprint(model.HTTPSPort))
+		}
+	}
+	return servers
 }
 
 // mayBeMember is also true while the agent is away. A home may be shared with a machine that has
@@ -65,7 +79,7 @@ func (c *Client) mayBeMember() bool {
 	return err != nil || status.Member
 }
 
-func withToken(source, text string, err error) *Client {
+func withToken(source, text string, err error, servers []string) *Client {
 	var token Token
 	if err == nil {
 		token, err = ParseToken(text)
@@ -73,7 +87,7 @@ func withToken(source, text string, err error) *Client {
 	if err != nil {
 		return unusable(fmt.Sprintf("cannot use %s: %v", source, err))
 	}
-	return NewRemoteClient(token, ServersFromEnvironment()...)
+	return NewRemoteClient(token, servers...)
 }
 
 func unusable(why string) *Client {

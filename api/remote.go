@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"lull/model"
 )
 
 const (
-	// ServerName is in the certificate of a server's HTTPS port, and in no member's.
-	ServerName = "api.lull.internal"
 	// connectTime is less than any call may take, so that the caller hears which server failed and how.
 	connectTime = 3 * time.Second
 	// headStart is how long a server has to itself before the next is tried as well.
@@ -55,7 +55,7 @@ func (t Token) verify(state tls.ConnectionState) error {
 	}
 	roots := x509.NewCertPool()
 	roots.AddCert(chain[1])
-	_, err := chain[0].Verify(x509.VerifyOptions{Roots: roots, DNSName: ServerName})
+	_, err := chain[0].Verify(x509.VerifyOptions{Roots: roots, DNSName: model.HTTPSName})
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		return errors.New("its certificate is not valid by this machine's clock")
 	} else if err != nil {

@@ -51,7 +51,10 @@ func (t Token) Hash() string {
 }
 
 // ID names the token in lists and messages.
-func (t Token) ID() string { return t.Hash()[:12] }
+func (t Token) ID() string { return TokenID(t.Hash()) }
+
+// TokenID gives the id of the token that has the hash.
+func TokenID(hash string) string { return hash[:min(len(hash), 12)] }
 
 func (t Token) String() string { return "token " + t.ID() }
 

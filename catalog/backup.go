@@ -104,6 +104,12 @@ func (e export) restored(now time.Time) ([]*api.KVTxnOp, error) {
 			}
 			errand.Cancelled = true // a host that it lists as waiting may have run it since
 			records[key.Key] = errand
+		case strings.HasPrefix(key.Key, tokensPrefix):
+			tokens, err := voidTokens(pair)
+			if err != nil {
+				return nil, err
+			}
+			records[key.Key] = tokens
 		case records[key.Key] == nil:
 			writes = append(writes, &api.KVTxnOp{Verb: api.KVSet, Key: key.Key, Flags: key.Flags, Value: key.Value})
 		}

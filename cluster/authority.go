@@ -86,18 +86,20 @@ func (a *authority) issue(ca *x509.Certificate, name string, key *ecdsa.PublicKe
 	if server {
 		roles = append(roles, serverName)
 	}
+	return a.sign(ca, key, now, &x509.Certificate{
+		Subject:     pkix.Name{CommonName: name},
+		DNSNames:    roles,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	})
+}
+
+func (a *authority) sign(ca *x509.Certificate, key *ecdsa.PublicKey, now time.Time, template *x509.Certificate) ([]byte, error) {
 	caKey, err := parseKey(a.Key)
 	if err != nil {
 		return nil, err
 	}
-	return x509.CreateCertificate(rand.Reader, &x509.Certificate{
-		Subject:     pkix.Name{CommonName: name},
-		DNSNames:    roles,
-		NotBefore:   now.Add(-clockSlack),
-		NotAfter:    now.Add(certificateLife),
-		KeyUsage:    x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-	}, ca, key, caKey)
+	template.NotBefore, template.NotAfter, template.KeyUsage = now.Add(-clockSlack), now.Add(certificateLife), x509.KeyUsageDigitalSignature
+	return x509.CreateCertificate(rand.Reader, template, ca, key, caKey)
 }
 
 // prove gives what only a holder of the authority can work out for a statement.

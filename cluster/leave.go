@@ -75,7 +75,7 @@ func (m machine) depart(ctx context.Context, member *Member, force bool) (warnin
 	if err := m.dismantle(ctx); err != nil {
 		return "", err
 	}
-	return warning, removeAll(m.statePath(keyFile), m.statePath(unfinishedFile), m.path(consulBinDir), m.path(partsDir), m.path(imagesDir))
+	return warning, removeAll(m.statePath(keyFile), m.statePath(unfinishedFile), m.path(consulBinDir), m.path(partsDir), m.path(imagesDir), m.path(farmsDir))
 }
 
 func untoldWarning(name string) string {

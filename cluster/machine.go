@@ -22,6 +22,7 @@ const (
 	// What the agent keeps of jobs means nothing to another cluster, where the same ids are other jobs.
 	partsDir  = "/var/lib/lull/parts"
 	imagesDir = "/var/lib/lull/images"
+	farmsDir  = "/var/lib/lull/farms"
 
 	// revisionsDir is where the agent keeps the revisions of the roles, a directory for each hash.
 	revisionsDir = "/var/lib/lull/roles/revisions"

@@ -63,6 +63,9 @@
 # Whether to sleep even if the network card's driver offers no Wake-on-LAN, as where the firmware sees to that.
 #trust_wake_on_lan: false
 
+# On a server: the port on which users outside the cluster may call with a token, or "off".
+#https_port: 7713
+
 # The rest is for the whole lab. Set it on one machine: if several have any of it, the first by name counts.
 
 # The order of the queue: fair-share or fifo.

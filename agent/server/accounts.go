@@ -21,21 +21,40 @@ const (
 
 // Fields of getent's lines.
 const (
-	nameField = 0
-	gidField  = 2 // of a group
-	homeField = 5 // of an account
+	nameField         = 0
+	gidField          = 2 // of a group
+	primaryGroupField = 3 // of an account
+	homeField         = 5
+	shellField        = 6
+	expiryField       = 7 // of a shadow entry
 )
 
 func (c caller) isAdmin(ctx context.Context) (bool, error) {
 	if c.uid == 0 {
 		return true, nil
 	}
+	gid, found, err := adminGID(ctx)
+	return found && (c.gid == gid || slices.Contains(c.groups, gid)), err
+}
+
+// adminRemedy says how the caller could come to be an admin.
+func (c caller) adminRemedy() string {
+	switch {
+	case c.token == nil:
+		return "use sudo, or join the group " + adminGroup + " and log in again"
+	case c.token.Admin:
+		return "ask an admin to put you back in the group " + adminGroup
+	}
+	return `if you are in the group ` + adminGroup + `, use a token from "lull token create --admin"`
+}
+
+func adminGID(ctx context.Context) (gid uint32, found bool, err error) {
 	group, err := lookUp(ctx, "group", adminGroup)
 	if len(group) <= gidField {
-		return false, err
+		return 0, false, err
 	}
-	gid, err := strconv.ParseUint(group[gidField], 10, 32)
-	return err == nil && (c.gid == uint32(gid) || slices.Contains(c.groups, uint32(gid))), nil
+	number, err := strconv.ParseUint(group[gidField], 10, 32)
+	return uint32(number), err == nil, nil
 }
 
 // owner is the caller as the owner of a job. The groups are the process's and not the

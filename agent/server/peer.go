@@ -1,21 +1,29 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"lull/catalog"
 )
 
-// A caller is the process at the other end of a connection, as it was when it connected.
+// A caller is the process at the other end of a connection, as it was when it connected, or a token's user.
 type caller struct {
 	uid, gid uint32
 	groups   []uint32
+	pid      int32
+	// token is nil for a caller on this machine.
+	token *catalog.Token
 }
 
 type callerKey struct{}
@@ -25,6 +33,12 @@ func withCaller(ctx context.Context, conn net.Conn) context.Context {
 }
 
 func callerOf(r *http.Request) caller { return r.Context().Value(callerKey{}).(caller) }
+
+// isJob knows a job by the relay that calls for it, which is in the jobs' slice. A caller that has gone may have been one.
+func (c caller) isJob() bool {
+	cgroups, err := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", c.pid))
+	return err != nil || bytes.Contains(cgroups, []byte("/lull.slice/"))
+}
 
 // A peerListener yields connections whose caller is known, and only so many for each user.
 type peerListener struct {
@@ -71,7 +85,7 @@ func identify(conn net.Conn) (who caller, err error) {
 	controlErr := raw.Control(func(fd uintptr) {
 		var cred *unix.Ucred
 		if cred, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
-			who.uid, who.gid = cred.Uid, cred.Gid
+			who.uid, who.gid, who.pid = cred.Uid, cred.Gid, cred.Pid
 			who.groups, err = peerGroups(fd)
 		}
 	})
@@ -94,32 +108,5 @@ func peerGroups(fd uintptr) ([]uint32, error) {
 		default:
 			return nil, errno
 		}
-	}
-}
-
-// A quota limits how many of something each user holds at once.
-type quota struct {
-	limit int
-	mutex sync.Mutex
-	held  map[uint32]int
-}
-
-func newQuota(limit int) *quota { return &quota{limit: limit, held: map[uint32]int{}} }
-
-func (q *quota) take(uid uint32) bool {
-	q.mutex.Lock()
-	defer q.mutex.Unlock()
-	if q.held[uid] == q.limit {
-		return false
-	}
-	q.held[uid]++
-	return true
-}
-
-func (q *quota) release(uid uint32) {
-	q.mutex.Lock()
-	defer q.mutex.Unlock()
-	if q.held[uid]--; q.held[uid] == 0 {
-		delete(q.held, uid)
 	}
 }

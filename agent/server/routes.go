@@ -78,6 +78,7 @@ func (s *server) allRoutes() []route {
 	return slices.Concat(
 		s.routes(),
 		s.powerRoutes(),
+		s.tokenRoutes(),
 		s.farmRoutes(),
 	)
 }
@@ -148,6 +149,9 @@ func reply(w http.ResponseWriter, r *http.Request, answer any, err error) {
 	w.Header().Set("Content-Type", "application/json")
 	if err != nil {
 		refusal := asRefusal(r, err)
+		if callerOf(r).token != nil {
+			refusal = fromAfar(refusal)
+		}
 		w.WriteHeader(refusal.Status)
 		answer = refusal
 	}
@@ -187,7 +191,7 @@ func requireAdmin(r *http.Request, denial string) error {
 	if err != nil || admin {
 		return err
 	}
-	return refuse(http.StatusForbidden, "%s; use sudo, or join the group %s and log in again", denial, adminGroup)
+	return refuse(http.StatusForbidden, "%s; %s", denial, callerOf(r).adminRemedy())
 }
 
 func (s *server) status(*http.Request) (any, error) {

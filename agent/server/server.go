@@ -1,5 +1,5 @@
-// Package server answers the local API on the agent's Unix socket.
-// The kernel says who is calling, and each route says who may.
+// Package server answers the API on the agent's Unix socket, and on a server also over HTTPS.
+// The kernel or a token says who is calling, and each route says who may.
 package server
 
 import (
@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 	_ "time/tzdata" // for calendars, on a host that has no zone files
 
@@ -48,6 +49,10 @@ type Config struct {
 	Explain func(context.Context, model.JobID) (model.Explanation, error)
 	// Remove revokes a member. An error that has a Status is a refusal.
 	Remove func(ctx context.Context, host string) error
+	// CA is the certificate of the cluster's authority.
+	CA []byte
+	// HTTPS is nil unless this machine answers those outside the cluster.
+	HTTPS *HTTPS
 	// Doctor checks the host. It is never called twice at once.
 	Doctor func(context.Context) []model.Check
 }
@@ -65,17 +70,33 @@ type server struct {
 // Serve answers calls on l, a Unix socket, until ctx ends. It closes l.
 func Serve(ctx context.Context, l net.Listener, cfg Config) error {
 	s := &server{Config: cfg, serving: ctx, requests: newQuota(requestsPerUser), watches: make(chan struct{}, maxWatches), explaining: make(chan struct{}, 1)}
-	web := &http.Server{
-		Handler:           s.handler(),
-		ConnContext:       withCaller,
+	routes := s.handler()
+	var remote sync.WaitGroup
+	defer remote.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if s.HTTPS != nil {
+		remote.Go(func() { s.serveHTTPS(ctx, routes) })
+	}
+	web := newWebServer(routes)
+	web.ConnContext = withCaller
+	return serveUntil(ctx, web, &peerListener{Listener: l, open: newQuota(connectionsPerUser)})
+}
+
+func newWebServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler:           handler,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: headerTime,
 		ReadTimeout:       transferTime,
 		WriteTimeout:      transferTime,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
+}
+
+func serveUntil(ctx context.Context, web *http.Server, l net.Listener) error {
 	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(&peerListener{Listener: l, open: newQuota(connectionsPerUser)}) }()
+	go func() { failed <- web.Serve(l) }()
 	defer web.Close()
 	select {
 	case err := <-failed:

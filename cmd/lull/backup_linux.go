@@ -60,6 +60,7 @@ The other members need no change, and their jobs go on.`,
 func describeRestored(cmd *cobra.Command, restored cluster.Restored) {
 	out := cmd.OutOrStdout()
 	fmt.Fprintf(out, "%s (%s) is the server of the cluster that was saved %s.\n", restored.Server.Name, restored.Server.Address, formatMoment(restored.Made))
+	fmt.Fprintln(out, `Any tokens from "lull token create" are void, and their users need new ones.`)
 	if names := strings.Join(restored.Removed, ", "); names != "" {
 		fmt.Fprintf(out, "These were removed since, and stay out: %s.\n", names)
 	}

@@ -77,6 +77,7 @@ Exit status: 0 done, 1 failed, 2 bad usage or input.`,
 	addGroup(root, "Farms:", c.farmCommand(), c.taskCommand(), c.tasksCommand(), c.retryCommand())
 	addGroup(root, "Hosts:", c.hostsCommand(), c.drainCommand(), c.undrainCommand(), c.reserveCommand(), c.powerCommand(), c.doctorCommand())
 	addGroup(root, "Roles:", c.rolesCommand(), c.convergeCommand(), c.eachCommand())
+	addGroup(root, "From outside the cluster:", c.tokenCommand(), c.loginCommand(), c.logoutCommand())
 	addGroup(root, "Membership:", append(membershipCommands(), c.removeCommand())...)
 	root.AddCommand(c.versionCommand())
 	return root
