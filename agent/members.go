@@ -13,6 +13,7 @@ import (
 	"lull/agent/rollout"
 	"lull/agent/runner"
 	"lull/agent/server"
+	"lull/migrate/pod"
 	"lull/model"
 )
 
@@ -31,6 +32,7 @@ func (a *agent) assembleRollout() (err error) {
 func (a *agent) offerLocally(local *server.Config) {
 	local.Locate, local.Roles, local.Remove = a.runner.Locate, a.rollout, a.member.Remove
 	local.Farms = a.farms
+	local.ReadFile = new(pod.Reader).Read
 	local.Explain = func(ctx context.Context, id model.JobID) (model.Explanation, error) {
 		return planner.Explain(ctx, a.catalog, a.plannerSettings(), id)
 	}

@@ -35,11 +35,19 @@ func ValidateKey(key string) error {
 func persist(ctx context.Context, submit func() (Receipt, error)) (Receipt, error) {
 	receipt, err := submit()
 	for until := time.Now().Add(persistTime); Temporary(err) && time.Now().Before(until); receipt, err = submit() {
-		select {
-		case <-ctx.Done():
+		if !rest(ctx) {
 			return receipt, ctx.Err()
-		case <-time.After(persistPause):
 		}
 	}
 	return receipt, err
+}
+
+// rest waits between two tries, and reports whether ctx allows another.
+func rest(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(persistPause):
+		return true
+	}
 }

@@ -80,10 +80,15 @@ func (c *Catalog) prune(ctx context.Context, keep int) error {
 	}
 	firstKept := pairs[len(pairs)-1]
 	var ops []*api.KVTxnOp
+	var latest uint64
 	for _, pair := range pairs {
 		if pair.CreateIndex < firstKept.CreateIndex {
+			latest = max(latest, pair.ModifyIndex)
 			ops = append(ops, remove(launchesPrefix+path.Base(pair.Key)), remove(pair.Key))
 		}
+	}
+	if err := c.noteForgotten(ctx, latest); err != nil {
+		return err
 	}
 	for batch := range slices.Chunk(ops, maxOperations) {
 		if _, err := c.transact(ctx, batch...); err != nil {

@@ -21,6 +21,7 @@ const (
 	launchesPrefix      = rootPrefix + "launches/"
 	assignmentsPrefix   = rootPrefix + "assignments/"
 	receiptsPrefix      = rootPrefix + "receipts/"
+	forgottenKey        = rootPrefix + "forgotten"
 	lastJobKey          = rootPrefix + "last-job"
 	rolloutKey          = rootPrefix + "rollout"
 	turnsKey            = rootPrefix + "turns"

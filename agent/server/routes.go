@@ -50,6 +50,7 @@ func (s *server) routes() []route {
 		{"GET /v1/jobs/{id}/watch", anyone, api.WatchTime, s.watch},
 		{"GET /v1/jobs/{id}/why", anyone, api.RequestTime, s.why},
 		{"GET /v1/jobs/{id}/tasks", anyone, api.SubmitTime, s.tasks},
+		{"GET /v1/jobs/{id}/output", ownerOrAdmin, api.OutputTime, s.output},
 		{"POST /v1/jobs/{id}/cancel", ownerOrAdmin, api.RequestTime, s.cancel},
 		{"POST /v1/jobs/{id}/park", ownerOrAdmin, api.RequestTime, s.park},
 		{"POST /v1/jobs/{id}/resume", ownerOrAdmin, api.RequestTime, s.resume},
@@ -58,6 +59,7 @@ func (s *server) routes() []route {
 		{"POST /v1/jobs/{id}/release", ownerOrAdmin, api.RequestTime, s.release},
 		{"POST /v1/jobs/{id}/signal", ownerOrAdmin, api.SubmitTime, s.signal},
 		{"POST /v1/jobs/{id}/alter", ownerOrAdmin, api.SubmitTime, s.alter},
+		{"GET /v1/usage", anyone, api.RequestTime, s.usage},
 		{"GET /v1/reservations", anyone, api.RequestTime, s.reservations},
 		{"POST /v1/reservations", adminOnly, api.RequestTime, s.reserve},
 		{"DELETE /v1/reservations", adminOnly, api.RequestTime, s.unreserve},
@@ -79,6 +81,7 @@ func (s *server) allRoutes() []route {
 		s.routes(),
 		s.powerRoutes(),
 		s.tokenRoutes(),
+		s.eventRoutes(),
 		s.farmRoutes(),
 	)
 }

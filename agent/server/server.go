@@ -5,6 +5,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
@@ -45,6 +46,8 @@ type Config struct {
 	Roles  Roles
 	Power  Power
 	Farms  Farms
+	// ReadFile gives a stretch of a regular file, which it reads with the owner's rights.
+	ReadFile func(ctx context.Context, owner model.Owner, path string, offset, limit int64) ([]byte, fs.FileInfo, error)
 	// Explain works out in full why a job waits.
 	Explain func(context.Context, model.JobID) (model.Explanation, error)
 	// Remove revokes a member. An error that has a Status is a refusal.

@@ -73,7 +73,7 @@ Exit status: 0 done, 1 failed, 2 bad usage or input.`,
 	addGroup(root, "Jobs:",
 		c.submitCommand(), c.runCommand(), c.jobsCommand(), c.showCommand(), c.whyCommand(), c.logsCommand(),
 		c.waitCommand(), c.cancelCommand(), c.holdCommand(), c.releaseCommand(), c.signalCommand(), c.alterCommand(),
-		c.moveCommand(), c.parkCommand(), c.resumeCommand())
+		c.moveCommand(), c.parkCommand(), c.resumeCommand(), c.eventsCommand())
 	addGroup(root, "Farms:", c.farmCommand(), c.taskCommand(), c.tasksCommand(), c.retryCommand())
 	addGroup(root, "Hosts:", c.hostsCommand(), c.drainCommand(), c.undrainCommand(), c.reserveCommand(), c.powerCommand(), c.doctorCommand())
 	addGroup(root, "Roles:", c.rolesCommand(), c.convergeCommand(), c.eachCommand())
