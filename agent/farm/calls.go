@@ -224,7 +224,10 @@ func (q question) read(view ledger.View) (any, error) {
 		return view.Tasks(*q.Tasks), nil
 	case q.Output != nil:
 		output, err := view.Output(*q.Output)
-		return output, asRefusal(err, http.StatusNotFound)
+		if !view.Has(*q.Output) {
+			return nil, asRefusal(err, http.StatusNotFound)
+		}
+		return output, asRefusal(err, http.StatusConflict)
 	}
 	return view.Summary(), nil
 }

@@ -82,7 +82,7 @@ func (l *Ledger) Add(a model.Addition) (model.Added, error) {
 	}
 	mine := &l.owners
 	if a.Parent != 0 {
-		if w := l.workers[a.Worker]; w == nil || !l.has(a.Parent) || w.holds[int32(a.Parent)] == nil {
+		if w := l.workers[a.Worker]; w == nil || !l.Has(a.Parent) || w.holds[int32(a.Parent)] == nil {
 			return model.Added{}, refuse("cannot add the tasks: this run of task %d is over, or has been given up", a.Parent)
 		}
 		mine = l.workers[a.Worker].holds[int32(a.Parent)].broodOf()

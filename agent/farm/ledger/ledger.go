@@ -95,7 +95,9 @@ func (t *task) hasOutcome() bool { return t.stage >= done }
 func (t *task) hasFailed() bool  { return t.stage > done }
 
 func (l *Ledger) task(id int32) *task { return &l.tasks[id-1] }
-func (l *Ledger) has(id int) bool     { return id >= 1 && id <= len(l.tasks) }
+
+// Has reports whether there is such a task.
+func (l *Ledger) Has(id int) bool { return id >= 1 && id <= len(l.tasks) }
 
 func (l *Ledger) setStage(id int32, to stage) {
 	t := l.task(id)

@@ -128,9 +128,6 @@ func (s *storm) die(h *hand) {
 		for id := range w.holds {
 			s.doomed[int(id)] = true
 		}
-		if !s.terms.Repeatable && len(w.busyWith()) > 1+len(h.resumed)+len(h.waiting) {
-			s.Errorf("worker %d holds %v", h.id, w.held())
-		}
 	}
 	s.kill(h.id)
 }
@@ -217,7 +214,9 @@ func (s *storm) obey(h *hand, orders model.Orders) {
 			}
 		}
 	}
-	h.queued = append(h.queued, orders.Grants...)
+	if h.queued = append(h.queued, orders.Grants...); !s.terms.Repeatable && len(orders.Grants) > 0 && (len(h.queued) > 1 || h.running != nil) {
+		s.Errorf("worker %d was given %v, which it cannot start at once", h.id, orders.Grants)
+	}
 	if spool := orders.Spool; spool != nil && spool.Fresh {
 		s.file, h.opened = nil, true
 	} else if spool != nil {

@@ -76,7 +76,7 @@ func (l *Ledger) Report(s model.Sync, now time.Time) bool {
 }
 
 func (l *Ledger) holdOf(w *worker, id int) *hold {
-	if !l.has(id) {
+	if !l.Has(id) {
 		return nil
 	}
 	return w.holds[int32(id)]

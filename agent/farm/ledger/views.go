@@ -45,7 +45,7 @@ func (v View) Tasks(query model.TaskQuery) model.TaskPage {
 	if query.Limit > 0 {
 		limit = min(query.Limit, limit)
 	}
-	for id := min(max(query.After, 0), len(v.tasks)) + 1; v.has(id); id++ {
+	for id := min(max(query.After, 0), len(v.tasks)) + 1; v.Has(id); id++ {
 		if query.Failed && !v.hasFailed(int32(id)) {
 			continue
 		}
@@ -89,7 +89,7 @@ func (v View) describe(id int32) model.FarmTask {
 
 // Output gives that of a task's outcome.
 func (v View) Output(id int) (model.TaskOutput, error) {
-	if !v.has(id) {
+	if !v.Has(id) {
 		return model.TaskOutput{}, refuse("there is no task %d; the farm's are numbered from 1 to %d", id, len(v.tasks))
 	}
 	switch t := v.task(int32(id)); {

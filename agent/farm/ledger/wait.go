@@ -20,7 +20,7 @@ func (l *Ledger) newWait(h *hold, asked model.Wait) *wait {
 	}
 	w := &wait{}
 	for _, id := range asked.For {
-		if !l.has(id) || id == asked.Task {
+		if !l.Has(id) || id == asked.Task {
 			return &wait{refusal: fmt.Sprintf(`the farm has no other task %d; give numbers that "lull task add" printed`, id)}
 		}
 		w.spans = append(w.spans, model.Added{First: id, Count: 1})
