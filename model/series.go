@@ -229,9 +229,9 @@ func (a Array) String() string {
 
 // Numbered gives the job with its id, and with that in the names of its output files: %j is the job,
 // %A its series or else itself, %a its index, and %% a per cent sign. %3a has three digits or more.
-// A series keeps the patterns.
+// A series keeps the patterns, unless it is a farm.
 func (j Job) Numbered(id JobID) Job {
-	if j.ID = id; j.Series != nil {
+	if j.ID = id; j.Series != nil && j.Series.Farm == nil {
 		return j
 	}
 	task := Task{Series: id}

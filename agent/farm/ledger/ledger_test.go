@@ -66,7 +66,8 @@ func TestTheFirstOfTwoCopiesToFinishIsKeptWhole(t *testing.T) {
 	f.equal("on another", f.next(fast), "[1]")
 	f.next(fast, ok(1, "backup"))
 	f.equal("dropped", f.call(model.Sync{Worker: slow, Running: 1}).Drop, "[1]")
-	f.next(slow, ok(1, "original"))
+	spilled := model.TaskResult{Task: 1, Output: model.TaskOutput{File: "/big", Length: 1 << 20}}
+	f.equal("dropped with its file", f.call(model.Sync{Worker: slow, Results: []model.TaskResult{spilled}}).Drop, "[1]")
 	output, _ := f.view().Output(1)
 	f.equal("output", string(output.Text), "backup")
 	f.equal("backups that won", f.view().Summary().BackupsWon, 1)

@@ -51,7 +51,8 @@ func (s *spool) pending(setting Setting) bool {
 }
 
 func (s *spool) noteLoss(w *worker, job model.Job) {
-	if s.borrower == w {
+	// One that is being ended may yet empty the file.
+	if s.borrower == w && (s.opened || job.Over()) {
 		if s.borrower = nil; job.Outcome.State == model.JobFailed && job.Outcome.ExitCode != nil {
 			s.losses, s.lastLoss = s.losses+1, job.Outcome.Reason
 		}
@@ -73,7 +74,7 @@ func (l *Ledger) lendSpool(w *worker, setting Setting, now time.Time) *model.Spo
 		return nil
 	case s.borrower == w:
 		return s.loan
-	case s.borrower != nil && !s.borrower.dismissed && (!s.opened || now.Sub(s.lent) < spoolPatience):
+	case s.borrower != nil && (!s.opened || !s.borrower.dismissed && now.Sub(s.lent) < spoolPatience):
 		return nil
 	case s.opened && s.dueBytes < maxSpoolBytes && l.counts[ready]+l.counts[held] > 0 && now.Sub(s.lent) < spoolEvery:
 		return nil

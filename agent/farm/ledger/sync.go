@@ -144,7 +144,10 @@ func (l *Ledger) Orders(s model.Sync, setting Setting, now time.Time) (orders mo
 	}
 	has := mentioned(s)
 	for _, r := range s.Results {
-		delete(has, r.Task)
+		// A Drop has the worker remove the file of a run that does not count.
+		if r.Output.File == "" || l.isRecorded(r) {
+			delete(has, r.Task)
+		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(has)) {
 		if id != 0 && l.holdOf(w, id) == nil {
@@ -165,6 +168,10 @@ func (l *Ledger) Orders(s model.Sync, setting Setting, now time.Time) (orders mo
 		orders.Stop = l.dismissIfIdle(w, now)
 	}
 	return orders, orders.Stop || orders.Spool != nil || len(orders.Drop)+len(orders.Resumptions)+len(orders.Grants) > 0
+}
+
+func (l *Ledger) isRecorded(r model.TaskResult) bool {
+	return l.Has(r.Task) && l.task(int32(r.Task)).outcome != 0 && l.read(l.task(int32(r.Task)).outcome).End.Output.File == r.Output.File
 }
 
 func (l *Ledger) resumptions(w *worker) (due []model.Resumption) {
