@@ -13,8 +13,10 @@ import (
 const maxSyncBytes = 2 << 20
 
 func (s *server) farmRoutes() []route {
+	// The agent stores only a few new farms at once, and one user's slow uploads must not be all of them.
+	uploads := newQuota(1)
 	return []route{
-		{"POST /v1/farms", anyone, api.FarmSubmitTime, s.submitFarm},
+		{"POST /v1/farms", anyone, api.FarmSubmitTime, func(r *http.Request) (any, error) { return s.submitFarm(r, uploads) }},
 		{"POST /v1/farms/{id}/sync", anyone, api.SyncTime, s.syncFarm},
 		{"GET /v1/farms/{id}/tasks", ownerOrAdmin, api.FarmTime, s.farmTasks},
 		{"POST /v1/farms/{id}/tasks", anyone, api.FarmTime, s.addTasks},

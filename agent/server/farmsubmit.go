@@ -17,10 +17,15 @@ import (
 // secureTime is how long a submitter waits for the second copy. The writer goes on trying.
 const secureTime = 30 * time.Second
 
-func (s *server) submitFarm(r *http.Request) (any, error) {
+func (s *server) submitFarm(r *http.Request, uploads *quota) (any, error) {
 	if r.ContentLength > api.MaxFarmRequestBytes {
 		return nil, api.FarmTooLarge()
 	}
+	uid := callerOf(r).uid
+	if !uploads.take(uid) {
+		return nil, refuse(http.StatusTooManyRequests, "cannot take the farm: another of yours is still being sent to %s; try again when that is done", s.Host)
+	}
+	defer uploads.release(uid)
 	body := http.MaxBytesReader(nil, r.Body, api.MaxFarmRequestBytes)
 	// An answer that cut the upload off would be lost with it.
 	defer func() { _, _ = io.Copy(io.Discard, body) }()

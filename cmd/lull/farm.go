@@ -70,6 +70,10 @@ func (c *cli) farm(cmd *cobra.Command, options *farmOptions, path string) error 
 	if cmd.Flags().Changed("tries") && options.terms.Tries == 0 {
 		return badInputf("--tries is 0; give a number from 1 to %d", model.MaxTries)
 	}
+	// The checks of any job would ask for more --ranks.
+	if hosts, _ := cmd.Flags().GetInt("hosts"); hosts > 1 {
+		return usageError{api.Request{Hosts: hosts}.ValidateForFarm()}
+	}
 	name, source := "stdin", cmd.InOrStdin()
 	if path != "-" {
 		file, err := os.Open(path)
