@@ -1,21 +1,16 @@
 package server
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"net/http"
-	"time"
 
 	"lull/api"
 	"lull/model"
 )
-
-// secureTime is how long a submitter waits for the second copy. The writer goes on trying.
-const secureTime = 30 * time.Second
 
 func (s *server) submitFarm(r *http.Request, uploads *quota) (any, error) {
 	if r.ContentLength > api.MaxFarmRequestBytes {
@@ -54,10 +49,8 @@ func (s *server) submitFarm(r *http.Request, uploads *quota) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), secureTime)
-	defer cancel()
-	if err := s.Farms.Secure(ctx, receipt.ID); err != nil {
-		receipt.Warnings = append(receipt.Warnings, fmt.Sprintf("so far only %s has the farm's tasks, so keep it up and keep their file: %v", s.Host, err))
+	if err := s.Farms.Secure(r.Context(), receipt.ID); err != nil {
+		receipt.Warnings = append(receipt.Warnings, fmt.Sprint("the farm is queued, but its tasks may have no second copy yet: ", err))
 	}
 	return receipt, nil
 }

@@ -30,6 +30,9 @@ func (c *cli) printFarmTask(ctx context.Context, farm api.Job, task int, wait bo
 	case output.File == "":
 		_, err = c.stdout.Write(output.Text)
 		return err
+	case c.agent.Remote():
+		_, err = c.agent.CopyOutput(ctx, c.stdout, farm.ID, api.OutputQuery{Task: task})
+		return err
 	}
 	if err := copyStretch(c.stdout, output); err != nil {
 		where := output.File

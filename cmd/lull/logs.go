@@ -14,7 +14,10 @@ import (
 )
 
 // followPause spaces out looks at the output file. Other hosts write it, so inotify would not do.
-const followPause = 100 * time.Millisecond
+const (
+	followPause       = 100 * time.Millisecond
+	remoteFollowPause = 500 * time.Millisecond
+)
 
 func (c *cli) logsCommand() *cobra.Command {
 	var follow bool
@@ -80,7 +83,7 @@ func (c *cli) logs(ctx context.Context, job api.Job, follow bool) (err error) {
 	case job.Tasks != nil && job.Farm == nil:
 		return nil
 	}
-	return c.copyNew(job, &output, func(error) bool { return false })
+	return c.copyOutput(ctx, job, &output, func(error) bool { return false })
 }
 
 func (c *cli) checkOutputIsHere(ctx context.Context, job api.Job) error {
@@ -125,18 +128,24 @@ func (c *cli) follow(ctx context.Context, job api.Job, output *jobOutput) (api.J
 		})
 		return err
 	})
-	group.Go(func() error { return c.printOutput(first, states, output) })
+	group.Go(func() error { return c.printOutput(ctx, first, states, output) })
 	err := group.Wait()
 	return job, err
 }
 
-func (c *cli) printOutput(job api.Job, states <-chan api.Job, output *jobOutput) error {
-	tick := time.NewTicker(followPause)
+func (c *cli) printOutput(ctx context.Context, job api.Job, states <-chan api.Job, output *jobOutput) error {
+	every := followPause
+	if c.agent.Remote() {
+		every = remoteFollowPause
+	}
+	// The watch tells of an outage.
+	mayPass := func(err error) bool { return notYet(err) || api.Temporary(err) }
+	tick := time.NewTicker(every)
 	defer tick.Stop()
 	for {
 		if job.Started.IsZero() {
 			c.noteOlder(job, output)
-		} else if err := c.copyNew(job, output, notYet); err != nil {
+		} else if err := c.copyOutput(ctx, job, output, mayPass); err != nil {
 			return err
 		}
 		select {
@@ -148,7 +157,7 @@ func (c *cli) printOutput(job api.Job, states <-chan api.Job, output *jobOutput)
 		case <-tick.C:
 			// A job that simply runs sends no news.
 			if job.State == model.JobRunning {
-				job.RunSeconds += followPause.Seconds()
+				job.RunSeconds += every.Seconds()
 			}
 		}
 	}

@@ -50,7 +50,7 @@ func (c *cli) run(ctx context.Context, submission api.Submission) error {
 
 	var output jobOutput
 	for _, s := range c.streams(api.Job{Output: submission.Output, ErrorOutput: submission.ErrorOutput}, &output) {
-		if s.noteOlder(s.job.Output); submission.Append {
+		if s.noteOlder(s.job.Output); submission.Append && !c.agent.Remote() {
 			s.skipOlder(s.job.Output)
 		}
 	}
@@ -98,18 +98,18 @@ func (c *cli) attend(ctx context.Context, job api.Job, output *jobOutput) (api.J
 	}
 	job, err := c.follow(ctx, job, output)
 	if err == nil {
-		c.printRest(job, output)
+		c.printRest(ctx, job, output)
 	}
 	return job, err
 }
 
 // printRest prints what output a job has by now. What is wrong with its files is only worth a line.
-func (c *cli) printRest(job api.Job, output *jobOutput) {
+func (c *cli) printRest(ctx context.Context, job api.Job, output *jobOutput) {
 	if job.Started.IsZero() {
 		return
 	}
 	// A job with no status may never have opened the file, and has its own reason to give.
-	if err := c.copyNew(job, output, func(err error) bool { return job.ExitCode == nil && notYet(err) }); err != nil {
+	if err := c.copyOutput(ctx, job, output, func(err error) bool { return job.ExitCode == nil && notYet(err) }); err != nil {
 		c.tell("%v", err)
 	}
 }

@@ -159,7 +159,7 @@ func (c *cli) printTask(ctx context.Context, task api.Job, output *jobOutput, fo
 		task, err = c.follow(ctx, task, output)
 	}
 	if err == nil {
-		c.printRest(task, output)
+		c.printRest(ctx, task, output)
 	}
 	return err
 }

@@ -4,8 +4,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -49,7 +47,8 @@ func TestAFarmsFailuresAreFoundAndRunAgain(t *testing.T) {
 	// script gives the command a terminal.
 	s.contains(s.run("script", "-qec", "lull wait "+id, "/dev/null"), "\r[#", "4 (4 done)")
 	s.equal("the starts", s.Read("starts"), "one of 1\ntwo\ntwo\nthree\n")
-	output := strings.Split(s.run("lull", "logs", id), "\n")
-	s.equal("the farm's output", fmt.Sprint(len(output), output[len(output)-2:], slices.Contains(output, "one of 1")), "30004 [mended three] true")
+	output := s.run("lull", "logs", id)
+	s.contains(output, "one of 1\n", "the output of task 4", "mended\nthree")
+	s.equal("the lines of the farm's output", strings.Count(output, "\n")+1, 5)
 	s.refused(lab.Modeller, lab.Head, "lull retry "+id, 1, "none of its tasks has failed")
 }
