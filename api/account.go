@@ -28,7 +28,7 @@ const (
 // A PathQuestion asks what a path in the cluster is to the caller.
 type PathQuestion struct {
 	Use PathUse `json:"use"`
-	// Path is absolute. For output, one that is empty is the default file in WorkDir, and a NUL
+	// Path is absolute, but a program's may be relative to WorkDir. For output, one that is empty is the default file in WorkDir, and a NUL
 	// begins a part that depends on the job's number.
 	Path    string `json:"path"`
 	WorkDir string `json:"work_dir,omitempty"`

@@ -49,6 +49,8 @@ type Submission struct {
 	Begin   time.Time          `json:"begin,omitzero"`
 	After   []model.Dependency `json:"after,omitempty"`
 	Hold    bool               `json:"hold,omitempty"`
+	// Plain takes the place of most of the above, and of Launch.
+	Plain
 	// Launch needs no Secret: the agent makes one.
 	Launch model.Launch `json:"launch"`
 }

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"lull/api"
 	"lull/model"
 	"lull/model/dialect"
 )
@@ -44,7 +45,7 @@ func exportList(d *draft, list string) error {
 			return fmt.Errorf("%.40q is not the name of a variable; write NAME=VALUE, and put a value with commas in quotes", name)
 		}
 		if !given {
-			if value, given = d.from.Env[name]; !given {
+			if value, given = d.from.lookUp(name); !given {
 				d.warn("%s names %s, which is not set here, and so the job does not get it", d.within, name)
 				continue
 			}
@@ -53,6 +54,21 @@ func exportList(d *draft, list string) error {
 		}
 		d.exports.values[name] = value
 	}
+	return nil
+}
+
+// exportOne takes NAME or NAME=VALUE, with the value as it is.
+func exportOne(d *draft, item string) error {
+	name, value, given := strings.Cut(item, "=")
+	if name == "" || strings.ContainsAny(name, " \t\n\"',") {
+		return fmt.Errorf("%.40q is not the name of a variable; write NAME or NAME=VALUE, and repeat the option for more", name)
+	}
+	if !given {
+		if value, given = d.from.lookUp(name); !given {
+			return fmt.Errorf("%s is not set here; export it, or write %[1]s=VALUE", name)
+		}
+	}
+	d.exports.values[name] = value
 	return nil
 }
 
@@ -98,6 +114,8 @@ func (d *draft) environment() [][]byte {
 		values["PWD"] = cmp.Or(d.Launch.StartDir, d.WorkDir)
 	}
 	maps.Copy(values, d.exports.values)
+	// It would be stored with the job, and reach whatever the job runs.
+	delete(values, api.TokenVariable)
 	var env [][]byte
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		env = append(env, []byte(name+"="+values[name]))
@@ -107,8 +125,8 @@ func (d *draft) environment() [][]byte {
 
 // goneInPod reports whether a pod may lack the temporary directory. Without it, programs use /tmp.
 func goneInPod(dir, workDir string) bool {
-	dir = filepath.Clean(dir)
-	return filepath.IsAbs(dir) && dir != "/tmp" && dir != "/dev/shm" && !model.Beneath(dir, workDir)
+	dir = path.Clean(dir)
+	return path.IsAbs(dir) && dir != "/tmp" && dir != "/dev/shm" && !model.Beneath(dir, workDir)
 }
 
 // setShell takes a list of path[@host] or [host:]path. The entry for no host counts, or else the first.
@@ -127,9 +145,9 @@ var loginShell = regexp.MustCompile(` (?:-l|--login)\s*$`)
 // withShell gives the script with another interpreter. A login shell stays one, since its modules depend on that.
 func withShell(script []byte, shell string) []byte {
 	first, rest, _ := strings.Cut(string(script), "\n")
-	if !filepath.IsAbs(shell) {
+	if !path.IsAbs(shell) {
 		shell = "/usr/bin/env " + shell
-	} else if loginShell.MatchString(first) && strings.Contains(first, filepath.Base(shell)+" ") {
+	} else if loginShell.MatchString(first) && strings.Contains(first, path.Base(shell)+" ") {
 		shell += " -l"
 	}
 	return []byte("#!" + shell + "\n" + rest)

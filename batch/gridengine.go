@@ -5,8 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -290,14 +289,14 @@ func settleGridEngine(d *draft) error {
 		if d.isArray() {
 			name += "." + indexMark
 		}
-		return inDirectory(cmp.Or(full(written), start+"/"), name)
+		return d.inDirectory(cmp.Or(full(written), start+"/"), name)
 	}
 	p.input, p.output, p.error, d.Append = full(p.input), file(p.output, "o"), file(p.error, "e"), true
 	if p.joined {
 		p.error, p.errorNamed = "", false
 	}
 	d.exportOrigin("SGE_O_", d.from.Dir, "HOME", "LOGNAME", "PATH", "MAIL", "SHELL", "TZ")
-	d.exports.values["SGE_CWD_PATH"], d.exports.values["SGE_STDIN_PATH"] = filepath.Clean(start), filepath.Clean(cmp.Or(p.input, os.DevNull))
+	d.exports.values["SGE_CWD_PATH"], d.exports.values["SGE_STDIN_PATH"] = path.Clean(start), path.Clean(cmp.Or(p.input, devNull))
 	d.exportRangeEnd("SGE_TASK_LAST")
 	d.settleTaskLimit()
 	d.settleSlots()

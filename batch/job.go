@@ -179,7 +179,7 @@ func (w work) build(g grammar, flags []setting, options []Option, from Submitter
 		return Job{}, fmt.Errorf("%s: %w", w.file, err)
 	}
 	d.settleRequest()
-	if err := cmp.Or(d.override(options), api.ValidateName(d.Name)); err != nil {
+	if err := cmp.Or(d.override(options), api.ValidateName(d.Name), api.ValidateKey(d.Key)); err != nil {
 		return Job{}, err
 	}
 	d.Request = api.NewRequest(d.request)
@@ -207,9 +207,9 @@ func (d *draft) settleLaunch(w work) error {
 	}
 	var missing error
 	if w.script.Text == nil {
-		missing = checkCommand(w.args[0])
+		missing = d.checkCommand(w.args[0])
 	}
-	if d.WorkDir == "" {
+	if _, unasked := errors.AsType[*api.Error](misplaced); unasked || d.WorkDir == "" {
 		return misplaced
 	}
 	return cmp.Or(d.Validate(), missing, misplaced)

@@ -112,7 +112,7 @@ func TestQsub(t *testing.T) {
 		{"", "", "error~it is empty"},
 	} {
 		d.write(c[0])
-		job, err := qsub(strings.Fields(c[1]), strings.NewReader(c[0]), model.Torque, d.from, queue)
+		job, err := Qsub(strings.Fields(c[1]), strings.NewReader(c[0]), model.Torque, d.from, queue)
 		d.expect(c[1], job, err, c[2])
 	}
 }

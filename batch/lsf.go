@@ -178,7 +178,7 @@ func settleLSF(d *draft) error {
 	if d.isArray() {
 		name += "." + indexMark
 	}
-	p.input, p.output, p.error = full(start, p.input), inDirectory(full(outputDir, p.output), name+".out"), inDirectory(full(outputDir, p.error), name+".err")
+	p.input, p.output, p.error = full(start, p.input), d.inDirectory(full(outputDir, p.output), name+".out"), d.inDirectory(full(outputDir, p.error), name+".err")
 	if d.Append && d.lsf.overwrites {
 		d.warn("one output file is to be overwritten and the other appended to, and Lull appends to both; use -oo with -eo")
 	}

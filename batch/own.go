@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"lull/api"
 	"lull/model"
 	"lull/model/cpu"
 )
@@ -22,6 +23,8 @@ func ownTerms() map[string]effect {
 	return map[string]effect{
 		"name":  unlessEmpty(setName),
 		"array": setArray,
+		"chdir": changeDir,
+		"key":   does(func(d *draft, key string) { d.Key = key }),
 		"after": setAfter,
 		"hold":  sets(func(d *draft) *bool { return &d.Hold }, strconv.ParseBool),
 		"begin": func(d *draft, text string) (err error) {
@@ -54,6 +57,7 @@ func ownOverrides() map[string]effect {
 		"prefers":          does(func(d *draft, text string) { d.request.Prefers = strings.TrimSpace(text) }),
 		"same":             does(func(d *draft, text string) { d.request.Same = strings.TrimSpace(text) }),
 		"group":            addGroup,
+		"env":              exportOne,
 		"output": unlessEmpty(does(func(d *draft, path string) {
 			if d.places.output = d.ownPath(path); !d.places.errorNamed {
 				d.places.error = ""
@@ -131,7 +135,18 @@ func (d *draft) ownPath(path string) string {
 	if d.isSeries() {
 		path = strings.NewReplacer("%%", "%", "%j", jobMark, "%A", arrayMark, "%a", indexMark).Replace(path)
 	}
-	return under(d.from.Dir, path)
+	return under(d.from.Dir, d.fromHome(path))
+}
+
+// changeDir has the job start in a directory, as if it had been submitted from there.
+func changeDir(d *draft, dir string) error {
+	if err := setDir(d, under(d.from.Dir, d.fromHome(dir))); err != nil {
+		return err
+	}
+	// An obstacle shows when the places are settled.
+	d.places.dir, _ = d.resolve(api.AsDirectory, d.places.dir)
+	d.from.Dir = d.places.dir
+	return nil
 }
 
 func setAfter(d *draft, list string) error {

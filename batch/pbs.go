@@ -221,10 +221,10 @@ func (d *draft) pbsFile(written, stream string, variables map[string]string) str
 	}
 	path := under(dir, strings.ReplaceAll(d.expand(written, variables), "^array_index^", d.indexOr("")))
 	if d.Dialect == model.PBSPro {
-		return inDirectory(path, variables["PBS_JOBID"]+map[string]string{"o": ".OU", "e": ".ER"}[stream])
+		return d.inDirectory(path, variables["PBS_JOBID"]+map[string]string{"o": ".OU", "e": ".ER"}[stream])
 	}
 	if path == "/dev/null" {
 		return path
 	}
-	return inDirectory(path, name) + task
+	return d.inDirectory(path, name) + task
 }

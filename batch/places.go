@@ -3,13 +3,16 @@ package batch
 import (
 	"cmp"
 	"errors"
-	"os"
-	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
+	"lull/api"
 	"lull/model"
 )
+
+// devNull is the cluster's, whatever this machine calls its own.
+const devNull = "/dev/null"
 
 // Marks stand in a file's name for numbers that are not known yet. No real name has a NUL.
 const (
@@ -50,16 +53,52 @@ func setPath(field *string, path string) error {
 
 // under gives the path from a directory. Joining would cancel a ".." against a name that may be a link.
 func under(dir, path string) string {
-	if path == "" || filepath.IsAbs(path) {
+	if path == "" || strings.HasPrefix(path, "/") {
 		return path
 	}
 	return strings.TrimSuffix(dir, "/") + "/" + path
 }
 
 // inDirectory adds the file's default name to a path that is that of a directory.
-func inDirectory(path, name string) string {
-	if info, err := os.Stat(path); strings.HasSuffix(path, "/") || err == nil && info.IsDir() {
+func (d *draft) inDirectory(path, name string) string {
+	if strings.HasSuffix(path, "/") {
 		return under(path, name)
+	}
+	if path != "" {
+		if _, err := d.resolve(api.AsDirectory, path); err == nil {
+			return under(path, name)
+		}
+	}
+	return path
+}
+
+// resolve gives the real path, or with an error the path as it was written.
+func (d *draft) resolve(use api.PathUse, path string) (string, error) {
+	question := api.PathQuestion{Use: use, Path: path, WorkDir: d.WorkDir}
+	if use == api.AsProgram {
+		question.WorkDir = cmp.Or(d.Launch.StartDir, d.WorkDir)
+	}
+	answer, err := d.from.resolve(question)
+	if err == nil && answer.Obstacle != "" {
+		err = errors.New(answer.Obstacle)
+	}
+	return answer.Path, err
+}
+
+// checkCommand leaves a bare name from afar to the job, since a server need not have the desks' programs.
+func (d *draft) checkCommand(name string) error {
+	inEveryPod := slices.Contains([]string{"srun", "pbsdsh", "blaunch", model.WorkerPath}, name)
+	if inEveryPod || d.from.Resolve != nil && !strings.ContainsAny(name, "/ ") {
+		return nil
+	}
+	_, err := d.resolve(api.AsProgram, name)
+	return err
+}
+
+// fromHome replaces a leading ~, which no shell has done for a path in quotes or from another machine.
+func (d *draft) fromHome(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return d.from.Home + path[1:]
 	}
 	return path
 }
@@ -115,23 +154,25 @@ func (d *draft) settlePlaces() error {
 		return errors.New("the name of the input file or the working directory depends on the job's number; open or change to it in the script")
 	}
 	var errs [5]error
-	d.WorkDir, errs[0] = resolveDir(cmp.Or(p.dir, d.from.Dir))
+	d.WorkDir, errs[0] = d.resolve(api.AsDirectory, cmp.Or(p.dir, d.from.Dir))
 	if p.start != "" {
-		if d.Launch.StartDir, errs[1] = resolveDir(p.start); d.Launch.StartDir == d.WorkDir {
+		if d.Launch.StartDir, errs[1] = d.resolve(api.AsDirectory, p.start); d.Launch.StartDir == d.WorkDir {
 			d.Launch.StartDir = ""
 		}
 	}
-	d.Launch.Input, errs[2] = resolveInput(p.input)
-	d.Output, errs[3] = resolveOutput(p.output, d.WorkDir)
+	if p.input != "" && p.input != devNull {
+		d.Launch.Input, errs[2] = d.resolve(api.AsInput, p.input)
+	}
+	d.Output, errs[3] = d.resolve(api.AsOutput, p.output)
 	if p.error != "" {
-		if d.ErrorOutput, errs[4] = resolveOutput(p.error, d.WorkDir); d.ErrorOutput == d.Output {
+		if d.ErrorOutput, errs[4] = d.resolve(api.AsOutput, p.error); d.ErrorOutput == d.Output {
 			d.ErrorOutput = ""
 		}
 	}
 	d.Numbered = strings.Contains(d.Output+d.ErrorOutput, mark)
 	for _, file := range []*string{&d.Output, &d.ErrorOutput} {
 		// Each task would otherwise empty the file of the others.
-		if d.isSeries() && *file != "" && *file != os.DevNull && !taskMark.MatchString(*file) {
+		if d.isSeries() && *file != "" && *file != devNull && !taskMark.MatchString(*file) {
 			d.Append = true
 		}
 		if d.Numbered {

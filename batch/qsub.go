@@ -12,18 +12,10 @@ import (
 	"lull/model"
 )
 
-// Qsub makes the job that a command line of qsub describes, from this process. The flags are PBS's
+// Qsub makes the job that a command line of qsub describes. The flags are PBS's
 // or Grid Engine's as the script's directives say, or else the flags themselves, or else the
 // script's variables, or else usual. Its errors are of bad input.
-func Qsub(args []string, stdin io.Reader, usual model.Dialect, jobs JobList) (Job, error) {
-	from, err := Here()
-	if err != nil {
-		return Job{}, err
-	}
-	return qsub(args, stdin, usual, from, jobs)
-}
-
-func qsub(args []string, stdin io.Reader, usual model.Dialect, from Submitter, jobs JobList) (Job, error) {
+func Qsub(args []string, stdin io.Reader, usual model.Dialect, from Submitter, jobs JobList) (Job, error) {
 	var readings []reading
 	for _, prefix := range []string{pbsPrefix, gridEnginePrefix} {
 		readings = append(readings, readFlags(grammarOf(work{}.dialectOf(prefix, args, usual)), args, from))

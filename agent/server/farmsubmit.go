@@ -29,6 +29,9 @@ func (s *server) submitFarm(r *http.Request, uploads *quota) (any, error) {
 	if err := lines.next(&submission); err != nil {
 		return nil, refuse(http.StatusBadRequest, "cannot read the farm's submission: %v; send it as the first line, and then a task on each", err)
 	}
+	if _, err := s.settle(r, &submission.Submission, true); err != nil {
+		return nil, err
+	}
 	if err := submission.ValidateFarm(); err != nil {
 		return nil, refuseJob(err)
 	}

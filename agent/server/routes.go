@@ -81,6 +81,7 @@ func (s *server) allRoutes() []route {
 		s.routes(),
 		s.powerRoutes(),
 		s.tokenRoutes(),
+		s.homeRoutes(),
 		s.eventRoutes(),
 		s.farmRoutes(),
 	)

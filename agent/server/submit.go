@@ -29,7 +29,13 @@ func (s *server) submit(r *http.Request) (any, error) {
 	if err := decode(r, &submission); err != nil {
 		return nil, err
 	}
-	return s.queue(r, submission, func(*model.Job, io.Writer) error { return nil })
+	notes, err := s.settle(r, &submission, false)
+	if err != nil {
+		return nil, err
+	}
+	receipt, err := s.queue(r, submission, func(*model.Job, io.Writer) error { return nil })
+	receipt.Warnings = append(receipt.Warnings, notes...)
+	return receipt, err
 }
 
 // queue makes a job of a submission, unless its key has made one. Once the job is vetted, complete adds

@@ -46,7 +46,7 @@ func (p *program) qalter(ctx context.Context, args []string) error {
 	if p.flavour == model.GridEngine {
 		script = "#$ -N altered\ntrue\n"
 	}
-	terms, err := batch.Qsub(options, strings.NewReader(script), p.flavour, nil)
+	terms, err := batch.Qsub(options, strings.NewReader(script), p.flavour, batch.Anywhere(), nil)
 	// That job need not be able to run from here.
 	if err != nil && !errors.Is(err, terms.Obstacle) {
 		return usageErrorf("%w", err)

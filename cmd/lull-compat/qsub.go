@@ -29,7 +29,11 @@ func (p *program) qsub(ctx context.Context, args []string) error {
 	if err := p.choose(allFlavours(), nil, nil); err != nil {
 		return err
 	}
-	job, err := batch.Qsub(args, p.stdin, p.flavour, func() ([]api.Job, error) { return p.jobs(ctx) })
+	from, err := batch.SubmitterFor(ctx, p.agent)
+	if err != nil {
+		return err
+	}
+	job, err := batch.Qsub(args, p.stdin, p.flavour, from, func() ([]api.Job, error) { return p.jobs(ctx) })
 	if api.Temporary(err) {
 		return err
 	} else if err != nil {

@@ -57,16 +57,19 @@ func (o *jobOptions) addTo(cmd *cobra.Command) {
 	flags.String("checkpoint-every", "", "save the job and its directory after each `TIME`, to go on from if a host dies")
 	flags.String("output", "", "`FILE` for both output streams (default: lull-ID.out); for tasks, %a is the index, %A the array and %j the job")
 	flags.String("error", "", "`FILE` for standard error, apart from the output")
+	flags.String("chdir", "", "work in `DIR` (default: this directory, or from outside the cluster your home)")
+	flags.StringArray("env", nil, "give the job the variable `NAME[=VALUE]`; repeat it")
+	flags.String("key", "", "make no second job if you have submitted one with this `KEY`")
 	flags.StringVar(&o.dialect, "dialect", "", "read the directives of `SYSTEM`: torque, pbspro, sge, dqs, lsf, slurm or none (default: the script's)")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "print the job's spec as JSON and queue nothing")
 }
 
-// addSomeTo adds only the named options, and --dry-run. It leaves the command's arguments to the command.
+// addSomeTo adds only the named options, and those that any kind of job takes. It leaves the command's arguments to the command.
 func (o *jobOptions) addSomeTo(cmd *cobra.Command, names ...string) {
 	all := &cobra.Command{}
 	o.addTo(all)
 	cmd.Flags().SortFlags = false
-	for _, name := range append(names, "dry-run") {
+	for _, name := range append(names, "chdir", "env", "key", "dry-run") {
 		cmd.Flags().AddFlag(all.Flags().Lookup(name))
 	}
 }
@@ -92,7 +95,8 @@ func (c *cli) submitCommand() *cobra.Command {
 		Short: "Queue a job and print its id",
 		Long: `Queue a job and print its id. The job runs as you, in this directory and with this
 environment. A script is stored as it is now, so you may edit it while the job waits.
-Its #PBS, #$, #BSUB or #SBATCH directives are read, and options override them.`,
+Its #PBS, #$, #BSUB or #SBATCH directives are read, and options override them.
+From outside the cluster, it runs in your home there and with a login's environment.`,
 		Example: "  lull submit --ranks 4 --time 2d job.sh\n  lull submit --threads 2 --output sweep.log -- ./sweep --steps 1000",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			submission, err := c.prepare(cmd, &options, args)
@@ -135,9 +139,13 @@ func (c *cli) prepare(cmd *cobra.Command, options *jobOptions, args []string) (a
 
 // prepareOrder makes the job of an order and the command's options, and tells what there is to say of it.
 func (c *cli) prepareOrder(cmd *cobra.Command, options *jobOptions, order batch.Order) (batch.Job, error) {
-	from, err := batch.Here()
+	from, err := batch.SubmitterFor(cmd.Context(), c.agent)
+	if err != nil && options.dryRun && c.agent.Remote() {
+		c.tell("warning: USER stands for your account, and paths are not checked: %v", err)
+		from, err = batch.Anywhere(), nil
+	}
 	if err != nil {
-		return batch.Job{}, badInputf("cannot submit the job: %w", err)
+		return batch.Job{}, asBadInput(err, "cannot submit the job: ")
 	}
 	from.Zone = localZone()
 	order.Dialect, order.Options = options.dialect, given(cmd)
@@ -145,14 +153,12 @@ func (c *cli) prepareOrder(cmd *cobra.Command, options *jobOptions, order batch.
 		order.Jobs = func() ([]api.Job, error) { return c.agent.Jobs(cmd.Context(), true) }
 	}
 	job, err := batch.Prepare(order, from)
-	if _, fromAgent := errors.AsType[*api.Error](err); fromAgent {
-		return job, err
-	} else if err != nil {
-		return job, usageError{err}
+	if err != nil {
+		return job, asBadInput(err, "")
 	}
 	options.dryRun, options.wait = options.dryRun || job.Verify, job.Wait
 	if job.Obstacle != nil && !options.dryRun {
-		return job, badInputf("cannot submit the job: %w", job.Obstacle)
+		return job, asBadInput(job.Obstacle, "cannot submit the job: ")
 	}
 	for _, note := range job.Notes() {
 		c.tell("%s", note)
@@ -162,6 +168,14 @@ func (c *cli) prepareOrder(cmd *cobra.Command, options *jobOptions, order batch.
 		c.tell("warning: from here the job would be refused: %v", job.Obstacle)
 	}
 	return job, nil
+}
+
+// asBadInput leaves an error of the agent's as it is.
+func asBadInput(err error, preface string) error {
+	if _, fromAgent := errors.AsType[*api.Error](err); fromAgent {
+		return err
+	}
+	return badInputf("%s%w", preface, err)
 }
 
 func (c *cli) warnOfLateOption(cmd *cobra.Command, args []string) {

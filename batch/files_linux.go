@@ -11,11 +11,28 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"lull/model"
+	"lull/api"
 )
 
-// The functions here check what only the submitter's own rights can tell. They give real paths,
-// since a pod may not see the links to them, and with an error the path as it was written.
+// ResolveHere checks what only the submitter's own rights can tell, which the calling thread must have.
+// It gives a real path, since a pod may not see the links to it, and with an obstacle the path as it was written.
+func ResolveHere(q api.PathQuestion) (answer api.PathAnswer) {
+	var err error
+	switch q.Use {
+	case api.AsDirectory:
+		answer.Path, err = resolveDir(q.Path)
+	case api.AsInput:
+		answer.Path, err = resolveInput(q.Path)
+	case api.AsOutput:
+		answer.Path, err = resolveOutput(q.Path, q.WorkDir)
+	case api.AsProgram:
+		answer.Path, err = q.Path, checkProgram(q.Path, q.WorkDir)
+	}
+	if err != nil {
+		answer.Obstacle = err.Error()
+	}
+	return answer
+}
 
 func resolveDir(dir string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(dir + "/.")
@@ -26,9 +43,6 @@ func resolveDir(dir string) (string, error) {
 }
 
 func resolveInput(path string) (string, error) {
-	if path == "" || path == os.DevNull {
-		return "", nil
-	}
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved, nil
 	}
@@ -78,25 +92,31 @@ func checkOutputFile(path string) error {
 		return fmt.Errorf("the output file %s cannot be used (%w); name another", path, Cause(err))
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("the output file %s is not a regular file; name a file, or /dev/null", path)
-	case unix.Access(path, unix.W_OK) != nil:
+	case access(path, unix.W_OK) != nil:
 		return fmt.Errorf("you cannot write to the output file %s; name another", path)
 	}
 	return nil
 }
 
 func checkWritable(dir string) error {
-	if err := unix.Access(dir, unix.W_OK|unix.X_OK); err != nil {
+	if err := access(dir, unix.W_OK|unix.X_OK); err != nil {
 		return fmt.Errorf("you cannot write the job's output in %s (%w); work in a directory of your own, or give --output a file in one", dir, err)
 	}
 	return nil
 }
 
-func checkCommand(name string) error {
-	_, err := exec.LookPath(name)
-	switch {
+// access goes by the thread's rights to files. Plain access(2) would go by the agent's own.
+func access(path string, mode uint32) error {
+	return unix.Faccessat(unix.AT_FDCWD, path, mode, unix.AT_EACCESS)
+}
+
+func checkProgram(name, dir string) error {
+	path := name
+	if strings.Contains(name, "/") {
+		path = under(dir, name)
+	}
+	switch _, err := exec.LookPath(path); {
 	case err == nil || errors.Is(err, exec.ErrDot):
-		return nil
-	case name == "srun" || name == "pbsdsh" || name == "blaunch" || name == model.WorkerPath: // Every pod has these.
 		return nil
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf(`you may not execute %s; run "chmod +x" on it, or leave out "--" if it is a script`, name)
@@ -106,43 +126,4 @@ func checkCommand(name string) error {
 		return fmt.Errorf(`%q is not on your PATH; give the command as separate words, or a shell line after "-- sh -c"`, name)
 	}
 	return fmt.Errorf("%s is not on your PATH; install it, or write ./%[1]s for a program in this directory", name)
-}
-
-// readFile reads a script. asCommand is what comes before a program on this command line.
-func readFile(path, asCommand string) (Script, error) {
-	file, err := os.Open(path)
-	var script Script
-	if err == nil {
-		defer file.Close()
-		script, err = Read(file)
-	}
-	if err != nil {
-		return script, fmt.Errorf("cannot read the script %s: %w", path, explainScript(path, asCommand, err))
-	}
-	return script, nil
-}
-
-// explainScript adds the remedy to an error that lacks one.
-func explainScript(path, asCommand string, err error) error {
-	if errors.Is(err, ErrBinary) {
-		if !strings.Contains(path, "/") {
-			path = "./" + path
-		}
-		return fmt.Errorf(`%w; run a program with "%s %s"`, err, asCommand, path)
-	}
-	if _, ok := errors.AsType[*fs.PathError](err); !ok {
-		return err
-	}
-	if _, lookErr := exec.LookPath(path); lookErr == nil {
-		return fmt.Errorf(`%w; run a command with "%s %s"`, Cause(err), asCommand, path)
-	}
-	return fmt.Errorf("%w; give the path of a file that you can read", Cause(err))
-}
-
-// Cause strips the system call and the path from an error, for a message that names them better.
-func Cause(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }

@@ -1,0 +1,37 @@
+package agent
+
+import (
+	"context"
+	"net/http"
+
+	"lull/api"
+	"lull/batch"
+	"lull/migrate/pod"
+	"lull/model"
+)
+
+// homes does for a caller who is elsewhere what "lull submit" does for one who is here.
+type homes struct{}
+
+func (homes) Resolve(ctx context.Context, owner model.Owner, question api.PathQuestion) (api.PathAnswer, error) {
+	answer, err := pod.Bounded(ctx, func() (answer api.PathAnswer, err error) {
+		err = pod.AsOwner(owner, func() error {
+			answer = batch.ResolveHere(question)
+			return nil
+		})
+		return answer, err
+	})
+	if err != nil {
+		return answer, &api.Error{Status: http.StatusServiceUnavailable, Message: "cannot look at your files: " + err.Error() + "; try again, and tell an admin if this lasts"}
+	}
+	return answer, nil
+}
+
+func (h homes) Expand(ctx context.Context, owner model.Owner, account api.Account, plain api.Submission, farm bool, jobs func() ([]api.Job, error)) (api.Submission, []string, error) {
+	job, err := batch.Expand(plain, farm, account, func(q api.PathQuestion) (api.PathAnswer, error) { return h.Resolve(ctx, owner, q) }, jobs)
+	if len(job.Ignored) > 0 {
+		notes := job.Notes()
+		job.Warnings = append(job.Warnings, notes[len(notes)-1])
+	}
+	return job.Submission, job.Warnings, err
+}
