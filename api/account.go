@@ -5,6 +5,9 @@ import (
 	"net/http"
 )
 
+// DevNull is the cluster's, whatever this machine calls its own.
+const DevNull = "/dev/null"
+
 // An Account is the caller as the cluster knows them.
 type Account struct {
 	User  string `json:"user"`

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"lull/api"
 	"lull/model"
 )
 
@@ -296,7 +297,7 @@ func settleGridEngine(d *draft) error {
 		p.error, p.errorNamed = "", false
 	}
 	d.exportOrigin("SGE_O_", d.from.Dir, "HOME", "LOGNAME", "PATH", "MAIL", "SHELL", "TZ")
-	d.exports.values["SGE_CWD_PATH"], d.exports.values["SGE_STDIN_PATH"] = path.Clean(start), path.Clean(cmp.Or(p.input, devNull))
+	d.exports.values["SGE_CWD_PATH"], d.exports.values["SGE_STDIN_PATH"] = path.Clean(start), path.Clean(cmp.Or(p.input, api.DevNull))
 	d.exportRangeEnd("SGE_TASK_LAST")
 	d.settleTaskLimit()
 	d.settleSlots()

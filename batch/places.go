@@ -11,9 +11,6 @@ import (
 	"lull/model"
 )
 
-// devNull is the cluster's, whatever this machine calls its own.
-const devNull = "/dev/null"
-
 // Marks stand in a file's name for numbers that are not known yet. No real name has a NUL.
 const (
 	mark      = "\x00"
@@ -160,7 +157,7 @@ func (d *draft) settlePlaces() error {
 			d.Launch.StartDir = ""
 		}
 	}
-	if p.input != "" && p.input != devNull {
+	if p.input != "" && p.input != api.DevNull {
 		d.Launch.Input, errs[2] = d.resolve(api.AsInput, p.input)
 	}
 	d.Output, errs[3] = d.resolve(api.AsOutput, p.output)
@@ -172,7 +169,7 @@ func (d *draft) settlePlaces() error {
 	d.Numbered = strings.Contains(d.Output+d.ErrorOutput, mark)
 	for _, file := range []*string{&d.Output, &d.ErrorOutput} {
 		// Each task would otherwise empty the file of the others.
-		if d.isSeries() && *file != "" && *file != devNull && !taskMark.MatchString(*file) {
+		if d.isSeries() && *file != "" && *file != api.DevNull && !taskMark.MatchString(*file) {
 			d.Append = true
 		}
 		if d.Numbered {

@@ -6,7 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"path"
 	"syscall"
 	"time"
 
@@ -41,10 +41,10 @@ type stream struct {
 
 // streams leaves out what goes to /dev/null.
 func (c *cli) streams(job api.Job, o *jobOutput) (streams []stream) {
-	if job.Output != os.DevNull {
+	if job.Output != api.DevNull {
 		streams = append(streams, stream{&o.out, c.stdout, job})
 	}
-	if job.ErrorOutput != "" && job.ErrorOutput != os.DevNull && job.ErrorOutput != job.Output {
+	if job.ErrorOutput != "" && job.ErrorOutput != api.DevNull && job.ErrorOutput != job.Output {
 		job.Output = job.ErrorOutput
 		streams = append(streams, stream{&o.errs, c.stderr, job})
 	}
@@ -93,7 +93,8 @@ func (r *outputReader) skipOlder(path string) {
 // copyNew writes what a started job has added since the last call.
 func (r *outputReader) copyNew(w io.Writer, job api.Job) error {
 	// An NFS client looks for news of a file, or of a new name in a directory, only on opening it.
-	if dir, err := os.OpenFile(filepath.Dir(job.Output), os.O_RDONLY|syscall.O_DIRECTORY, 0); err == nil {
+	// The final dot demands a directory, since a pipe in its place would block.
+	if dir, err := os.Open(path.Dir(job.Output) + "/."); err == nil {
 		_ = dir.Close()
 	}
 	file, err := os.OpenFile(job.Output, os.O_RDONLY|syscall.O_NONBLOCK, 0)
