@@ -136,7 +136,7 @@ linters:
         compat:
           list-mode: lax
           files: ["${base-path}/cmd/lull-compat/**", "${base-path}/drmaa/**", "!$test"]
-          allow: [lull/model, lull/api, lull/batch]
+          allow: [lull/model, lull/api, lull/batch, lull/drmaa]
           deny: *other-packages
         lab:
           list-mode: lax
