@@ -32,7 +32,7 @@ func (t Template) Prepare(from Submitter, jobs JobList) (Job, error) {
 
 func (t Template) settle(d *draft) error {
 	file := func(path, suffix string) string {
-		return inDirectory(under(d.from.Dir, path), "lull-"+jobMark+suffix)
+		return d.inDirectory(under(d.from.Dir, path), "lull-"+jobMark+suffix)
 	}
 	maps.Copy(d.exports.values, t.Env)
 	d.places.input = under(d.from.Dir, t.Input)
