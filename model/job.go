@@ -75,8 +75,9 @@ type Job struct {
 	Seated time.Time `json:"seated,omitzero"`
 	// Displaced is set from when the job is preempted until it has hosts again.
 	Displaced bool `json:"displaced,omitempty"`
-	// Retiring says why a farm's worker is to take no more tasks, if it is.
-	Retiring string `json:"retiring,omitempty"`
+	// Retiring says why a farm's worker is to take no more tasks, if it is. It is cleared if the cause goes.
+	Retiring      string    `json:"retiring,omitempty"`
+	RetiringSince time.Time `json:"retiring_since,omitzero"`
 	// Unsavable is set once preempting the job has failed.
 	Unsavable bool `json:"unsavable,omitempty"`
 

@@ -83,6 +83,8 @@ func (j Job) Reason() string {
 		return fmt.Sprintf(`%s; "lull release %d" lets it go on`, j.Held, j.ID)
 	case j.KeptParked != "":
 		return fmt.Sprintf("%s; \"lull resume %d\" lets it go on", j.KeptParked, j.ID)
+	case j.Farm() != nil && j.Farm().Progress.Trouble != "" && j.Waiting == "":
+		return j.Farm().Progress.Trouble
 	case j.Waiting != "":
 		return j.Waiting
 	case len(j.After) > 1:

@@ -40,6 +40,8 @@ type Series struct {
 	// FalseStarts counts, by host, the workers that failed before they could take a task. It is replaced, never changed.
 	FalseStarts    map[string]int `json:"false_starts,omitempty"`
 	LastFalseStart time.Time      `json:"last_false_start,omitzero"`
+	// Clearing has the hosts that its workers must leave for their roles, and when the last one did. It is replaced too.
+	Clearing map[string]time.Time `json:"clearing,omitempty"`
 }
 
 const momentLayout = "2006-01-02 15:04:05 MST"

@@ -57,7 +57,7 @@ func (p *planning) share(e *Entry, d *desk, there room) room {
 		return there // the job ahead may be waiting for that part's host
 	case e.before.Preempting:
 		return there // or the job that left for it would borrow the room, and be preempted again
-	case e.isPreemptible() && (b.lendsFreely || b.lends && (len(e.Parts) > 0 && !e.Displaced || b.at == unknown && e.Left < unknown)):
+	case e.isPreemptible() && (e.crew == nil || b.crew == nil) && (b.lendsFreely || b.lends && (len(e.Parts) > 0 && !e.Displaced || b.at == unknown && e.Left < unknown)):
 		return there
 	case b.at == unknown:
 		return room{}
@@ -125,9 +125,12 @@ func (p *planning) book(e *Entry, find search) (behind bool) {
 		}
 	}
 	for _, d := range kept {
+		if e.crew != nil && !d.isWorthKeepingFor(e) {
+			continue
+		}
 		if behind = behind || d.booking != nil; d.booking == nil {
 			// Were it to lose its place now, the cores that stand idle for it would have done so in vain.
-			if d.booking = b; d.free.cores > 0 {
+			if d.booking, e.keepsHosts = b, true; d.free.cores > 0 {
 				p.takeTurn(e)
 			}
 		}
@@ -140,6 +143,18 @@ func (p *planning) book(e *Entry, find search) (behind bool) {
 		p.expected = b.at
 	}
 	return behind
+}
+
+// isWorthKeepingFor reports whether a worker would get in once the jobs there have ended. Other workers
+// never do, and a farm always has one that waits, so any other booking would shut later jobs out for good.
+func (d *desk) isWorthKeepingFor(worker *Entry) bool {
+	there := d.free
+	for i := range d.tenants {
+		if t := &d.tenants[i]; t.crew == nil {
+			there = there.plus(t.room)
+		}
+	}
+	return d.free.cores > 0 && d.holds(there, &worker.Request) > 0
 }
 
 // usable lists the hosts that could take a part that the job lacks, if it were not for other jobs.
@@ -178,7 +193,7 @@ func (p *planning) usable(e *Entry) (usable []*desk) {
 
 // awaitPeople lets other jobs go first, though not those that would spoil the job's turn once more.
 func (p *planning) awaitPeople(e *Entry) {
-	if !e.User.awaitsPeople && p.bookings == 0 {
+	if !e.User.awaitsPeople && p.bookings == 0 && e.crew == nil {
 		p.awaitingPeople, e.User.awaitsPeople = append(p.awaitingPeople, e), true
 	}
 	if !e.Turn.IsZero() && p.since(e.Thwarted) < grudge {

@@ -32,13 +32,16 @@ type Entry struct {
 	age         [2]model.JobID
 	rank, cores int
 	passedAny   bool
-	// lacksHosts is set on a job that is to be served.
-	lacksHosts bool
-	tier       int
-	tasksDue   int
-	neighbours []member
+	// lacksHosts is set on a job that is to be served, and keepsHosts once some are booked for it.
+	lacksHosts, keepsHosts bool
+	tier                   int
+	tasksDue               int
+	neighbours             []member
 	// crew is set on a farm and on its workers.
 	crew *crew
+	// retiring is why this plan has a worker retire, and yielded is set once its room is promised to another job.
+	retiring string
+	yielded  bool
 	// doom is its place among the jobs that may be preempted, from 1, while those are being chosen.
 	doom int
 }
@@ -57,6 +60,10 @@ type Standing struct {
 	// The rest is kept for a user alone.
 	account           *Standing
 	maxCores, maxJobs int
+	// yieldedCores and yieldedJobs are those of workers that are out of the counts above, but still run.
+	yieldedCores, yieldedJobs int
+	// dueCores is the size of their widest job that waits though its turn has come.
+	dueCores int
 	// limited says which limit holds back their jobs. The others are set as a job of theirs is passed over.
 	limited                     string
 	cannotPreempt, awaitsPeople bool

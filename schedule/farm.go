@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"lull/model"
@@ -22,26 +23,33 @@ type crew struct {
 	farm    *Entry
 	workers []*Entry
 	// avoided says, by host, why a new worker is not to go there.
-	avoided map[string]string
+	avoided       map[string]string
+	cannotPreempt bool
 }
 
 // muster gives each farm and its workers their crew.
 func (p *planning) muster(farms, workers []*Entry) {
 	for _, e := range farms {
 		e.crew = &crew{farm: e, avoided: map[string]string{}}
-		for _, host := range e.Farm().Progress.Avoid {
-			e.crew.avoided[host] = "has the slow tasks that are to be backed up"
-		}
-		for host, count := range e.Series.FalseStarts {
-			if count >= falseStartsToShun {
-				e.crew.avoided[host] = "could not start the farm's workers"
-			}
-		}
 		p.crews = append(p.crews, e.crew)
 	}
 	for _, e := range workers {
 		if farm := p.byID[e.Task.Series]; farm != nil && farm.crew != nil {
 			e.crew, farm.crew.workers = farm.crew, append(farm.crew.workers, e)
+		}
+	}
+	for _, e := range farms {
+		p.noteClearing(e)
+		for _, host := range e.Farm().Progress.Avoid {
+			e.crew.avoided[host] = "has the slow tasks that are to be backed up"
+		}
+		for host := range e.Series.Clearing {
+			e.crew.avoided[host] = waitsForRoles
+		}
+		for host, count := range e.Series.FalseStarts {
+			if count >= falseStartsToShun {
+				e.crew.avoided[host] = "could not start the farm's workers"
+			}
 		}
 	}
 }
@@ -75,6 +83,8 @@ func (p *planning) followFarm(e *Entry) {
 	case e.Started.IsZero() && len(e.Parts) > 0 && !e.hasPlacedPart() && p.isRefusedByAll(e):
 		refusals := e.Parts[0].Refusals
 		p.fail(e.edit(), "part 0 could not start: %s", refusals[len(refusals)-1].Reason)
+	default:
+		p.retireUnwelcome(e)
 	}
 }
 
@@ -106,15 +116,26 @@ func (p *planning) runFarm(e *Entry) (reason string) {
 		lifecycle.Settle(e.edit(), p.now)
 		return ""
 	}
-	keepers := e.Farm().Keepers
-	p.Wanted = append(p.Wanted, keepers.Names()...)
-	if may, _ := p.mayStart(e); !may || e.KeptParked != "" {
+	keepers := e.Farm().Keepers.Names()
+	if len(keepers) > 0 && !slices.ContainsFunc(keepers, func(host string) bool { return p.lab.find(host) != nil }) {
+		p.fail(e.edit(), "its journal was lost: %s left the cluster", strings.Join(keepers, " and "))
 		return ""
 	}
-	if writer := keepers.Writer.Name; writer != "" && p.lab.isDown(writer) {
-		return fmt.Sprintf("its journal is on %s, which is down; it goes on when that host is back, or one with a copy has taken over", writer)
+	p.Wanted = append(p.Wanted, keepers...)
+	if e.User.maxCores+e.User.maxJobs > 0 {
+		p.retireOverLimits(e.User, nil)
 	}
-	p.staff(e)
+	switch may, _ := p.mayStart(e); {
+	case !may || e.KeptParked != "":
+		return ""
+	case len(keepers) > 0 && !slices.ContainsFunc(keepers, func(host string) bool { return !p.lab.isDown(host) }):
+		return fmt.Sprintf("its journal is on %s, which is down; the farm goes on when such a host is back", strings.Join(keepers, " and on "))
+	case len(keepers) > 1 && p.lab.isDown(keepers[0]):
+		return fmt.Sprintf("%s, which writes its journal, is down; the farm goes on when %s has taken over", keepers[0], keepers[1])
+	}
+	if p.staff(e); e.Farm().Progress.Trouble != "" {
+		return ""
+	}
 	return e.crew.idleness()
 }
 

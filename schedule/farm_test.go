@@ -113,11 +113,16 @@ func TestAFarmsKeepersAreKeptAwakeAndWaitedFor(t *testing.T) {
 	r.job(farm).Farm().Keepers = model.Keepers{Writer: r.desk(3).Place(), Copy: r.desk(2).Place()}
 	r.set(model.HostDown, 3)
 	r.calm()
-	r.is(farm, model.JobQueued, "its journal is on desk3, which is down")
+	r.is(farm, model.JobQueued, "desk3, which writes its journal, is down")
+	r.set(model.HostAsleep, 2)
+	r.calm()
+	r.is(farm, model.JobQueued, "its journal is on desk3 and on desk2, which is down")
 	if want := []string{"desk2", "desk3"}; !slices.Equal(r.job(farm).Hosts(), want) || !slices.Equal(r.decision.Wanted, want) {
 		t.Errorf("the farm's hosts are %v, and %v are wanted", r.job(farm).Hosts(), r.decision.Wanted)
 	}
-	r.must(lifecycle.Cancel(r.job(farm), "ann", r.now))
+	r.Hosts = r.Hosts[:1]
+	r.calm()
+	r.is(farm, model.JobFailed, "its journal was lost: desk3 and desk2 left the cluster")
 	if hosts := r.job(farm).Hosts(); len(hosts) > 0 {
 		t.Errorf("a farm that is over has the hosts %v", hosts)
 	}

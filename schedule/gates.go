@@ -43,6 +43,9 @@ func (p *planning) mayStart(e *Entry) (may bool, reason string) {
 	if series := p.byID[e.Origin()]; series != e && series != nil && series.Held != "" {
 		reason = fmt.Sprintf(`job %d, of which it is a task, is %s; "lull release %[1]d" lets it start`, series.ID, series.Held)
 	}
+	if c := e.crew; c != nil && c.farm != e && c.pause() != "" {
+		reason = fmt.Sprintf("its farm, job %d, is %s", c.farm.ID, c.farm.Reason())
+	}
 	may = reason == "" && e.Held == "" && e.Begin.IsZero() && len(e.After) == 0 && e.Outcome == nil
 	if !may && !e.Turn.IsZero() {
 		e.edit().Turn = time.Time{}

@@ -28,9 +28,12 @@ func (e *Entry) canGiveWay() bool {
 // isLeaving reports whether the job has been preempted, and still has room somewhere.
 func (e *Entry) isLeaving() bool { return e.Displaced && lifecycle.AnyLive(e.Job) }
 
+// isGoing reports whether the job no longer counts as its owner's, since it is to give way.
+func (e *Entry) isGoing() bool { return e.yielded || e.isDisplaced() }
+
 // owesWayTo reports whether the job has hosts only for as long as the other cannot use them.
 func (e *Entry) owesWayTo(other *Entry) bool {
-	return e.passedAny && slices.Contains(e.Overtook, other.ID) && e.canGiveWay() && !outranks(e, other)
+	return e.passedAny && slices.Contains(e.Overtook, other.ID) && e.canGiveWay() && !outranks(e, other) && (e.crew == nil || other.crew == nil)
 }
 
 func outranks(a, b *Entry) bool {
@@ -77,14 +80,20 @@ func (p *planning) preempt(e *Entry, find search) string {
 	}
 	count := 1 + sort.Search(len(doomed)-1, func(i int) bool { return find(without(i+1)) != nil })
 	seats := find(without(count))
+	reason := "it starts when a farm's workers have ended their tasks"
 	for _, s := range seats {
 		p.clear(s, e, count)
+		if slices.ContainsFunc(s.tenants, func(t tenant) bool { return t.doom > 0 && t.isDisplaced() }) {
+			reason = "other jobs are being moved or parked to make room for it"
+		}
 	}
 	p.promise(e, seats)
 	p.takeTurn(e)
 	p.overtake(e.edit())
+	// Or a farm's next worker would take back at once what the farm has given.
+	e.Overtook = slices.DeleteFunc(e.Overtook, func(id model.JobID) bool { return p.byID[id].crew != nil })
 	e.Preempting = true
-	return "other jobs are being moved or parked to make room for it"
+	return reason
 }
 
 // doom lists and numbers the jobs that would give way to one, those that should do so first.
@@ -93,18 +102,21 @@ func (p *planning) doom(e *Entry) (doomed []*Entry) {
 	victims := p.possibleVictims()
 	p.spend(3 * len(victims))
 	var counted []*Entry
-	for _, yields := range []func(*Entry) bool{
-		func(v *Entry) bool { return v.isDisplaced() && !outranks(v, e) },
-		func(v *Entry) bool { return !v.isDisplaced() && v.owesWayTo(e) },
-		func(v *Entry) bool { return !v.isDisplaced() && p.mustYield(v, e) },
-	} {
+	for _, yields := range slices.Concat(
+		[]func(*Entry) bool{func(v *Entry) bool { return v.isGoing() && !outranks(v, e) }},
+		p.retirements(e),
+		[]func(*Entry) bool{
+			func(v *Entry) bool { return !v.isGoing() && v.owesWayTo(e) },
+			func(v *Entry) bool { return !v.isGoing() && p.mustYield(v, e) },
+		},
+	) {
 		for _, v := range victims {
 			if v.doom > 0 || v.Entry == e || !yields(v.Entry) || !slices.ContainsFunc(v.desks, func(d *desk) bool { return d.open && suits[d.index] }) {
 				continue
 			}
 			doomed = append(doomed, v.Entry)
 			// The policy must see what the owner would be left with.
-			if v.doom = len(doomed); !v.isDisplaced() {
+			if v.doom = len(doomed); !v.isGoing() {
 				counted = append(counted, v.Entry)
 				v.count(-1)
 			}
@@ -128,7 +140,7 @@ func (p *planning) possibleVictims() []victim {
 	}
 	p.victims = []victim{}
 	for _, e := range p.entries {
-		if !e.canGiveWay() && !e.isLeaving() {
+		if !e.canGiveWay() && !e.isLeaving() && !e.isWorking() {
 			continue
 		}
 		v := victim{Entry: e}
@@ -160,6 +172,10 @@ func (p *planning) clear(s seat, e *Entry, count int) {
 		}
 		s.vacating = s.vacating.plus(t.room)
 		s.free, t.room = s.free.plus(t.room), room{}
+		if t.yielded || t.isWorking() && !p.isOutOfTime(t.Entry, e) {
+			t.retireFor(e)
+			continue
+		}
 		job := t.edit()
 		if !job.Displaced {
 			t.count(-1)

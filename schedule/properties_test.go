@@ -25,13 +25,15 @@ type department struct {
 	stubborn model.EvictionKind
 	// work is how long each job has to run.
 	work map[model.JobID]time.Duration
+	// farming is set where some of the jobs are farms.
+	farming bool
 }
 
 func pick[T any](random *rand.Rand, among ...T) T { return among[random.IntN(len(among))] }
 
 func newDepartment(t *testing.T, seed int) *department {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
-	d := &department{room: newRoom(t), random: random, work: map[model.JobID]time.Duration{}}
+	d := &department{room: newRoom(t), random: random, work: map[model.JobID]time.Duration{}, farming: seed%3 == 2}
 	for number := range 2 + random.IntN(5) {
 		host := desk(number+1, pick(random, 1, 2, 4))
 		host.Offer.MemBytes, host.Facts.Speed = pick[int64](random, 4, 8)*gib, pick(random, 50, 90, 100)
@@ -85,8 +87,11 @@ func (d *department) step() {
 			d.set(pick(d.random, model.HostFree, model.HostInUse), i+1)
 		}
 	}
-	for range 8 - min(len(slices.DeleteFunc(d.snapshot().Jobs, model.Job.AllRunning)), 8) {
+	for range 8 - min(len(slices.DeleteFunc(d.snapshot().Jobs, func(job model.Job) bool { return job.AllRunning() || job.IsWorker() })), 8) {
 		d.arrival()
+	}
+	if d.farming {
+		d.sowFarms()
 	}
 	// However many wide jobs wait, there are always narrow ones to take each core that comes free.
 	known := len(d.Jobs)
@@ -98,9 +103,9 @@ func (d *department) step() {
 		decision := schedule.Plan(d.snapshot(), d.now)
 		d.apply(decision)
 		d.check(decision)
-		if !d.obey() && len(decision.Changes) == 0 {
+		if !d.obey() && len(decision.Changes) == 0 && !d.endShortTasks() {
 			break
-		} else if rounds > 30 {
+		} else if rounds > 60 {
 			d.Fatalf("at %s the lab never comes to rest: %+v", d.now, decision.Changes)
 		}
 	}
@@ -111,11 +116,42 @@ func (d *department) step() {
 	}
 	d.pass(length)
 	for i := range d.Jobs {
-		if job := &d.Jobs[i]; job.AllRunning() && job.RunTime(d.now) >= d.work[job.ID] {
+		if job := &d.Jobs[i]; job.AllRunning() && job.IsWorker() {
+			d.labour(job, length)
+		} else if job.AllRunning() && job.RunTime(d.now) >= d.work[job.ID] {
 			lifecycle.End(job, lifecycle.Exit(0), d.now)
 		}
 	}
 	d.obey()
+}
+
+// sowFarms keeps two farms going. Those with odd ids have tasks of half an hour, and the others of no length.
+func (d *department) sowFarms() {
+	for range 2 - len(slices.DeleteFunc(d.snapshot().Jobs, func(job model.Job) bool { return job.Farm() == nil })) {
+		farm := d.job(d.submitFarm(pick(d.random, "ann", "bob", "eve"), pick(d.random, 2, 100)))
+		farm.Request.MemPerRank, farm.Request.OnEvict.Kind = gib, pick(d.random, model.EvictMigrate, d.stubborn)
+		farm.Farm().Progress.Avoid, d.work[farm.ID] = pick(d.random, nil, nil, []string{"desk1"}), pick(d.random, time.Hour, 12*time.Hour)
+	}
+}
+
+// endShortTasks stops the workers that retire at once. If farms took turns, the lab would never come to rest.
+func (d *department) endShortTasks() (ended bool) {
+	for _, job := range d.Jobs {
+		if job.Retiring != "" && job.AllRunning() && job.Origin()%2 == 0 {
+			d.exit(int(job.ID), 0)
+			ended = true
+		}
+	}
+	return ended
+}
+
+// labour is a worker's step, and its writer's.
+func (d *department) labour(worker *model.Job, length time.Duration) {
+	if d.work[worker.Origin()] -= length; d.work[worker.Origin()] <= 0 {
+		lifecycle.End(d.job(int(worker.Origin())), lifecycle.Exit(0), d.now)
+	} else if worker.Retiring != "" && worker.RunTime(d.now)%(3*length) == 0 {
+		d.exit(int(worker.ID), 0)
+	}
 }
 
 // check works out afresh what each host holds, and looks at each new offer.
@@ -170,6 +206,8 @@ func (d *department) broken(change schedule.Change) string {
 		switch offers++; {
 		case !host.TakesJobs() || d.isReserved(host.Name) || job.OnlyHost != "" && job.OnlyHost != host.Name:
 			return "into " + host.Name
+		case job.IsWorker() && job.Started.IsZero() && slices.Contains(d.progress(int(job.Origin())).Avoid, host.Name):
+			return "into a host to avoid"
 		case !meets(host, r.Needs):
 			return "its needs"
 		case r.PerHost > 0 && part.Ranks > r.PerHost:
@@ -193,7 +231,7 @@ func (d *department) broken(change schedule.Change) string {
 func TestNoPlanOvercommitsAHostBreaksARequirementOrStarvesAJob(t *testing.T) {
 	// Some 16 jobs of up to 2 hours are in the lab at a time, and a wide one may run only at night.
 	const firstDay, longestWait = 24 * time.Hour, 4 * 24 * time.Hour
-	preempted, overtook := 0, 0
+	preempted, overtook, retired := 0, 0, 0
 	for seed := range *departments {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			d := newDepartment(t, seed)
@@ -204,6 +242,9 @@ func TestNoPlanOvercommitsAHostBreaksARequirementOrStarvesAJob(t *testing.T) {
 				}
 			}
 			for _, job := range d.Jobs {
+				if job.IsWorker() && job.State() == model.JobDone {
+					retired++
+				}
 				overtook += min(len(job.Overtook), 1)
 				if slices.ContainsFunc(job.History, func(e model.Event) bool { return strings.HasPrefix(e.Text, "preempted") }) {
 					preempted++
@@ -211,7 +252,7 @@ func TestNoPlanOvercommitsAHostBreaksARequirementOrStarvesAJob(t *testing.T) {
 			}
 		})
 	}
-	if t.Logf("%d jobs were preempted, and %d overtook one", preempted, overtook); preempted == 0 || overtook == 0 {
+	if t.Logf("%d jobs were preempted, %d overtook one, and %d workers retired", preempted, overtook, retired); min(preempted, overtook, retired) == 0 {
 		t.Error("the departments are too idle to show anything")
 	}
 }

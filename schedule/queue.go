@@ -53,13 +53,14 @@ type claim struct {
 	user            *Standing
 	priority        int
 	favoured, saves bool
+	crew            *crew
 }
 
 func shapeOf(e *Entry) shape {
 	r := &e.Request
 	s := shape{
 		classKey{needs: r.Needs, same: r.Same, level: r.CPULevel, onlyHost: e.OnlyHost, choosy: e.choosyCrew()}, r.Ranks, r.Threads, r.Hosts, r.PerHost, r.MemPerRank, "",
-		claim{e.User, r.Priority, e.Favoured, r.OnEvict.Saves()},
+		claim{e.User, r.Priority, e.Favoured, r.OnEvict.Saves(), e.crew},
 	}
 	if len(r.Groups) > 0 {
 		s.groups = fmt.Sprint(r.Groups)
@@ -80,7 +81,13 @@ func (p *planning) serve(e *Entry) {
 		p.parkAfterGrace(e.Job)
 	}
 	if e.wait(reason); !placed && !e.Turn.IsZero() {
-		p.atFront = append(p.atFront, e.ID)
+		// Any other worker would do as well as this one, so only cores that were kept for it are owed to it.
+		if e.crew == nil || e.keepsHosts {
+			p.atFront = append(p.atFront, e.ID)
+		}
+		if !e.Stalled && !e.Preempting {
+			e.User.dueCores = max(e.User.dueCores, e.cores)
+		}
 	}
 }
 
@@ -88,16 +95,25 @@ func (p *planning) serve(e *Entry) {
 // it, or it might never have its turn.
 func (p *planning) limit(e *Entry) string {
 	user, cores := e.User, e.cores
+	allCores, allJobs := user.Cores+user.yieldedCores+cores, user.Jobs+user.yieldedJobs+1
+	if e.crew != nil && user.dueCores > 0 {
+		// Or a worker would start only to retire for that job.
+		allCores, allJobs = allCores+user.dueCores, allJobs+1
+	}
 	switch {
 	case user.maxCores == 0 && user.maxJobs == 0 || e.hasPlacedPart() && !e.Displaced:
 		return ""
 	case user.maxCores > 0 && cores > user.maxCores:
 		return fmt.Sprintf("it needs %d cores, and max_cores allows %s %d; an admin can raise that", cores, user.Name, user.maxCores)
 	case user.limited != "":
-	case user.maxCores > 0 && user.Cores+cores > user.maxCores:
+		return user.limited
+	case user.maxCores > 0 && allCores > user.maxCores:
 		user.limited = fmt.Sprintf("%s may have %s in use at once, by max_cores; the job waits for their others to end", user.Name, model.Count(user.maxCores, "core"))
-	case user.maxJobs > 0 && user.Jobs >= user.maxJobs:
+	case user.maxJobs > 0 && allJobs > user.maxJobs:
 		user.limited = fmt.Sprintf("%s may have %s running at once, by max_jobs; the job waits for their others to end", user.Name, model.Count(user.maxJobs, "job"))
+	}
+	if user.limited != "" && !e.Stalled {
+		p.retireOverLimits(user, e)
 	}
 	return user.limited
 }
@@ -153,7 +169,15 @@ func (p *planning) mayTry(e *Entry) bool {
 }
 
 // mayPreempt spares the search for an owner whose earlier job has found no one to give way.
-func (e *Entry) mayPreempt() bool { return !e.User.cannotPreempt || !e.Turn.IsZero() || e.rank > 0 }
+func (e *Entry) mayPreempt() bool { return !*e.cannotPreempt() || !e.Turn.IsZero() || e.rank > 0 }
+
+// cannotPreempt is kept apart for a farm, whose workers have less of a claim than their owner's other jobs.
+func (e *Entry) cannotPreempt() *bool {
+	if e.crew != nil {
+		return &e.crew.cannotPreempt
+	}
+	return &e.User.cannotPreempt
+}
 
 // makeWay preempts for a job that cannot start, and gives a reason if it did. Otherwise it keeps
 // hosts for the job, and says whether other jobs are ahead of it for those.
@@ -167,7 +191,7 @@ func (p *planning) makeWay(e *Entry) (reason string, behind bool) {
 		if reason := p.preempt(e, find); reason != "" {
 			return reason, false
 		}
-		e.User.cannotPreempt = true
+		*e.cannotPreempt() = true
 	}
 	if p.bookings >= mostBookings && !p.foreseeing() {
 		return "", true

@@ -78,7 +78,7 @@ func (p *planning) holdMore(r *model.Reservation) {
 	})
 	clearIn := func(d *desk) (longest time.Duration) {
 		for _, t := range d.tenants {
-			if r.LetFinish || !t.isPreemptible() {
+			if (r.LetFinish || !t.isPreemptible()) && t.crew == nil {
 				longest = max(longest, t.until)
 			}
 		}

@@ -103,6 +103,7 @@ func (p *planning) run() {
 			return
 		}
 	}
+	p.recordRetirements()
 	for _, e := range p.entries {
 		if len(e.Parts) > 0 && e.edited() {
 			p.arrangeCopies(e.Job)

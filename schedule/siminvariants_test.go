@@ -78,6 +78,7 @@ func (w *world) checkChange(before, job model.Job) {
 	w.note("a fenced host", strings.Contains(job.Restarting, "lease"))
 	w.checkRestart(before, job)
 	w.checkOusting(before, job)
+	w.checkFarm(before, job)
 	if before.Checkpointing && job.Setbacks == 0 && len(job.Checkpoints) > 0 && job.Parts[0].Image != nil && job.Parts[0].Image.Files != "" {
 		w.checkpointed[job.ID] = true
 		for i, image := range job.Checkpoints[len(job.Checkpoints)-1].Images {
@@ -131,7 +132,7 @@ func (w *world) checkSignals(job model.Job) {
 // checkEnd holds once the faults have stopped and the lab has come to rest.
 func (w *world) checkEnd() {
 	for _, job := range w.jobs {
-		if w.missing[job.ID] || w.cancelled[job.ID] {
+		if w.missing[job.ID] || w.cancelled[job.ID] || job.Farm() != nil || job.IsWorker() && job.State() == model.JobCancelled {
 			continue
 		}
 		if job.State() == model.JobDone {

@@ -64,6 +64,7 @@ type world struct {
 	pending, nextTick []func()
 	stormy, crowded   bool
 	unsavable         partID
+	submitted         int
 
 	// What really happened, whatever the records say.
 	thaws map[run]int
@@ -109,6 +110,7 @@ func TestEveryJobSurvivesAStormOfFaults(t *testing.T) {
 	for _, what := range []string{
 		"a move", "a copy", "a fenced host", "a rerun", "a rewind", "a recovered job", "a job that failed",
 		"a suspension", "a grace", "a restart by eviction", "a signal", "a preemption", "a part ousted by a reservation",
+		"a worker that retires", "a worker that moves", "a farm that ended on a host that is down",
 	} {
 		if seen[what] < *histories/300 {
 			t.Errorf("only %d histories had %s", seen[what], what)
@@ -151,6 +153,9 @@ func (w *world) live() {
 	if w.chance(3) {
 		w.crowd()
 	}
+	if w.seed%4 == 0 {
+		w.submitFarm()
+	}
 	w.submit()
 	for range 200 + w.random.IntN(1200) {
 		w.storm()
@@ -166,9 +171,9 @@ func (w *world) storm() {
 		w.disturb(w.hosts[w.random.IntN(len(w.hosts))])
 	case roll < 18:
 		w.order(w.hosts[w.random.IntN(len(w.hosts))].name)
-	case roll < 19 && len(w.jobs) < mostJobs:
+	case roll < 19 && w.submitted < mostJobs:
 		w.submit()
-	case roll < 22 && w.crowded && len(w.jobs) < 2*mostJobs:
+	case roll < 22 && w.crowded && w.submitted < 2*mostJobs:
 		w.submit()
 	case roll == 22 && w.crowded:
 		w.reserve()
@@ -316,6 +321,7 @@ func (w *world) settle() {
 }
 
 func (w *world) submit() {
+	w.submitted++
 	request := model.Request{Ranks: 1 + w.random.IntN(5), Threads: 1, Rerun: w.chance(3)}
 	if w.chance(2) {
 		request.CheckpointEvery = time.Duration(5+w.random.IntN(25)) * time.Second
@@ -376,9 +382,11 @@ func (w *world) unended() []model.Job {
 
 // plan reports whether it changed anything. In a storm the planner may be deposed halfway.
 func (w *world) plan() bool {
+	w.write()
 	s := schedule.Snapshot{Jobs: w.unended(), ParkAfter: parkAfter, ShortStay: shortStay, Lease: lease, Reservations: w.reservations, Usage: w.usage}
 	s.Hosts = slices.DeleteFunc(slices.Clone(w.records), func(record model.Host) bool { return w.host(record.Name).removed })
 	s.SilentFor = w.stopwatch.Read(s.Jobs, w.steady)
+	s.Ended = w.ended(s.Jobs)
 	decision := schedule.Plan(s, w.planner.wallClock())
 	if w.drawing = decision.Drawing; len(decision.Reservations)+len(decision.Spent) > 0 {
 		w.reservations = decision.Reservations // there is one at most
@@ -388,6 +396,9 @@ func (w *world) plan() bool {
 			break
 		}
 		w.log("planned job %d: %s: %s", change.After.ID, change.After.State(), lazily(func() any { return change.After.Reason() }))
+		if change.Tasks > 0 {
+			w.jobs = append(w.jobs, change.After.MakeTasks(change.Tasks, model.JobID(len(w.jobs)+1), w.planner.wallClock())...)
+		}
 		w.update(change.After.ID, func(job *model.Job) { *job = change.After })
 	}
 	// The real planner plans again on seeing its own commits.

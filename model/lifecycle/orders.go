@@ -26,9 +26,12 @@ func Cancel(job *model.Job, by string, now time.Time) error {
 	return nil
 }
 
-// Park has every part saved, and keeps the job so until Resume.
+// Park has every part saved, and keeps the job so until Resume. A farm then starts no worker.
 func Park(job *model.Job, by string, now time.Time) error {
-	if err := cmp.Or(checkUnended(job, "park"), checkSingle(job, "park")); err != nil {
+	if err := checkUnended(job, "park"); err != nil {
+		return err
+	}
+	if err := checkSingle(job, "park"); err != nil && job.Farm() == nil {
 		return err
 	}
 	if job.Started.IsZero() {
