@@ -175,7 +175,7 @@ func (p *planning) callRoll(e *Entry) {
 		return over
 	})
 	for _, worker := range ended {
-		if e.Started.IsZero() {
+		if e.Moves += worker.Moves; e.Started.IsZero() {
 			e.Started = worker.Started
 		}
 		p.noteFalseStart(e, worker)

@@ -105,6 +105,13 @@ func TestAFarmWaitsAsOtherJobsDoAndSaysWhy(t *testing.T) {
 	if why := schedule.Explain(r.snapshot(), 1, r.now); why.Position != 1 || !strings.Contains(why.Reason, "in use") {
 		t.Errorf("the explanation is %+v", why)
 	}
+	r.Hosts = append(r.Hosts, *r.desk(1))
+	r.desk(2).Name, r.desk(2).State = "desk2", model.HostFree
+	r.calm()
+	r.exit(2, 0)
+	if r.calm(); r.job(farm).Moves != 1 {
+		t.Errorf("the farm has made %d moves", r.job(farm).Moves)
+	}
 }
 
 func TestAFarmsKeepersAreKeptAwakeAndWaitedFor(t *testing.T) {

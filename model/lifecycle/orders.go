@@ -34,7 +34,9 @@ func Park(job *model.Job, by string, now time.Time) error {
 	if err := checkSingle(job, "park"); err != nil && job.Farm() == nil {
 		return err
 	}
-	if job.Started.IsZero() {
+	if job.Started.IsZero() && job.IsWorker() && len(job.Parts) > 0 {
+		withdrawOffers(job)
+	} else if job.Started.IsZero() {
 		return fmt.Errorf("cannot park job %d: it has not started; wait until it runs, or cancel it", job.ID)
 	}
 	if job.KeptParked == "" {
