@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -39,6 +40,7 @@ type route struct {
 func (s *server) routes() []route {
 	return []route{
 		{"GET /v1/status", anyoneAnywhere, api.StatusTime, s.status},
+		{"GET /v1/openapi.yaml", anyoneAnywhere, api.StatusTime, describeRoutes},
 		{"POST /v1/doctor", anyoneAnywhere, api.DoctorTime, s.doctor},
 		{"GET /v1/hosts", anyone, api.RequestTime, s.hosts},
 		{"DELETE /v1/hosts", adminOnly, api.RemoveTime, s.remove},
@@ -200,6 +202,13 @@ func requireAdmin(r *http.Request, denial string) error {
 
 func (s *server) status(*http.Request) (any, error) {
 	return api.Status{Host: s.Host, Version: s.Version, Member: s.Catalog != nil}, nil
+}
+
+func describeRoutes(*http.Request) (any, error) {
+	return stream(func(w http.ResponseWriter) {
+		w.Header().Set("Content-Type", "application/yaml")
+		_, _ = io.WriteString(w, api.OpenAPI())
+	}), nil
 }
 
 func (s *server) doctor(*http.Request) (any, error) {

@@ -53,10 +53,10 @@ func serve(t *testing.T, cfg Config) net.Listener {
 	return l
 }
 
-func TestOutsideAClusterEveryRouteButTwoNamesTheWayIn(t *testing.T) {
+func TestOutsideAClusterEveryRouteButThreeNamesTheWayIn(t *testing.T) {
 	s := &server{Config: Config{Host: "desk1"}, requests: newQuota(1)}
 	var open []string
-	for _, route := range s.routes() {
+	for _, route := range s.allRoutes() {
 		if route.access == anyoneAnywhere {
 			open = append(open, route.pattern)
 			continue
@@ -67,7 +67,7 @@ func TestOutsideAClusterEveryRouteButTwoNamesTheWayIn(t *testing.T) {
 			t.Errorf("%s: got %v", route.pattern, err)
 		}
 	}
-	if want := []string{"GET /v1/status", "POST /v1/doctor"}; !slices.Equal(open, want) {
+	if want := []string{"GET /v1/status", "GET /v1/openapi.yaml", "POST /v1/doctor"}; !slices.Equal(open, want) {
 		t.Errorf("the open routes are %q; want %q", open, want)
 	}
 }
