@@ -36,6 +36,7 @@ func candidates(lab []model.Host, k model.Keepers) []model.Host {
 func (w *writer) commit(ctx context.Context) error {
 	var partner model.Place
 	var failed string
+	var rest time.Duration
 	for attached := false; ctx.Err() == nil; {
 		size := w.sealedSize()
 		lab, labChanged := w.hosts.get(ctx)
@@ -54,10 +55,14 @@ func (w *writer) commit(ctx context.Context) error {
 			if partner, err = w.attach(ctx, best, failed, size); errors.Is(err, errSuperseded) {
 				return err
 			}
-			if w.setTrouble(err); err != nil {
+			if w.setTrouble(err); err == nil {
+				rest = 0
+				break
+			} else if rest == 0 {
 				warn(ctx, "cannot copy a farm's journal", w.id, err)
-				pause(ctx, retryPause)
 			}
+			rest = min(rest+retryPause, copyPatience)
+			pause(ctx, rest)
 		case size > durable:
 			size = min(size, durable+maxAppendBytes)
 			synced := make(chan error, 1)
