@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"regexp"
@@ -129,7 +131,12 @@ func tasksToAdd(cmd *cobra.Command, args []string, common model.TaskSpec) (tasks
 		defer file.Close()
 		name, source = args[0], file
 	}
-	for task, err := range batch.Tasks(name, source) {
+	// A program that finds no more work prints nothing.
+	lines := bufio.NewReader(source)
+	if _, err := lines.Peek(1); errors.Is(err, io.EOF) {
+		return nil, nil
+	}
+	for task, err := range batch.Tasks(name, lines) {
 		if err != nil {
 			return nil, err
 		}
@@ -156,7 +163,8 @@ func commandLine(words []string) string {
 
 // addTasks makes as few calls as it can. A task that is after another by its place in the file
 // must wait to learn that one's number.
-func (c *cli) addTasks(ctx context.Context, parent api.RunningTask, tasks []model.TaskSpec, after []string) (numbers []int, err error) {
+func (c *cli) addTasks(ctx context.Context, parent api.RunningTask, tasks []model.TaskSpec, after []string) ([]int, error) {
+	numbers := []int{}
 	for len(numbers) < len(tasks) {
 		var some []model.TaskSpec
 		bytes := 0
