@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"syscall"
 	"testing"
 	"time"
@@ -27,6 +28,7 @@ type Server struct {
 	t       testing.TB
 	dir     string
 	process *exec.Cmd
+	ended   chan struct{}
 }
 
 // Start returns a server that is ready for use.
@@ -64,7 +66,7 @@ func (s *Server) Catalog(node string) *catalog.Catalog {
 func (s *Server) Stop() {
 	if s.process != nil {
 		_ = s.process.Process.Kill()
-		_ = s.process.Wait()
+		<-s.ended
 		s.process = nil
 	}
 }
@@ -80,10 +82,19 @@ func (s *Server) Resume() {
 	process := exec.Command("consul", "agent", "-config-file", s.configPath())
 	process.Stdout, process.Stderr = log, log
 	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err := process.Start(); err != nil {
+	started, ended := make(chan error), make(chan struct{})
+	go func() {
+		// Pdeathsig comes when the starting thread ends, as any may that later acts as a file's owner.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		defer close(ended)
+		started <- process.Start()
+		_ = process.Wait()
+	}()
+	if err := <-started; err != nil {
 		s.t.Fatalf("cannot start Consul: %v", err)
 	}
-	s.process = process
+	s.process, s.ended = process, ended
 	s.awaitReady()
 }
 
