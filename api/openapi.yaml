@@ -15,6 +15,31 @@ security:
   - {}
   - token: []
 paths:
+  /v1/account:
+    get:
+      operationId: Account
+      summary: Say who the caller is in the cluster
+      x-access: anyone
+      x-time-limit-s: 6
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Account'
+          description: Done.
+        "401":
+          $ref: '#/components/responses/401'
+        "403":
+          $ref: '#/components/responses/403'
+        "412":
+          $ref: '#/components/responses/412'
+        "429":
+          $ref: '#/components/responses/429'
+        "500":
+          $ref: '#/components/responses/500'
+        "503":
+          $ref: '#/components/responses/503'
   /v1/authority:
     get:
       operationId: Authority
@@ -1347,6 +1372,41 @@ paths:
           $ref: '#/components/responses/500'
         "503":
           $ref: '#/components/responses/503'
+  /v1/paths:
+    post:
+      operationId: ResolvePath
+      summary: Look at a path with the caller's rights
+      x-access: anyone
+      x-time-limit-s: 6
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PathQuestion'
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PathAnswer'
+          description: Done.
+        "400":
+          $ref: '#/components/responses/400'
+        "401":
+          $ref: '#/components/responses/401'
+        "403":
+          $ref: '#/components/responses/403'
+        "412":
+          $ref: '#/components/responses/412'
+        "413":
+          $ref: '#/components/responses/413'
+        "429":
+          $ref: '#/components/responses/429'
+        "500":
+          $ref: '#/components/responses/500'
+        "503":
+          $ref: '#/components/responses/503'
   /v1/power:
     get:
       operationId: Power
@@ -1953,6 +2013,24 @@ components:
             $ref: '#/components/schemas/Error'
       description: Consul or another host is away. A change may have been stored all the same.
   schemas:
+    Account:
+      description: An Account is the caller as the cluster knows them.
+      properties:
+        home:
+          type: string
+        host:
+          description: Host is the machine that answered.
+          type: string
+        shell:
+          type: string
+        user:
+          type: string
+      required:
+        - user
+        - home
+        - shell
+        - host
+      type: object
     Added:
       description: Added gives the numbers of an Addition's tasks, which follow each other.
       properties:
@@ -2339,11 +2417,20 @@ components:
         append:
           description: The rest mean what they do in model.Job and model.Series.
           type: boolean
+        args:
+          items:
+            type: string
+          type: array
         array:
           $ref: '#/components/schemas/Array'
         begin:
           format: date-time
           type: string
+        command:
+          description: Command is a program and its arguments, in place of those.
+          items:
+            type: string
+          type: array
         dialect:
           examples:
             - torque
@@ -2353,6 +2440,10 @@ components:
             - lsf
             - slurm
           type: string
+        env:
+          additionalProperties:
+            type: string
+          type: object
         error_output:
           description: ErrorOutput takes standard error, if that is not to go to Output.
           type: string
@@ -2371,12 +2462,19 @@ components:
         numbered:
           description: 'Numbered makes patterns of both: see model.Job.Numbered.'
           type: boolean
+        options:
+          additionalProperties: {}
+          description: Options are those of "lull submit", without the dashes. A list repeats one.
+          type: object
         output:
           type: string
         queue:
           type: string
         request:
           $ref: '#/components/schemas/Request'
+        script:
+          description: Script is the text of a script, and Args are its arguments.
+          type: string
         terms:
           $ref: '#/components/schemas/FarmTerms'
         work_dir:
@@ -2985,6 +3083,33 @@ components:
         - image_on
         - can_move_to
       type: object
+    PathAnswer:
+      description: A PathAnswer has the path with its symbolic links resolved, as a Submission needs it.
+      properties:
+        obstacle:
+          description: Obstacle is why the job could not use it, if it could not.
+          type: string
+        path:
+          type: string
+      required:
+        - path
+      type: object
+    PathQuestion:
+      description: A PathQuestion asks what a path in the cluster is to the caller.
+      properties:
+        path:
+          description: Path is absolute, but a program's may be relative to WorkDir. For output, one that is empty is the default file in WorkDir, and a NUL begins a part that depends on the job's number.
+          type: string
+        use:
+          examples:
+            - directory
+            - input
+            - output
+            - program
+          type: string
+        work_dir:
+          type: string
+      type: object
     Percentiles:
       description: Percentiles describe a set of numbers.
       properties:
@@ -3510,11 +3635,20 @@ components:
         append:
           description: The rest mean what they do in model.Job and model.Series.
           type: boolean
+        args:
+          items:
+            type: string
+          type: array
         array:
           $ref: '#/components/schemas/Array'
         begin:
           format: date-time
           type: string
+        command:
+          description: Command is a program and its arguments, in place of those.
+          items:
+            type: string
+          type: array
         dialect:
           examples:
             - torque
@@ -3524,6 +3658,10 @@ components:
             - lsf
             - slurm
           type: string
+        env:
+          additionalProperties:
+            type: string
+          type: object
         error_output:
           description: ErrorOutput takes standard error, if that is not to go to Output.
           type: string
@@ -3542,12 +3680,19 @@ components:
         numbered:
           description: 'Numbered makes patterns of both: see model.Job.Numbered.'
           type: boolean
+        options:
+          additionalProperties: {}
+          description: Options are those of "lull submit", without the dashes. A list repeats one.
+          type: object
         output:
           type: string
         queue:
           type: string
         request:
           $ref: '#/components/schemas/Request'
+        script:
+          description: Script is the text of a script, and Args are its arguments.
+          type: string
         work_dir:
           description: WorkDir and Output are absolute, with symbolic links resolved. An empty Output is lull-ID.out in WorkDir.
           type: string

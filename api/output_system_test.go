@@ -8,15 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-	"testing"
 
 	"lull/api"
 	"lull/model"
 )
 
-func TestOutputIsReadWithItsOwnersRights(t *testing.T) {
-	t.Parallel()
-	s := newSite(t)
+func (s *site) checkThatOutputIsReadWithItsOwnersRights() {
 	in := func(name string) string { return filepath.Join(s.dir, name) }
 	writing := func(name string) model.JobID {
 		return s.store(func(job *model.Job) {
@@ -33,17 +30,17 @@ func TestOutputIsReadWithItsOwnersRights(t *testing.T) {
 	id := writing("out")
 	var copied bytes.Buffer
 	if next, err := s.desk1.CopyOutput(s.ctx, &copied, id, api.OutputQuery{Offset: 3}); err != nil || next != int64(len(text)) || !bytes.Equal(copied.Bytes(), text[3:]) {
-		t.Errorf("copied %d bytes up to %d, %v; want all up to %d", copied.Len(), next, err, len(text))
+		s.Errorf("copied %d bytes up to %d, %v; want all up to %d", copied.Len(), next, err, len(text))
 	}
 	if output, err := s.desk1.Output(s.ctx, id, api.OutputQuery{Errors: true, Offset: 1}); err != nil || string(output.Data) != "h" || output.Next != 2 {
-		t.Errorf("of the errors: got %+v, %v", output, err)
+		s.Errorf("of the errors: got %+v, %v", output, err)
 	}
 	if output, err := s.desk1.Output(s.ctx, id, api.OutputQuery{Errors: true, Offset: 9}); err != nil || len(output.Data) != 0 || output.Next != 0 || output.Size != 2 {
-		t.Errorf("past the end: got %+v, %v", output, err)
+		s.Errorf("past the end: got %+v, %v", output, err)
 	}
 	for _, id := range []model.JobID{writing("none"), s.store(func(job *model.Job) { job.Output = in("out") })} {
 		if output, err := s.desk1.Output(s.ctx, id, api.OutputQuery{}); err != nil || !output.Missing {
-			t.Errorf("job %d: got %d bytes, %v; want it missing", id, len(output.Data), err)
+			s.Errorf("job %d: got %d bytes, %v; want it missing", id, len(output.Data), err)
 		}
 	}
 

@@ -29,14 +29,18 @@ func (s *server) submitFarm(r *http.Request, uploads *quota) (any, error) {
 	if err := lines.next(&submission); err != nil {
 		return nil, refuse(http.StatusBadRequest, "cannot read the farm's submission: %v; send it as the first line, and then a task on each", err)
 	}
-	if _, err := s.settle(r, &submission.Submission, true); err != nil {
-		return nil, err
+	settle := func(common *api.Submission) ([]string, error) {
+		notes, err := s.settle(r, common, true)
+		if err != nil {
+			return nil, err
+		}
+		if err := (api.FarmSubmission{Submission: *common, Terms: submission.Terms}).ValidateFarm(); err != nil {
+			return nil, refuseJob(err)
+		}
+		common.Launch.Args = [][]byte{[]byte(model.WorkerPath)}
+		return notes, nil
 	}
-	if err := submission.ValidateFarm(); err != nil {
-		return nil, refuseJob(err)
-	}
-	submission.Launch.Args = [][]byte{[]byte(model.WorkerPath)}
-	receipt, err := s.queue(r, submission.Submission, func(job *model.Job, digest io.Writer) error {
+	receipt, err := s.queue(r, submission.Submission, settle, func(job *model.Job, digest io.Writer) error {
 		encoder := json.NewEncoder(digest)
 		_ = encoder.Encode(submission.Terms) // These and the tasks have just been decoded.
 		farm, err := s.Farms.Stage(r.Context(), submission.Terms, func(yield func(model.TaskSpec, error) bool) {

@@ -116,5 +116,7 @@ func operations() []operation {
 			query: []parameter{{"all", "boolean", "Everyone's, for an admin.", false}}},
 		{pattern: "DELETE /v1/tokens/{token}", method: "RevokeToken", summary: "Revoke a token, by its id or name"},
 		{pattern: "GET /v1/authority", method: "Authority", summary: "Give the certificate of the cluster's CA"},
+		{pattern: "GET /v1/account", method: "Account", summary: "Say who the caller is in the cluster"},
+		{pattern: "POST /v1/paths", method: "ResolvePath", summary: "Look at a path with the caller's rights", body: api.PathQuestion{}},
 	}
 }

@@ -29,39 +29,34 @@ func (s *server) submit(r *http.Request) (any, error) {
 	if err := decode(r, &submission); err != nil {
 		return nil, err
 	}
-	notes, err := s.settle(r, &submission, false)
-	if err != nil {
-		return nil, err
-	}
-	receipt, err := s.queue(r, submission, func(*model.Job, io.Writer) error { return nil })
-	receipt.Warnings = append(receipt.Warnings, notes...)
-	return receipt, err
+	settle := func(submission *api.Submission) ([]string, error) { return s.settle(r, submission, false) }
+	return s.queue(r, submission, settle, func(*model.Job, io.Writer) error { return nil })
 }
+
+// A settling makes a full submission of one as it was sent.
+type settling func(*api.Submission) (warnings []string, err error)
 
 // queue makes a job of a submission, unless its key has made one. Once the job is vetted, complete adds
 // whatever else the request has, both to the job and to the digest that tells one request from another.
-func (s *server) queue(r *http.Request, submission api.Submission, complete func(job *model.Job, digest io.Writer) error) (api.Receipt, error) {
+func (s *server) queue(r *http.Request, submission api.Submission, settle settling, complete func(job *model.Job, digest io.Writer) error) (api.Receipt, error) {
 	key, err := keyOf(r, submission)
 	if err != nil {
 		return api.Receipt{}, err
 	}
-	if err := submission.Validate(); err != nil {
-		return api.Receipt{}, refuseJob(err)
-	}
+	digest := digestOf(submission)
 	receipt, err := s.Catalog.Receipt(r.Context(), key)
 	if err != nil {
 		return api.Receipt{}, err
 	}
 	var job model.Job
 	if receipt.Job == 0 {
-		if job, receipt.Warnings, err = s.vettedJob(r.Context(), callerOf(r), submission); err != nil {
+		if job, receipt.Warnings, err = s.vettedJob(r.Context(), callerOf(r), &submission, settle); err != nil {
 			// The key's first submission may have been stored meanwhile, and be the very cause.
 			if receipt, _ = s.Catalog.Receipt(r.Context(), key); receipt.Job == 0 {
 				return api.Receipt{}, err
 			}
 		}
 	}
-	digest := digestOf(submission)
 	if err := complete(&job, digest); err != nil {
 		return api.Receipt{}, err
 	}
@@ -74,8 +69,15 @@ func (s *server) queue(r *http.Request, submission api.Submission, complete func
 	return receiptFor(digest.Sum(nil), receipt)
 }
 
-func (s *server) vettedJob(ctx context.Context, from caller, submission api.Submission) (job model.Job, warnings []string, err error) {
-	if job, err = newJob(ctx, from, submission, time.Now()); err != nil {
+func (s *server) vettedJob(ctx context.Context, from caller, submission *api.Submission, settle settling) (job model.Job, warnings []string, err error) {
+	notes, err := settle(submission)
+	if err != nil {
+		return job, nil, err
+	}
+	if err := submission.Validate(); err != nil {
+		return job, nil, refuseJob(err)
+	}
+	if job, err = newJob(ctx, from, *submission, time.Now()); err != nil {
 		return job, nil, err
 	}
 	if job.After, err = s.unmet(ctx, submission.After); err != nil {
@@ -85,10 +87,10 @@ func (s *server) vettedJob(ctx context.Context, from caller, submission api.Subm
 	if err != nil {
 		return job, nil, err
 	}
-	if warnings, err = s.vet(ctx, &job, submission, hosts); err != nil {
+	if warnings, err = s.vet(ctx, &job, *submission, hosts); err != nil {
 		return job, nil, refuseJob(err)
 	}
-	return job, warnings, s.checkAgainstCheckpoints(ctx, job)
+	return job, append(warnings, notes...), s.checkAgainstCheckpoints(ctx, job)
 }
 
 // newJob gives the record of a submission. Its output names are still patterns.
