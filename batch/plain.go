@@ -85,6 +85,9 @@ func plainOptions(s api.Submission) ([]Option, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot use the option %s: %w", name, err)
 		}
+		if len(values) > 1 && !slices.Contains([]string{"after", "group", "env"}, name) {
+			return nil, fmt.Errorf("the option %s takes one value; give that in place of the list", name)
+		}
 		for _, value := range values {
 			options = append(options, Option{name, value})
 		}
@@ -99,13 +102,9 @@ func plainOptions(s api.Submission) ([]Option, error) {
 }
 
 func optionValues(value any) (values []string, err error) {
-	// Each value of chdir would cost a look at the files.
-	const most = model.MaxDependencies
 	list, isList := value.([]any)
 	if !isList {
 		list = []any{value}
-	} else if len(list) > most {
-		return nil, fmt.Errorf("it has over %d values; give fewer", most)
 	}
 	for _, item := range list {
 		switch item := item.(type) {
