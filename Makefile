@@ -1,5 +1,6 @@
 # make build       every program, in bin/
 # make deb         the packages lull and lull-compat, in dist/
+# make windows     the lull command for Windows, as dist/lull.exe
 # make check       lint, and the tests that need no root
 # make fuzz        each fuzzer, for FUZZTIME
 # make clean       remove bin/ and dist/
@@ -22,7 +23,7 @@ SHELL := /bin/bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build deb check lint fuzz clean test demo bench soak vm-test dialect-test root
+.PHONY: build deb windows check lint fuzz clean test demo bench soak vm-test dialect-test root
 
 AS_ROOT := $(filter 0,$(shell id -u))
 home_of = $(shell getent passwd $(1) | cut -d: -f6)
@@ -86,6 +87,9 @@ deb: build $(NFPM)
 		export VERSION=$(VERSION) ARCH=$(ARCH) BIN='$(BIN)'; \
 		$(NFPM) package --config packaging/nfpm.yaml --packager deb --target '$(DEB)'; \
 		$(NFPM) package --config packaging/nfpm-compat.yaml --packager deb --target '$(COMPAT_DEB)'
+
+windows:
+	@$(tidily) GOOS=windows GOARCH=amd64 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o dist/lull.exe ./cmd/lull
 
 lint: $(GOLANGCI)
 	@$(tidily) $(GOLANGCI) run --allow-serial-runners ./...; $(GO) vet -tags system,slow ./...

@@ -20,6 +20,7 @@ func defaultsWith(change func(*Config)) Config {
 		TakeJobs: true, MemoryReserve: 1 << 30, SharedDirs: []string{"/home"}, ConvergeEvery: 30 * time.Minute,
 		IdleAfter: 15 * time.Minute, IdleAfterLogout: time.Minute, ParkAfter: 30 * time.Second, ShortStay: 2 * time.Minute,
 		Lease: 2 * time.Minute, MaxGrace: time.Minute, Power: model.Power{By: model.SleepSuspend, WakeWithin: 5 * time.Minute},
+		HTTPSPort: 7713,
 	}
 	change(&config)
 	return config
@@ -163,6 +164,14 @@ func TestAPasswordInTheSettingsIsRefusedAndNotRepeated(t *testing.T) {
 	}
 }
 
+func TestHTTPSHasAPortOrIsOff(t *testing.T) {
+	for text, want := range map[string]uint16{"443": 443, "Off": 0, "no": 0, "0": 0} {
+		if got, err := LoadConfig(configDir(t, map[string]string{"lull.yaml": "https_port: " + text})); err != nil || got.HTTPSPort != want {
+			t.Errorf("%s gives %d, %v", text, got.HTTPSPort, err)
+		}
+	}
+}
+
 func TestASecondDocumentIsNotIgnored(t *testing.T) {
 	expectConfig(t, map[string]string{"lull.yaml": "---\ncores: 1\n---\ntake_jobs: no\n"}, func(c *Config) { c.Cores, c.TakeJobs = 1, false })
 }
@@ -189,6 +198,8 @@ func TestAMistakeIsNamedWithItsFileAndLine(t *testing.T) {
 		"max_jobs: {a: 1, a: 2}":   `line 2: "max_jobs": "a" is listed twice`,
 		"cores: 1\nCORES: 2":       `line 3: "CORES": it is set twice`,
 		"cores: 1\n---\ncores: 2":  `line 4: "cores": it is set twice`,
+		"https_port: 70000":        `line 2: "https_port": "70000" is not a port`,
+		"https_port: 7711":         `line 2: "https_port": 7711 is the port on which members call`,
 		"cores: 0":                 `line 2: "cores": "0" is not a number of cores`,
 		"cores: [1, 2]":            `line 2: "cores": it takes one value`,
 		"take_jobs: maybe":         `line 2: "take_jobs": "maybe" is neither true nor false`,

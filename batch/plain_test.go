@@ -37,7 +37,7 @@ func TestAPlainSubmissionIsThatOfALoginAtHome(t *testing.T) {
 		`{"command": ["sim"], "work_dir": "walk"}`:                    `the job cannot start in ~/walk`,
 		`{"command": ["sim"], "options": {"rank": 2}}`:                `there is no option "rank"; did you mean "ranks"?`,
 		`{"command": ["sim"], "options": {"ranks": {}}}`:              `cannot use the option ranks`,
-		`{"command": ["sim"], "options": {"env": "SEA"}}`:             `SEA is not set here`,
+		`{"command": ["sim"], "options": {"env": "SEA"}}`:             `cannot use --env: SEA is not set here`,
 		`{"command": ["sim"], "options": {"chdir": ["run", "logs"]}}`: `the option chdir takes one value`,
 		`{"command": ["sim"], "name": "a", "options": {"name": "b"}}`: `the option name is given twice`,
 		`{"command": ["sim"], "request": {"ranks": 2}}`:               `it mixes the plain form with the full one`,
