@@ -99,6 +99,7 @@ sleep_by: Power Off
 wake_within: 10m
 bmc: ADMIN@[fd00::7]:6230
 trust_wake_on_lan: yes
+https_port: 8443
 policy: FIFO
 half_life: 1d
 preempt_after: Never
@@ -114,7 +115,7 @@ func TestEverySettingIsReadHoweverTheFileWasSaved(t *testing.T) {
 			*c = Config{
 				Lease: 30 * time.Second, ConvergeEvery: 2 * time.Hour, Cores: 10, MemoryReserve: 3 << 29, SharedDirs: []string{"/srv/data", "/srv/my files"},
 				IdleAfter: time.Hour, IdleAfterLogout: 5 * time.Second, ParkAfter: 5 * time.Second,
-				Labels: map[string]string{"room": "012", "fast": "yes"}, TrustWakeOnLAN: true,
+				Labels: map[string]string{"room": "012", "fast": "yes"}, TrustWakeOnLAN: true, HTTPSPort: 8443,
 				Power: model.Power{After: time.Hour, By: model.SleepPowerOff, WakeWithin: 10 * time.Minute, BMC: model.BMC{User: "ADMIN", Host: "fd00::7", Port: 6230}},
 				Sharing: &model.Sharing{
 					Policy: "fifo", HalfLife: 24 * time.Hour,

@@ -107,6 +107,9 @@ func plainly(err error) error {
 		return errors.New("it does not answer")
 	}
 	if opErr, ok := errors.AsType[*net.OpError](err); ok {
+		if opErr.Op == "remote error" {
+			return errors.New("it takes no calls at present")
+		}
 		return opErr.Err
 	}
 	return err

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"errors"
 	"net"
 	"sync"
 	"time"
@@ -26,6 +27,10 @@ func (m *Member) HTTPS() *tls.Config {
 		made    time.Time
 	)
 	return &tls.Config{MinVersion: tls.VersionTLS13, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		if !m.roster.isFresh() && len(m.otherServers()) > 0 {
+			// A failed handshake sends the client on to a server that can answer.
+			return nil, errors.New("this server is out of touch with Consul")
+		}
 		mutex.Lock()
 		defer mutex.Unlock()
 		// Only the wall clock counts, as it does for those who verify.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"lull/api"
+	"lull/catalog"
 )
 
 // answerOn serves on the loopback, and gives the address and a count of the requests that arrived.
@@ -61,8 +62,14 @@ func TestATokenGoesOnlyToAServerThatItNames(t *testing.T) {
 		t.Errorf("with two servers out of order, got %v, %v", got, err)
 	}
 
+	cutOff := newServer(t)
+	cutOff.roster = newRosterCopy(catalog.Roster{Members: []catalog.Enrolment{cutOff.enrolment(), {Name: "second", Server: true}}})
+	address, _ := answerOn(t, cutOff.HTTPS(), status)
+	_, err := api.NewRemoteClient(token, address).Status(t.Context())
+	expectError(t, err, "it takes no calls at present")
+
 	redirecting, requests := answerOn(t, server.HTTPS(), func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/elsewhere", http.StatusFound) })
-	_, err := api.NewRemoteClient(token, redirecting).Status(t.Context())
+	_, err = api.NewRemoteClient(token, redirecting).Status(t.Context())
 	if expectError(t, err, "302 Found"); requests.Load() != 1 {
 		t.Errorf("a redirect led to %d requests", requests.Load())
 	}

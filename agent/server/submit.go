@@ -201,7 +201,7 @@ func (s *server) create(ctx context.Context, key catalog.Key, receipt catalog.Re
 	launch.Secret = make([]byte, secretBytes)
 	_, _ = rand.Read(launch.Secret) // It never fails.
 	job.Submitted = time.Now()
-	job.Note(job.Submitted, "submitted by %s on %s", job.Owner.Name, s.Host)
+	job.Note(job.Submitted, "submitted by %s on %s%s", job.Owner.Name, s.Host, withToken(ctx))
 	receipt, err := s.Catalog.CreateJobOnce(ctx, key, receipt, job.Numbered, launch)
 	if errors.Is(err, catalog.ErrUnavailable) {
 		err = fmt.Errorf(`%w; "lull jobs" then shows whether the job was queued`, err)

@@ -172,3 +172,11 @@ func groupsOf(ctx context.Context, account []string) (primary uint32, all []uint
 	}
 	return all[0], all, nil
 }
+
+// withToken ends a line of a job's history, so that an admin can tell what a stolen token did.
+func withToken(ctx context.Context) string {
+	if who, _ := ctx.Value(callerKey{}).(caller); who.token != nil {
+		return ", with token " + api.TokenID(who.token.Hash)
+	}
+	return ""
+}

@@ -94,6 +94,7 @@ func TestAUserWorksFromOutsideUntilTheirTokenIsRevoked(t *testing.T) {
 	var held api.Job
 	s.must(s.report(&held, "show", fmt.Sprint(receipt.ID)))
 	s.equal("the job from curl", []any{held.Owner, held.Request.Threads, held.State, path.Dir(held.Output)}, []any{"modeller", 2, model.JobHeld, s.Path()})
+	s.contains(l.lull(0, "", "show", fmt.Sprint(held.ID)), "with token "+made.ID)
 
 	students := s.as(lab.Student, lab.Head, "lull submit --hold -- true")
 	s.contains(l.lull(1, "", "cancel", students), "that is for its owner, student", "--admin")
