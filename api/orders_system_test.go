@@ -31,7 +31,7 @@ func (s *site) checkThatOrdersAreAnsweredAsDescribed() {
 		"200 GET /v1/status", "200 GET /v1/openapi.yaml", "200 GET /v1/jobs/2", "200 GET /v1/jobs/1/watch?revision=0", "200 GET /v1/roles",
 		"200 POST /v1/jobs/1/hold", "200 POST /v1/jobs/1/release", `200 POST /v1/jobs/1/alter {"name":"sea"}`, "200 POST /v1/jobs/1/cancel",
 		"409 POST /v1/jobs/1/hold", "404 GET /v1/jobs/9", "400 GET /v1/jobs/x", `400 POST /v1/jobs/2/move {"too":"desk2"}`,
-		`200 POST /v1/jobs/2/move {"to":"desk2"}`, "200 PUT /v1/drains?host=desk2 {}", "200 DELETE /v1/drains?host=desk2", "404 DELETE /v1/drains?host=desk9",
+		"200 POST /v1/jobs/2/move \ufeff" + `{"to":"desk2"}`, "200 PUT /v1/drains?host=desk2 {}", "200 DELETE /v1/drains?host=desk2", "404 DELETE /v1/drains?host=desk9",
 		`200 POST /v1/reservations {"name":"exam"}`, `409 POST /v1/reservations {"name":"exam"}`, "200 DELETE /v1/reservations?name=exam",
 		`200 POST /v1/errands {"args":["true"],"time_limit_s":9}`, "200 GET /v1/errands/1", "200 POST /v1/errands/1/cancel", "404 POST /v1/roles/rollback {}",
 		"409 DELETE /v1/hosts?host=desk2", "200 GET /v1/tokens", "400 GET /v1/farms/2/summary",

@@ -1,4 +1,4 @@
-// Package api is the agent's local HTTP interface: its types, and a client for it.
+// Package api is the agent's HTTP interface: its types, a client for it, and its OpenAPI description.
 // Every path begins with /v1. Within that version fields may be added, but never change
 // their meaning. An array is never null.
 package api

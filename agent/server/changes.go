@@ -14,7 +14,8 @@ import (
 
 const (
 	// changePause gathers changes, so that a busy cluster costs a bounded number of reads.
-	changePause = 100 * time.Millisecond
+	changePause  = 100 * time.Millisecond
+	longestPause = time.Second
 	// mostChanges is how many jobs are told at once. A client that has missed more must list again.
 	mostChanges = 2000
 )
@@ -49,10 +50,10 @@ func (s *server) followChanges(ctx context.Context, tell func(batch)) error {
 		}
 		tell(next)
 		at, known = next.end, present
-		// However long the reads take, they take no more than a fifth of the time.
+		// In a large catalog, this keeps the reads to about a fifth of the time.
 		select {
 		case <-ctx.Done():
-		case <-time.After(max(changePause, 4*time.Since(started))):
+		case <-time.After(min(max(changePause, 4*time.Since(started)), longestPause)):
 		}
 	}
 }

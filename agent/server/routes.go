@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -223,14 +224,19 @@ func (s *server) doctor(*http.Request) (any, error) {
 
 // decode refuses unknown fields, lest an older agent drop a newer client's option in silence.
 func decode(r *http.Request, body any) error {
-	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxBodyBytes))
+	text := bufio.NewReader(http.MaxBytesReader(nil, r.Body, maxBodyBytes))
+	// Editors on Windows begin a file with a byte order mark.
+	if first, _, err := text.ReadRune(); err == nil && first != '\ufeff' {
+		_ = text.UnreadRune()
+	}
+	decoder := json.NewDecoder(text)
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(body)
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return refuse(http.StatusRequestEntityTooLarge, "cannot read the request: it is over %s; send less", model.FormatSize(maxBodyBytes))
 	}
 	if err != nil {
-		return refuse(http.StatusBadRequest, "cannot read the request: %v; use the lull command of the agent's own version", err)
+		return refuse(http.StatusBadRequest, "cannot read the request: %v; see /v1/openapi.yaml, or use the lull command of the agent's own version", err)
 	}
 	return nil
 }
