@@ -83,7 +83,9 @@ func TestAUserWorksFromOutsideUntilTheirTokenIsRevoked(t *testing.T) {
 	s.contains(s.run("ls", "logs"), "job.sh.o")
 	s.contains(l.lull(2, "", "submit", "--chdir", "../student", "job.sh"), "/home/student", "permission denied")
 
-	farm := l.lull(0, "echo from $LULL_TASK_ID in $(pwd)\n", "farm", "--chdir", dir, "-")
+	// Any warning comes before the id.
+	printed := strings.Fields(l.lull(0, "echo from $LULL_TASK_ID in $(pwd)\n", "farm", "--chdir", dir, "-"))
+	farm := printed[len(printed)-1]
 	l.lull(0, "", "wait", farm)
 	s.equal("the task's output", l.lull(0, "", "logs", farm, "--task", "1"), "from 1 in "+s.Path())
 
