@@ -45,11 +45,31 @@ func campus(hosts int, busy bool) schedule.Snapshot {
 	return s
 }
 
+// farmed makes the jobs that run into the workers of ten farms, each of which wants more.
+func farmed(s schedule.Snapshot) schedule.Snapshot {
+	running := slices.IndexFunc(s.Jobs, func(job model.Job) bool { return len(job.Parts) == 0 })
+	for number := range 10 {
+		farm := queued(len(s.Jobs)+1, model.Request{Ranks: 1, Threads: 2})
+		farm.Owner.Name, farm.Series = fmt.Sprint("user", number), &model.Series{Farm: &model.Farm{Progress: model.FarmProgress{Wanted: running}}}
+		for i := number; i < running; i += 10 {
+			old := s.Jobs[i]
+			s.Jobs[i] = farm.MakeTasks(1, old.ID, noon)[0]
+			s.Jobs[i].Parts, s.Jobs[i].Started, s.Jobs[i].RunningSince = old.Parts, old.Started, old.RunningSince
+			s.Jobs[i].Parts[0].Ranks = 1
+		}
+		s.Jobs = append(append(s.Jobs, farm), farm.MakeTasks(16, farm.ID+1, noon)...)
+	}
+	return s
+}
+
 // BenchmarkPlan has, as its baseline, what n log n costs here: sorting the same jobs by owner.
 func BenchmarkPlan(b *testing.B) {
-	for _, lab := range []string{"idle", "busy"} {
+	for _, lab := range []string{"idle", "busy", "farms"} {
 		for _, hosts := range []int{1000, 10_000} {
-			s := campus(hosts, lab == "busy")
+			s := campus(hosts, lab != "idle")
+			if lab == "farms" {
+				s = farmed(s)
+			}
 			b.Run(fmt.Sprintf("%s/hosts=%d/plan", lab, hosts), func(b *testing.B) {
 				var changes []schedule.Change
 				b.ReportMetric(medianMillis(func() { changes = schedule.Plan(s, noon).Changes }), "ms")

@@ -193,8 +193,8 @@ func (p *planning) noteFalseStart(e *Entry, worker model.Job) {
 		return
 	}
 	hosts, part := map[string]bool{}, worker.Parts[0]
-	// A task can end its worker only by a signal, which gives a status above 128, or 2 from Go's runtime.
-	if code := worker.Outcome.ExitCode; code != nil && *code != 2 && *code < 128 {
+	// A task can end its worker only by a signal, which gives a status above 128, or from Go's runtime a bare 2.
+	if code := worker.Outcome.ExitCode; code != nil && *code < 128 && worker.Outcome.Reason != lifecycle.Exit(2).Reason {
 		hosts[part.Host.Name] = true
 	}
 	if worker.Started.IsZero() {

@@ -159,6 +159,7 @@ func TestAFarmFailsOnlyIfItsWorkersCanStartNowhere(t *testing.T) {
 	r := newRoom(t, 1, 1)
 	farm := r.submitFarm("ann", 1)
 	r.breakWorkers(farm, 137, "desk1", "desk2")
+	r.breakWorkers(farm, 2, "desk1", "desk2")
 	r.working(farm, 1)
 	r.breakWorkers(farm, 127, "desk1")
 	r.placed(len(r.Jobs), "desk2:1")
