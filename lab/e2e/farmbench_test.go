@@ -1,0 +1,206 @@
+//go:build system
+
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"lull/lab"
+	"lull/model"
+)
+
+var (
+	farmRuns  = flag.Int("farm.runs", 3, "how often the benchmarks of farms repeat each figure")
+	farmScale = flag.Float64("farm.scale", 1, "the fraction of their tasks that they run")
+)
+
+func scaled(tasks int) int { return max(int(float64(tasks)**farmScale), 2) }
+
+// timeOn times a line of shell on the host itself, as the modeller in the story's directory. The line's output is in "said".
+func (s *story) timeOn(host, line string) time.Duration {
+	s.Helper()
+	var took time.Duration
+	_, err := fmt.Sscan(s.as(lab.Modeller, host, "cd "+s.Path()+"; began=$(date +%s%N); "+line+" >said; echo $(($(date +%s%N) - began))"), &took)
+	s.must(err)
+	return took
+}
+
+func (s *story) saidFarm() job {
+	id, _, _ := strings.Cut(s.Read("said"), "\n")
+	return job{s, id}
+}
+
+func (j job) requireAllDone(tasks int) (summary model.FarmSummary) {
+	j.Helper()
+	j.must(json.Unmarshal([]byte(j.run("lull", "tasks", j.id, "--summary", "--json")), &summary))
+	if summary.States[model.TaskDone] != tasks {
+		j.Fatalf("of %d tasks, farm %s has %v", tasks, j.id, summary.States)
+	}
+	return summary
+}
+
+func medianSeconds(times []time.Duration) float64 { return percentile(times, 50) / 1000 }
+
+func spread(times []time.Duration) string {
+	return fmt.Sprintf("%6.2f s (%.2f to %.2f)", medianSeconds(times), slices.Min(times).Seconds(), slices.Max(times).Seconds())
+}
+
+// BenchmarkFarmRate runs /bin/true in as many slots as the machine has cores, from submitting to the end.
+func BenchmarkFarmRate(b *testing.B) {
+	s := begin(b)
+	slots := min(runtime.NumCPU(), 2*len(s.lab.Desks()))
+	many, fewer := scaled(20_000), scaled(5000)
+	s.write("many", strings.Repeat("/bin/true\n", many))
+	s.write("fewer", strings.Repeat("/bin/true\n", fewer))
+	xargs, farm := fmt.Sprintf("xargs -P %d -n 1 -a many ", slots), fmt.Sprintf("lull farm --wait --max-workers %d ", slots)
+	rows := []struct {
+		name, line string
+		tasks      int
+		times      []time.Duration
+	}{
+		{name: "xargs", line: xargs + "/bin/true", tasks: many},
+		{name: "xargs, with a shell", line: xargs + "/bin/sh -c", tasks: many},
+		{name: "Lull, repeatable", line: farm + "--repeatable many", tasks: many},
+		{name: "Lull, by default", line: farm + "fewer", tasks: fewer},
+	}
+	// In turns, so that a slow spell of the machine falls on all alike.
+	for range *farmRuns {
+		for i, row := range rows {
+			if rows[i].times = append(row.times, s.timeOn(lab.Head, row.line)); strings.HasPrefix(row.line, farm) {
+				s.saidFarm().requireAllDone(row.tasks)
+			}
+		}
+	}
+	rate := func(tasks int, times []time.Duration) float64 { return float64(tasks) / medianSeconds(times) }
+	baseline := rate(many, rows[0].times)
+	report := func(name string, tasks int, times []time.Duration, version string) {
+		fmt.Printf("%-22s %6d %9.1f %7.1f%%  %s  %s\n", name, tasks, rate(tasks, times), 100*rate(tasks, times)/baseline, spread(times), version)
+	}
+	fmt.Printf("\n/bin/true in %d slots    tasks  a second  of xargs  median of %d\n", slots, *farmRuns)
+	for _, row := range rows {
+		report(row.name, row.tasks, row.times, "")
+	}
+	for _, p := range peers() {
+		version, times := s.timePeer(p, slots, scaled(p.tasks))
+		report(p.name, scaled(p.tasks), times, version)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(100*rate(many, rows[2].times)/baseline, "%-of-xargs")
+}
+
+func (s *story) timePeer(p peer, slots, tasks int) (version string, times []time.Duration) {
+	said, err := schedulers().Run(s.ctx, os.Stderr, s.TempDir(), p.script(slots, tasks, *farmRuns))
+	s.must(err)
+	for line := range strings.Lines(said) {
+		var took time.Duration
+		var succeeded int
+		if text, found := strings.CutPrefix(line, "version "); found {
+			version = strings.TrimSpace(text)
+		} else if _, err := fmt.Sscanf(line, "run %d %d", &took, &succeeded); err == nil && succeeded == tasks {
+			times = append(times, took)
+		}
+	}
+	if len(times) != *farmRuns {
+		s.Fatalf("%s did not run all of %d tasks each time:\n%s", p.name, tasks, said)
+	}
+	return version, times
+}
+
+// BenchmarkFarmOfAMillion submits unlike tasks to agents that have just started, and reads their memory once some have run.
+func BenchmarkFarmOfAMillion(b *testing.B) {
+	s := begin(b)
+	tasks := scaled(1_000_000)
+	s.run("sh", "-c", fmt.Sprintf("seq -f '/bin/true --seed %%.0f --input ocean.nc' %d >tasks", tasks))
+	var times []time.Duration
+	var idle, peak, held []float64
+	for range *farmRuns {
+		for _, host := range s.lab.Hosts() {
+			s.root(host, "systemctl restart lull")
+		}
+		s.must(s.lab.WaitFree(s.ctx))
+		idle = append(idle, s.largestAgent("VmRSS"))
+		times = append(times, s.timeOn(lab.Head, "lull farm --repeatable tasks"))
+		farm := s.saidFarm()
+		s.equal("tasks", farm.awaitMoreDone(tasks/500).Tasks.Total, tasks)
+		peak, held = append(peak, s.largestAgent("VmHWM")), append(held, s.largestAgent("VmRSS"))
+		s.run("lull", "cancel", farm.id)
+		farm.awaitState(model.JobCancelled)
+	}
+	median := func(sizes []float64) float64 { return slices.Sorted(slices.Values(sizes))[(len(sizes)-1)/2] }
+	fmt.Printf("\na farm of %d tasks is accepted in %s\n", tasks, spread(times))
+	fmt.Printf("the largest agent has %.0f MB before, %.0f MB at its peak, and %.0f MB while the farm runs; aim: 300 MB\n", median(idle), median(peak), median(held))
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(peak), "MB-peak")
+}
+
+// largestAgent gives the highest value, in MB, of a line in the agents' status files.
+func (s *story) largestAgent(field string) (most float64) {
+	for _, host := range s.lab.Hosts() {
+		var kibibytes float64
+		_, err := fmt.Sscanf(s.root(host, "grep ^"+field+": /proc/$(systemctl show -P MainPID lull)/status"), field+": %f", &kibibytes)
+		s.must(err)
+		most = max(most, kibibytes*1024/1e6)
+	}
+	return most
+}
+
+// steps takes 50 steps of a millisecond. It sleeps through each, so that every slot of the lab is as
+// good as a core, and a host that is seldom let run gets through few of them.
+const steps = `#include <unistd.h>
+int main(void) { for (int i = 0; i < 50; i++) usleep(1000); }
+`
+
+// BenchmarkFarmWithASlowHost throttles one desk from when every slot has a worker.
+func BenchmarkFarmWithASlowHost(b *testing.B) {
+	const running, period = time.Millisecond, 400 * time.Millisecond
+	s := begin(b)
+	tasks := scaled(1000)
+	s.write("steps.c", steps)
+	s.run("gcc", "-O", "-o", "steps", "steps.c")
+	s.write("tasks", strings.Repeat("./steps\n", tasks))
+	times, longest := map[string][]time.Duration{}, 0.0
+	for range *farmRuns {
+		for _, option := range []string{"--no-backups", ""} {
+			began := time.Now()
+			farm := job{s, s.run("sh", "-c", "lull farm --repeatable "+option+" tasks")}
+			farm.awaitWorkers(2 * len(s.lab.Desks()))
+			restore := s.throttle(s.lab.Desks()[0], running, period)
+			s.run("lull", "wait", farm.id)
+			times[option] = append(times[option], time.Since(began))
+			restore()
+			summary := farm.requireAllDone(tasks)
+			longest = max(longest, summary.RunSeconds.Max)
+			b.Logf("%q: %d backups, of which %d won; tasks took %+v", option, summary.Backups, summary.BackupsWon, summary.RunSeconds)
+		}
+	}
+	sooner := 100 * (1 - medianSeconds(times[""])/medianSeconds(times["--no-backups"]))
+	fmt.Printf("\n%d tasks of 50 ms, of which one desk of %d takes up to %.1f s over each\n", tasks, len(s.lab.Desks()), longest)
+	fmt.Printf("without backups %s\nwith backups    %s  %.0f%% sooner; aim: 30%%\n", spread(times["--no-backups"]), spread(times[""]), sooner)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(sooner, "%-sooner")
+}
+
+// throttle slows a desk's jobs until the result is called, or the story ends.
+func (s *story) throttle(desk string, running, period time.Duration) (restore func()) {
+	ctx, cancel := context.WithCancel(s.ctx)
+	ended := make(chan error, 1)
+	go func() {
+		defer close(ended)
+		ended <- s.lab.Throttle(ctx, desk, running, period)
+	}()
+	restore = func() {
+		cancel()
+		s.must(<-ended)
+	}
+	s.Cleanup(restore)
+	return restore
+}
