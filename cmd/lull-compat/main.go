@@ -94,6 +94,13 @@ func (p *program) execute(ctx context.Context, argv []string) int {
 		p.fail(usageErrorf("there is no such command; call this program as one of %s", strings.Join(slices.Sorted(maps.Keys(commands())), ", ")))
 	case len(argv) == 2 && (argv[1] == "--help" || argv[1] == "-help"):
 		p.printf("%s\n", command.usage)
+	case p.agent.Remote():
+		// The token's user may have another name than the account on this machine.
+		account, err := ask(p, func() (api.Account, error) { return p.agent.Account(ctx) })
+		if p.user = account.User; err == nil {
+			err = command.run(p, ctx, argv[1:])
+		}
+		p.fail(err)
 	default:
 		p.fail(command.run(p, ctx, argv[1:]))
 	}

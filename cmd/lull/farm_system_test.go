@@ -61,6 +61,7 @@ func TestAFarmIsOneJobAndOrdersReachItsWorkers(t *testing.T) {
 	}
 	r.change(1, func(farm *model.Job) { farm.Series.Workers = model.JobParked })
 	parking.exits(0).prints("job 1 is parked")
+	r.succeeds("jobs").prints("2 paused")
 	r.succeeds("resume", "1")
 	for id := range model.JobID(4) {
 		if why := r.job(id + 1).KeptParked; why != "" {

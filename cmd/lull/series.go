@@ -19,7 +19,11 @@ func progress(series api.Job) string {
 		text = model.Count(tasks.Done, "run") + " done"
 	}
 	if tasks.Running != nil && *tasks.Running > 0 {
-		text += fmt.Sprintf(", %d running", *tasks.Running)
+		state := "running"
+		if series.State != model.JobRunning {
+			state = "paused"
+		}
+		text += fmt.Sprintf(", %d %s", *tasks.Running, state)
 	}
 	if tasks.Failed > 0 {
 		text += fmt.Sprintf(", %d failed", tasks.Failed)
