@@ -1,5 +1,6 @@
 # make build       every program, in bin/
-# make deb         the packages lull and lull-compat, in dist/
+# make drmaa       libdrmaa.so, in bin/; it needs gcc
+# make deb         the packages lull, lull-compat and lull-drmaa, in dist/
 # make windows     the lull command for Windows, as dist/lull.exe
 # make check       lint, and the tests that need no root
 # make fuzz        each fuzzer, for FUZZTIME
@@ -23,7 +24,7 @@ SHELL := /bin/bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build deb windows check lint fuzz clean test demo bench soak vm-test dialect-test root
+.PHONY: build drmaa compiler deb windows check lint fuzz clean test demo bench soak vm-test dialect-test root
 
 AS_ROOT := $(filter 0,$(shell id -u))
 home_of = $(shell getent passwd $(1) | cut -d: -f6)
@@ -70,6 +71,7 @@ BIN := bin
 ARCH = $(shell HOME='$(HOME)' XDG_CONFIG_HOME='$(XDG_CONFIG_HOME)' $(GO) env GOARCH)
 DEB = dist/lull_$(VERSION)_$(ARCH).deb
 COMPAT_DEB = dist/lull-compat_$(VERSION)_$(ARCH).deb
+DRMAA_DEB = dist/lull-drmaa_$(VERSION)_$(ARCH).deb
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lull
 GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 # Its cache names files by their paths, so one checkout's gives false findings once that is gone.
@@ -81,18 +83,32 @@ TEST_PACKAGES := shellcheck dbus-daemon gpg gpg-agent
 build:
 	@$(tidily) $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o '$(BIN)/' ./cmd/...
 
-deb: build $(NFPM)
+# Only the library uses cgo. Warnings are errors, which makes the compiler the linter of its C.
+# A shared library needs every package compiled again, which is quicker with no inlining.
+drmaa: compiler
+	@$(tidily) CGO_ENABLED=1 $(GO) build -buildmode=c-shared -tags netgo -trimpath -gcflags 'all=-l -dwarf=false' \
+			-ldflags '-s -w -X main.version=$(VERSION)' -o '$(BIN)/lull-drmaa/libdrmaa-core.so' ./drmaa; \
+		gcc -O2 -Wall -Wextra -Wconversion -Wshadow -Werror -fanalyzer -shared -fPIC -s -Idrmaa -I'$(BIN)/lull-drmaa' \
+			-Wl,-soname,libdrmaa.so.1,-z,nodelete,-z,relro,-z,now -o '$(BIN)/libdrmaa.so.1' drmaa/loader/libdrmaa.c; \
+		ln -sf libdrmaa.so.1 '$(BIN)/libdrmaa.so'
+
+compiler: $(if $(AS_ROOT),installed-gcc installed-libc6-dev)
+	@command -v gcc >/dev/null || { echo 'cannot build libdrmaa.so without a C compiler; run "sudo apt install gcc libc6-dev"' >&2; exit 1; }
+
+deb: build drmaa $(NFPM)
 	@$(tidily) mkdir -p "$$(dirname '$(DEB)')"; \
 		for file in role site; do '$(BIN)/lull' roles schema $$file >'$(BIN)'/$$file.schema.json; done; \
 		export VERSION=$(VERSION) ARCH=$(ARCH) BIN='$(BIN)'; \
 		$(NFPM) package --config packaging/nfpm.yaml --packager deb --target '$(DEB)'; \
-		$(NFPM) package --config packaging/nfpm-compat.yaml --packager deb --target '$(COMPAT_DEB)'
+		$(NFPM) package --config packaging/nfpm-compat.yaml --packager deb --target '$(COMPAT_DEB)'; \
+		MULTIARCH=$$(gcc -print-multiarch) $(NFPM) package --config packaging/nfpm-drmaa.yaml --packager deb --target '$(DRMAA_DEB)'
 
 windows:
 	@$(tidily) GOOS=windows GOARCH=amd64 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o dist/lull.exe ./cmd/lull
 
-lint: $(GOLANGCI)
-	@$(tidily) $(GOLANGCI) run --allow-serial-runners ./...; $(GO) vet -tags system,slow ./...
+lint: compiler $(GOLANGCI)
+	@$(tidily) $(GOLANGCI) run --allow-serial-runners ./...; $(GO) vet -tags system,slow ./...; \
+		export CGO_ENABLED=1; $(GOLANGCI) run --allow-serial-runners ./drmaa; $(GO) vet ./drmaa
 
 check: lint
 	@$(tidily) $(GO) test ./...

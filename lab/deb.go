@@ -10,7 +10,7 @@ import (
 )
 
 // BuildDeb builds this checkout's packages in dir, an absolute path, and returns the path of
-// lull's. CompatDeb gives the other. It writes nothing in the checkout.
+// lull's. CompatDeb and DrmaaDeb give the others. It writes nothing in the checkout.
 func BuildDeb(ctx context.Context, dir string) (string, error) {
 	checkout, err := findCheckout()
 	if err != nil {
@@ -19,7 +19,8 @@ func BuildDeb(ctx context.Context, dir string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, buildLimit)
 	defer cancel()
 	deb := filepath.Join(dir, "lull.deb")
-	cmd := contained(ctx, "make", "--silent", "--directory", checkout, "deb", "BIN="+filepath.Join(dir, "bin"), "DEB="+deb, "COMPAT_DEB="+CompatDeb(deb))
+	cmd := contained(ctx, "make", "--silent", "--directory", checkout, "deb", "BIN="+filepath.Join(dir, "bin"), "DEB="+deb,
+		"COMPAT_DEB="+CompatDeb(deb), "DRMAA_DEB="+DrmaaDeb(deb))
 	// The flags of a make that started this process are not meant for this one. Temporary files go
 	// with dir, even if the build is killed.
 	cmd.Env = append(os.Environ(), "MAKEFLAGS=", "TMPDIR="+dir)
@@ -30,9 +31,14 @@ func BuildDeb(ctx context.Context, dir string) (string, error) {
 }
 
 // CompatDeb gives the path of the package lull-compat that is built beside this package of lull.
-func CompatDeb(deb string) string {
+func CompatDeb(deb string) string { return beside(deb, "lull-compat") }
+
+// DrmaaDeb gives that of lull-drmaa.
+func DrmaaDeb(deb string) string { return beside(deb, "lull-drmaa") }
+
+func beside(deb, other string) string {
 	dir, name := filepath.Split(deb)
-	return dir + "lull-compat" + strings.TrimPrefix(name, "lull")
+	return dir + other + strings.TrimPrefix(name, "lull")
 }
 
 // findCheckout looks above this program, and then above the working directory.

@@ -40,8 +40,11 @@ func (l *Lab) gatherSoftware(ctx context.Context, opts Options) (s software, err
 			return s, err
 		}
 	}
-	if s.debs = []string{deb}; exists(CompatDeb(deb)) {
-		s.debs = append(s.debs, CompatDeb(deb))
+	s.debs = []string{deb}
+	for _, other := range []string{CompatDeb(deb), DrmaaDeb(deb)} {
+		if exists(other) {
+			s.debs = append(s.debs, other)
+		}
 	}
 	for _, deb := range s.debs {
 		if _, err := output(contained(ctx, "dpkg-deb", "--info", "--", deb)); err != nil {

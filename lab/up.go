@@ -17,7 +17,7 @@ import (
 type Options struct {
 	// Desks counts the hosts besides Head.
 	Desks int
-	// Deb is a package to install instead of building one. Its CompatDeb is installed too, if it exists.
+	// Deb is a package to install instead of building one. Its CompatDeb and DrmaaDeb are installed too, if they exist.
 	Deb string
 	// Bare leaves Lull and Consul out.
 	Bare bool

@@ -37,6 +37,7 @@ func TestPackage(t *testing.T) {
 	}
 	t.Run("from install to purge", func(t *testing.T) { fromInstallToPurge(machine{t, l, lab.Head, deb}) })
 	t.Run("lull-compat", func(t *testing.T) { compatBesideLull(machine{t, l, lab.Head, deb}) })
+	t.Run("lull-drmaa", func(t *testing.T) { drmaaAlone(machine{t, l, lab.Head, lab.DrmaaDeb(deb)}) })
 	t.Run("in a chroot", func(t *testing.T) { inAChroot(machine{t, l, "desk1", deb}) })
 }
 
@@ -99,6 +100,22 @@ func compatBesideLull(m machine) {
 
 	m.sh("apt-get purge --yes lull")
 	m.expect(leftovers+"; find /usr/bin -lname '*lull*'", "")
+}
+
+func drmaaAlone(m machine) {
+	m.install()
+	m.sh(`cd /tmp; printf '%s\n' '#include <drmaa.h>' '#include <stdio.h>' \
+		'int main(void) { char s[99]; drmaa_get_DRM_system(s, 99, s, 99); puts(s); printf("%d\n", drmaa_init(NULL, s, 99)); }' >alone.c
+		cc alone.c -o alone -ldrmaa`)
+	m.expect("/tmp/alone | xargs", "Lull "+m.sh("dpkg-query --show lull-drmaa | cut -f2")+" 2")
+	m.sh("readelf --dynamic /tmp/alone | grep -F '[libdrmaa.so.1]'; ldconfig --print-cache | grep -F libdrmaa.so.1")
+	const libraries = "$(dpkg --listfiles lull-drmaa | grep -E 'core.so$|so.1$')"
+	// Debian 12 has glibc 2.36, and the package asks for less.
+	m.expect("objdump --dynamic-syms "+libraries+" | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -1", "GLIBC_2.34")
+	m.expect("nm --dynamic --defined-only --just-symbols /usr/lib/*/libdrmaa.so | sort", m.sh(`grep -oP '\bdrmaa_\w+(?=\()' /usr/include/drmaa.h | sort`))
+
+	m.sh("apt-get purge --yes lull-drmaa")
+	m.expect(leftovers+"; find /usr -name '*drmaa*'; ldconfig --print-cache | grep drmaa || :", "")
 }
 
 func inAChroot(m machine) {
