@@ -58,7 +58,7 @@ func CodeOf(err error) Code {
 		return AuthFailure
 	case http.StatusNotFound:
 		return InvalidJob
-	case http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge:
+	case http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
 		return Denied
 	case http.StatusTooManyRequests:
 		return TryLater

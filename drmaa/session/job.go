@@ -3,17 +3,12 @@ package session
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"lull/api"
 	"lull/batch"
@@ -25,37 +20,7 @@ const (
 	indexMark = "$drmaa_incr_ph$"
 )
 
-var (
-	hostPrefix = regexp.MustCompile(`^[\w.-]*:`)
-	umaskLine  = regexp.MustCompile(`(?m)^Umask:\s*([0-7]+)$`)
-)
-
-// submitter describes this process. batch.Here would change its umask for a moment, under its
-// other threads, and start a child that its SIGCHLD handler would see.
-func submitter(env map[string]string) (from batch.Submitter, err error) {
-	from = batch.Submitter{Env: env, Home: env["HOME"], Now: time.Now()}
-	if from.Dir, err = unix.Getwd(); err != nil {
-		return from, Denied.Errorf("the working directory is gone (%w); change to one that exists", err)
-	}
-	if from.Home == "" {
-		if account, err := user.LookupId(strconv.Itoa(os.Geteuid())); err == nil {
-			from.Home = account.HomeDir
-		}
-	}
-	var stack unix.Rlimit
-	status, err := os.ReadFile("/proc/self/status")
-	match := umaskLine.FindSubmatch(status)
-	if err = cmp.Or(err, unix.Getrlimit(unix.RLIMIT_STACK, &stack)); err != nil || match == nil {
-		return from, Denied.Errorf("the umask or the stack limit is unknown (%v); mount /proc", err)
-	}
-	umask, err := strconv.ParseUint(string(match[1]), 8, 32)
-	from.Umask, from.StackLimit = uint32(umask), stack.Cur
-	// These tell of the job that this process is in, if any.
-	for _, name := range []string{"LULL_JOB_ID", "LULL_ARRAY_ID", "LULL_TASK_ID"} {
-		delete(from.Env, name)
-	}
-	return from, err
-}
+var hostPrefix = regexp.MustCompile(`^[\w.-]*:`)
 
 // submission makes one job of a template. index is empty unless that is one of a bulk.
 func (a attributes) submission(from batch.Submitter, index string, jobs batch.JobList) (api.Submission, error) {
@@ -78,7 +43,7 @@ func (a attributes) submission(from batch.Submitter, index string, jobs batch.Jo
 	if index != "" {
 		t.Env["LULL_TASK_ID"] = index
 	}
-	program, err := findProgram(expand(a.one(command)), from.Dir, cmp.Or(t.Env["PATH"], from.Env["PATH"], "/usr/bin:/bin"))
+	program, err := findProgram(expand(a.one(command)), from, cmp.Or(t.Env["PATH"], from.Env["PATH"], "/usr/bin:/bin"))
 	if err != nil {
 		return api.Submission{}, err
 	}
@@ -90,8 +55,12 @@ func (a attributes) submission(from batch.Submitter, index string, jobs batch.Jo
 	if err != nil {
 		return api.Submission{}, InvalidValue.Errorf("cannot submit the job: %w", err)
 	}
-	job.Queue = a.one(category)
-	if err := cmp.Or(job.Obstacle, job.ValidateTerms()); err != nil {
+	if job.Queue = a.one(category); job.Key != "" && index != "" {
+		job.Key += "." + index
+	}
+	if api.Temporary(job.Obstacle) {
+		return api.Submission{}, job.Obstacle
+	} else if err := cmp.Or(job.Obstacle, job.ValidateTerms()); err != nil {
 		return api.Submission{}, Denied.Errorf("cannot submit the job: %w", err)
 	}
 	return job.Submission, nil
@@ -135,9 +104,12 @@ func (a attributes) options(now time.Time, expand func(string) string) []batch.O
 
 // findProgram goes by the job's PATH and directory, which need not be this process's. Grid Engine
 // takes a bare name for a file in that directory, so programs written for it do too.
-func findProgram(name, dir, searchPath string) (string, error) {
+func findProgram(name string, from batch.Submitter, searchPath string) (string, error) {
+	dir := from.Dir
 	if strings.Contains(name, "/") {
 		return under(dir, name), nil
+	} else if from.Resolve != nil {
+		return name, nil // This machine's programs are not the cluster's.
 	}
 	for _, place := range append(filepath.SplitList(searchPath), dir) {
 		if program, err := exec.LookPath(under(under(dir, place), name)); err == nil {

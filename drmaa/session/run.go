@@ -72,7 +72,7 @@ func (s *Session) run(a attributes, env map[string]string, indices []string) ([]
 
 // prepare checks every job before any is submitted.
 func (s *Session) prepare(a attributes, env map[string]string, indices []string) ([]api.Submission, error) {
-	from, err := submitter(env)
+	from, err := s.submitter(env)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (s *Session) prepare(a attributes, env map[string]string, indices []string)
 	}
 	// Each would otherwise empty the file of the others.
 	shared := func(file string) bool {
-		return file != "" && file != "/dev/null" && writers[file] > 1 && !strings.Contains(file, "lull-%j.")
+		return file != "" && file != api.DevNull && writers[file] > 1 && !strings.Contains(file, "%j")
 	}
 	for i, job := range submissions {
 		submissions[i].Append = shared(job.Output) || shared(job.ErrorOutput)

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"lull/api"
+	"lull/batch"
 	"lull/model"
 )
 
@@ -34,6 +35,8 @@ type Session struct {
 	agent   agent
 	contact string
 	ledger  *ledger
+	// submitter describes the caller, who has that environment.
+	submitter func(env map[string]string) (batch.Submitter, error)
 	// open ends with the session, and with it every call under way.
 	open      context.Context
 	close     context.CancelFunc
@@ -41,7 +44,7 @@ type Session struct {
 }
 
 func newSession(a agent, contact string) *Session {
-	s := &Session{agent: a, contact: contact, ledger: newLedger()}
+	s := &Session{agent: a, contact: contact, ledger: newLedger(), submitter: thisProcess}
 	s.open, s.close = context.WithCancel(context.Background())
 	return s
 }
@@ -83,7 +86,10 @@ func (p *Process) Open(contact string, env map[string]string) error {
 	if !status.Member {
 		return InitFailed.Errorf(`%s is not a member of a cluster; an admin makes it one with "lull join"`, status.Host)
 	}
-	p.session = newSession(client, contact)
+	s := newSession(client, contact)
+	if p.session = s; client.Remote() {
+		s.submitter = func(map[string]string) (batch.Submitter, error) { return loginAt(s.open, client) }
+	}
 	return nil
 }
 

@@ -155,7 +155,10 @@ func nativeOptions(line string) ([]batch.Option, error) {
 		return nil, fmt.Errorf(`%w (it takes the options of "lull submit")`, err)
 	}
 	for _, option := range options {
-		if option.Name == "array" || option.Name == "every" {
+		switch option.Name {
+		case "chdir":
+			return nil, fmt.Errorf("--chdir would come too late for the other paths; set %s", workDir)
+		case "array", "every":
 			return nil, fmt.Errorf("--%s would make more than one job; use drmaa_run_bulk_jobs", option.Name)
 		}
 	}
