@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import drmaa
 from drmaa import JobControlAction as Action
@@ -140,6 +141,15 @@ class Workflow(unittest.TestCase):
         self.assertRaises(errors.ExitTimeoutException, session.wait, job, 0)
         Path("waiting").write_text("for the restart")
         self.assertEqual(fate(job), (True, 5, "", False))
+
+    def test_from_outside_with_a_token(self) -> None:
+        token = subprocess.check_output(["lull", "token", "create", "--name", "drmaa"], text=True)
+        self.addCleanup(subprocess.check_output, ["lull", "token", "revoke", "drmaa"])
+        session.exit()
+        with patch.dict(os.environ, LULL_TOKEN=token.strip()):
+            session.initialize()
+            job = start("echo $PWD$LULL_TOKEN", outputPath=f":{os.getcwd()}/afar", joinFiles=True)
+        self.assertEqual((fate(job), Path("afar").read_text()), ((True, 0, "", False), f"{Path.home()}\n"))
 
 
 def main() -> None:
