@@ -65,6 +65,48 @@ paths:
           $ref: '#/components/responses/500'
         "503":
           $ref: '#/components/responses/503'
+  /v1/bulks:
+    post:
+      operationId: SubmitBulk
+      summary: Queue up to 25 like jobs, or none
+      description: They may differ in their names, their output files' last parts and what they run. The receipt has the first id, and the others follow it.
+      x-access: anyone
+      x-time-limit-s: 25
+      parameters:
+        - $ref: '#/components/parameters/key'
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Bulk'
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Receipt'
+          description: Done.
+        "400":
+          $ref: '#/components/responses/400'
+        "401":
+          $ref: '#/components/responses/401'
+        "403":
+          $ref: '#/components/responses/403'
+        "409":
+          $ref: '#/components/responses/409'
+        "412":
+          $ref: '#/components/responses/412'
+        "413":
+          $ref: '#/components/responses/413'
+        "422":
+          $ref: '#/components/responses/422'
+        "429":
+          $ref: '#/components/responses/429'
+        "500":
+          $ref: '#/components/responses/500'
+        "503":
+          $ref: '#/components/responses/503'
   /v1/doctor:
     post:
       operationId: Doctor
@@ -2133,6 +2175,15 @@ components:
         users:
           items:
             type: string
+          type: array
+      type: object
+    Bulk:
+      description: A Bulk asks for several plain jobs, or none. They may differ only in their names, the last parts of their output files' paths, and what they run, so that one check of the cluster holds for all.
+      properties:
+        jobs:
+          description: The first one's Key stands for all. Their ids follow each other.
+          items:
+            $ref: '#/components/schemas/Submission'
           type: array
       type: object
     Calendar:

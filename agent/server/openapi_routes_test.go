@@ -34,6 +34,8 @@ func operations() []operation {
 
 		{pattern: "POST /v1/jobs", method: "Submit", summary: "Queue a job", body: api.Submission{}, refusals: []int{409, 422},
 			details: "With a key, a repeat gives the first receipt and makes no job."},
+		{pattern: "POST /v1/bulks", method: "SubmitBulk", summary: "Queue up to 25 like jobs, or none", body: api.Bulk{}, refusals: []int{409, 422},
+			details: "They may differ in their names, their output files' last parts and what they run. The receipt has the first id, and the others follow it."},
 		{pattern: "GET /v1/jobs", method: "ListJobs", summary: "List jobs by id", details: "Farms' workers are left out.", query: []parameter{
 			{"owner", "string", "Only this user's.", false},
 			{"state", "string", "Only those in these states, with commas between.", false},

@@ -48,6 +48,7 @@ func (s *server) routes() []route {
 		{"PUT /v1/drains", adminOnly, api.RequestTime, s.drain},
 		{"DELETE /v1/drains", adminOnly, api.RequestTime, s.undrain},
 		{"POST /v1/jobs", anyone, api.SubmitTime, s.submit},
+		{"POST /v1/bulks", anyone, api.SubmitTime, s.submitBulk},
 		{"GET /v1/jobs", anyone, api.RequestTime, s.jobs},
 		{"GET /v1/jobs/{id}", anyone, api.RequestTime, s.job},
 		{"GET /v1/jobs/{id}/watch", anyone, api.WatchTime, s.watch},

@@ -64,18 +64,25 @@ func (c *cluster) exit(id model.JobID, status int) {
 	})
 }
 
-func (c *cluster) Submit(_ context.Context, s api.Submission) (api.Receipt, error) {
+func (c *cluster) Submit(ctx context.Context, s api.Submission) (api.Receipt, error) {
+	return c.SubmitBulk(ctx, api.Bulk{Jobs: []api.Submission{s}})
+}
+
+func (c *cluster) SubmitBulk(_ context.Context, bulk api.Bulk) (api.Receipt, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.submitted) == c.room {
+	if len(c.submitted)+len(bulk.Jobs) > c.room {
 		return api.Receipt{}, &api.Error{Status: http.StatusBadRequest, Message: "no room"}
 	}
-	c.submitted = append(c.submitted, s)
-	job := &model.Job{ID: model.JobID(len(c.submitted)), Owner: model.Owner{Name: "ada"}}
-	if c.jobs[job.ID] = job; s.Hold {
-		job.Held = lifecycle.HeldBy("ada")
+	first := model.JobID(len(c.submitted) + 1)
+	for _, s := range bulk.Jobs {
+		c.submitted = append(c.submitted, s)
+		job := &model.Job{ID: model.JobID(len(c.submitted)), Owner: model.Owner{Name: "ada"}}
+		if c.jobs[job.ID] = job; s.Hold {
+			job.Held = lifecycle.HeldBy("ada")
+		}
 	}
-	return api.Receipt{ID: job.ID}, s.Validate()
+	return api.Receipt{ID: first}, bulk.Validate()
 }
 
 func (c *cluster) order(id model.JobID, change func(*model.Job, string, time.Time) error) (api.Job, error) {

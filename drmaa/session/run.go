@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -53,12 +54,13 @@ func (s *Session) run(a attributes, env map[string]string, indices []string) ([]
 	if err != nil {
 		return nil, err
 	}
-	ids := make([]model.JobID, len(submissions))
-	err = inParallel(len(ids), func(i int) error {
-		receipt, err := s.agent.Submit(s.open, submissions[i])
-		ids[i] = receipt.ID
+	bulks := api.Bulks(submissions)
+	queued := make([][]model.JobID, len(bulks))
+	err = inParallel(len(bulks), func(i int) (err error) {
+		queued[i], err = s.submit(bulks[i])
 		return err
 	})
+	ids := slices.Concat(queued...)
 	if err != nil {
 		return nil, s.explain(s.withdraw(ids, err))
 	}
@@ -68,6 +70,19 @@ func (s *Session) run(a attributes, env map[string]string, indices []string) ([]
 		texts[i] = fmt.Sprint(id)
 	}
 	return texts, nil
+}
+
+func (s *Session) submit(bulk api.Bulk) (ids []model.JobID, err error) {
+	var receipt api.Receipt
+	if len(bulk.Jobs) == 1 {
+		receipt, err = s.agent.Submit(s.open, bulk.Jobs[0])
+	} else {
+		receipt, err = s.agent.SubmitBulk(s.open, bulk)
+	}
+	for i := 0; err == nil && i < len(bulk.Jobs); i++ {
+		ids = append(ids, receipt.ID+model.JobID(i))
+	}
+	return ids, err
 }
 
 // prepare checks every job before any is submitted.
@@ -98,12 +113,7 @@ func (s *Session) prepare(a attributes, env map[string]string, indices []string)
 
 // withdraw cancels what a failed call has submitted, since its caller gets no ids.
 func (s *Session) withdraw(ids []model.JobID, cause error) error {
-	err := inParallel(len(ids), func(i int) error {
-		if ids[i] == 0 {
-			return nil
-		}
-		return s.terminate(context.WithoutCancel(s.open), ids[i])
-	})
+	err := inParallel(len(ids), func(i int) error { return s.terminate(context.WithoutCancel(s.open), ids[i]) })
 	if err != nil {
 		return fmt.Errorf(`%w; some of the jobs are queued all the same, and "lull jobs" lists them`, cause)
 	}

@@ -20,6 +20,7 @@ const defaultContact = "lull"
 // agent is what a session uses of api.Client.
 type agent interface {
 	Submit(context.Context, api.Submission) (api.Receipt, error)
+	SubmitBulk(context.Context, api.Bulk) (api.Receipt, error)
 	Job(context.Context, model.JobID) (api.Job, error)
 	Jobs(ctx context.Context, all bool) ([]api.Job, error)
 	Events(context.Context, api.EventQuery) iter.Seq2[api.Event, error]

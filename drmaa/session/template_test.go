@@ -103,11 +103,11 @@ func TestAFailedCallLeavesNoJob(t *testing.T) {
 		expect(t, fmt.Sprint(span), err, code)
 	}
 	equal(t, "jobs", len(c.jobs), 0)
-	c.room = 20
-	_, err := s.RunBulk(template(t), env(), 1, 30, 1)
+	c.room = 2 * api.MaxBulkJobs
+	_, err := s.RunBulk(template(t), env(), 1, 4*api.MaxBulkJobs, 1)
 	expect(t, "a bulk that fails midway", err, Denied)
 	left, _ := c.Jobs(t.Context(), false)
-	equal(t, "jobs submitted, and left", []int{len(c.jobs), len(left)}, []int{20, 0})
+	equal(t, "jobs submitted, and left", []int{len(c.jobs), len(left)}, []int{c.room, 0})
 }
 
 func TestStartTimes(t *testing.T) {

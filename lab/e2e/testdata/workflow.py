@@ -101,6 +101,12 @@ class Workflow(unittest.TestCase):
         self.assertRaises(errors.InvalidJobException, session.wait, session.JOB_IDS_SESSION_ANY, 0)
         self.assertEqual(Path("bulk.17").read_text(), "17\n")
 
+    def test_a_large_bulk(self) -> None:
+        with shell("true", jobSubmissionState=HOLD) as template:
+            jobs = session.runBulkJobs(template, 1, 51, 1)
+        self.assertEqual(len(set(jobs)), 51)
+        self.assertEqual({session.jobStatus(job) for job in jobs}, {State.USER_ON_HOLD})
+
     def test_control(self) -> None:
         job = start("sleep 600", jobSubmissionState=HOLD)
         self.assertEqual(session.jobStatus(job), State.USER_ON_HOLD)
@@ -144,12 +150,15 @@ class Workflow(unittest.TestCase):
 
     def test_from_outside_with_a_token(self) -> None:
         token = subprocess.check_output(["lull", "token", "create", "--name", "drmaa"], text=True)
-        self.addCleanup(subprocess.check_output, ["lull", "token", "revoke", "drmaa"])
         session.exit()
         with patch.dict(os.environ, LULL_TOKEN=token.strip()):
             session.initialize()
             job = start("echo $PWD$LULL_TOKEN", outputPath=f":{os.getcwd()}/afar", joinFiles=True)
         self.assertEqual((fate(job), Path("afar").read_text()), ((True, 0, "", False), f"{Path.home()}\n"))
+        subprocess.check_output(["lull", "token", "revoke", "drmaa"])
+        self.assertRaises(errors.AuthorizationException, session.jobStatus, job)
+        session.exit()
+        session.initialize()
 
 
 def main() -> None:
