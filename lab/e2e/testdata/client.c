@@ -45,6 +45,7 @@ static void run_jobs(drmaa_job_template_t *jt) {
 	const char *args[] = {"-c", "[ $0 = 1 ] || kill -USR1 $$", DRMAA_PLACEHOLDER_INCR, NULL};
 	drmaa_job_ids_t *ids;
 	int count, status, flag;
+	OK(drmaa_set_attribute(jt, DRMAA_JOB_NAME, "client-" DRMAA_PLACEHOLDER_INCR, WHY));
 	OK(drmaa_set_vector_attribute(jt, DRMAA_V_ARGV, args, WHY));
 	OK(drmaa_run_bulk_jobs(&ids, jt, 1, 2, 1, WHY));
 	OK(drmaa_get_num_job_ids(ids, &count));

@@ -25,7 +25,8 @@ session = drmaa.Session()
 
 
 def shell(script: str, **attributes: object) -> drmaa.JobTemplate:
-    return drmaa.JobTemplate(remoteCommand="/bin/sh", args=["-c", script], **attributes)
+    # Were they all to have one name, a host could be set aside for those that fail on purpose.
+    return drmaa.JobTemplate(jobName=script[:40], remoteCommand="/bin/sh", args=["-c", script], **attributes)
 
 
 def start(script: str, **attributes: object) -> str:
