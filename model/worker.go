@@ -13,6 +13,8 @@ const (
 	// MaxSyncOutput bounds the output in one Sync, and MaxSyncResults its results.
 	MaxSyncOutput  = 512 << 10
 	MaxSyncResults = 1000
+	// WorkerFailed is the exit status of a worker that gives up, as when it cannot write the farm's output.
+	WorkerFailed = 2
 )
 
 // A Sync is a worker's report. It has one under way at a time.

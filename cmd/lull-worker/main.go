@@ -22,9 +22,6 @@ import (
 	"lull/model"
 )
 
-// statusFailed is one that the planner does not hold against the host.
-const statusFailed = 2
-
 // The kernel gives the main thread the signals, and a child's end to the thread that started it.
 // Either then cuts the loop's poll short.
 func init() { runtime.LockOSThread() }
@@ -38,7 +35,7 @@ func main() {
 	case err != nil:
 		complain(err)
 		_ = os.WriteFile(model.LastWordsPath, []byte(err.Error()), 0o600) // there is no such place outside a pod
-		os.Exit(statusFailed)
+		os.Exit(model.WorkerFailed)
 	}
 }
 

@@ -223,7 +223,7 @@ func TestSpooling(t *testing.T) {
 	orders := grants(1, "echo kept")
 	orders.Spool = &model.Spool{File: "/dev/full", Text: []byte("more")}
 	a.answer(c, orders)
-	a.awaitExit(a.terms, statusFailed, "cannot write the farm's output: write /dev/full: no space left")
+	a.awaitExit(a.terms, model.WorkerFailed, "cannot write the farm's output: write /dev/full: no space left")
 	a.equal("results", brief(a.results...), []string{"1:0::kept"})
 }
 
@@ -231,7 +231,7 @@ func TestHowAWorkerEnds(t *testing.T) {
 	t.Parallel()
 	startWorker(t, inline()).awaitExit(model.Orders{Stop: true}, 0, "")
 	for _, status := range []int{http.StatusForbidden, http.StatusNotFound, http.StatusGone, http.StatusBadRequest} {
-		startWorker(t, inline()).awaitExit(api.Error{Status: status, Message: "not you"}, statusFailed, "not you")
+		startWorker(t, inline()).awaitExit(api.Error{Status: status, Message: "not you"}, model.WorkerFailed, "not you")
 	}
 	if err := (&exec.Cmd{Path: "/proc/self/exe", Args: []string{"lull-worker"}, Env: []string{}}).Run(); !errors.As(err, new(*exec.ExitError)) {
 		t.Errorf("outside a farm: %v", err)

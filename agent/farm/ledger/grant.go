@@ -64,16 +64,40 @@ func (w *worker) busyWith() []int32 {
 
 // mayHave leaves out what the worker still speaks of, or a result that it sent again would pass for a new one.
 func (l *Ledger) mayHave(w *worker, s model.Sync) func(int32) bool {
-	has, relieved := mentioned(s), false
-	for _, other := range l.workers {
-		relieved = relieved || !other.retiring && !other.dismissed && other.host != ""
+	has := mentioned(s)
+	if !l.isRetiring(w) {
+		return func(id int32) bool { return !has[int(id)] }
 	}
-	// A retiring worker cannot leave before its waiting parents do, so it helps them along.
+	// A retiring worker cannot leave before its waiting parents do, so it helps them along. They may
+	// wait for any task, but it takes the owner's only if the farm would otherwise stand still.
 	parenting := len(w.holds) > len(w.busyWith())
-	return func(id int32) bool {
-		return !has[int(id)] && (!w.retiring || parenting && (l.task(id).parent != 0 || !relieved))
-	}
+	stalled := parenting && !l.anyWorker(func(other *worker) bool {
+		return other.isBusy() || !l.isRetiring(other) && !other.dismissed && other.host != ""
+	})
+	return func(id int32) bool { return !has[int(id)] && parenting && (l.task(id).parent != 0 || stalled) }
 }
+
+func (l *Ledger) anyWorker(is func(*worker) bool) bool {
+	for _, w := range l.workers {
+		if is(w) {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *worker) anyHold(is func(*hold) bool) bool {
+	for _, h := range w.holds {
+		if is(h) {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *worker) isBusy() bool { return w.anyHold(func(h *hold) bool { return h.wait == nil }) }
+
+func (w *worker) isParenting() bool { return w.anyHold(func(h *hold) bool { return h.brood != nil }) }
 
 // appetite is how many more tasks a worker should hold. Outside a repeatable farm a claim means a
 // start, so that the loss of a host loses only what ran there.

@@ -66,10 +66,7 @@ func (l *Ledger) relist() {
 
 // nextAgain finds a task that has had trouble and suits the worker. It gives its place in the list, or -1.
 func (l *Ledger) nextAgain(w *worker, may func(int32) bool, now time.Time) int {
-	alone := true
-	for _, other := range l.workers {
-		alone = alone && (other.host == w.host || other.dismissed)
-	}
+	alone := len(l.again) > 0 && !l.anyWorker(func(other *worker) bool { return other.host != w.host && !other.dismissed })
 	return slices.IndexFunc(l.again[:min(len(l.again), setbacksSearched)], func(id int32) bool {
 		last := l.setbacks[id]
 		return may(id) && (alone || last.host != w.host || now.Sub(last.at).Abs() >= elsewhereWait)

@@ -21,10 +21,10 @@ const (
 // Workers lists those that the ledger knows of.
 func (l *Ledger) Workers() []model.JobID { return slices.Sorted(maps.Keys(l.workers)) }
 
-// Entrusted reports whether a worker has a task, or the output file.
+// Entrusted reports whether a worker has a task or the output file, or may yet be given one.
 func (l *Ledger) Entrusted(id model.JobID) bool {
 	w := l.workers[id]
-	return w != nil && (len(w.holds) > 0 || l.spool.borrower == w)
+	return w != nil && (!w.dismissed || len(w.holds) > 0 || l.spool.borrower == w)
 }
 
 // Review brings the ledger into line with the records of the farm's workers. It gives the reason for
@@ -61,7 +61,6 @@ func (l *Ledger) Review(jobs []model.Job, setting Setting, now time.Time) (unwan
 }
 
 func (l *Ledger) review(w *worker, job model.Job, setting Setting, now time.Time) {
-	worth := w.longestRun(now)
 	switch {
 	case job.Outcome != nil:
 		cause := job.Outcome.Reason
@@ -72,7 +71,7 @@ func (l *Ledger) review(w *worker, job model.Job, setting Setting, now time.Time
 		l.writeOff(w, fmt.Sprintf("its worker, job %d on %s, ended: %s", w.id, w.host, cause), now)
 	case job.Silent:
 		// The host may only be cut off, so the more work it has, the longer it is given.
-		worth = w.longestRun(w.silent)
+		worth := w.longestRun(w.silent)
 		patience := max(setting.Lease, worth)
 		if l.terms.Repeatable || len(w.holds) == 0 {
 			patience = max(min(setting.Lease, worth), briefSilence)
@@ -81,7 +80,7 @@ func (l *Ledger) review(w *worker, job model.Job, setting Setting, now time.Time
 			l.writeOff(w, w.host+" went down while it had the task", now)
 		}
 	case job.Started.IsZero() || job.AllRunning() || job.Recovery != nil:
-	case len(w.holds) == 0 || l.terms.Repeatable && worth < shortTask && !w.isParenting():
+	case len(w.holds) == 0 || l.terms.Repeatable && w.longestRun(now) < shortTask && !w.isParenting():
 		l.release(w, w.held(), false)
 		l.dismiss(w)
 	}
@@ -94,21 +93,13 @@ func (w *worker) longestRun(now time.Time) (longest time.Duration) {
 	return longest
 }
 
-func (w *worker) isParenting() bool {
-	for _, h := range w.holds {
-		if h.brood != nil {
-			return true
-		}
-	}
-	return false
-}
-
 // writeOff deals with the tasks of a worker that has died. Of several, any may have been the cause.
+// One that has a second copy is left to that.
 func (l *Ledger) writeOff(w *worker, reason string, now time.Time) {
 	busy := w.busyWith()
 	for _, id := range w.held() {
 		switch isBusy := w.holds[id].wait == nil; {
-		case !l.terms.Repeatable, isBusy && (len(busy) == 1 || l.task(id).suspect):
+		case !l.terms.Repeatable, isBusy && len(l.holders[id]) == 1 && (len(busy) == 1 || l.task(id).suspect):
 			l.end(w, ending{Task: id, State: model.TaskLost, Reason: reason}, now)
 		default:
 			l.release(w, []int32{id}, isBusy)
@@ -121,8 +112,12 @@ func (l *Ledger) writeOff(w *worker, reason string, now time.Time) {
 func (l *Ledger) Progress(setting Setting, now time.Time) model.FarmProgress {
 	p := model.FarmProgress{Total: len(l.tasks), Done: l.counts[done], Failed: l.counts[failed] + l.counts[lost] + l.counts[skipped]}
 	for _, w := range l.workers {
-		p.Wanted += min(len(w.holds), 1)
-		p.Running += min(len(w.busyWith()), 1)
+		if p.Wanted += min(len(w.holds), 1); w.isBusy() {
+			p.Running++
+		}
+	}
+	if l.spool.isBroken() {
+		return p
 	}
 	stragglers := l.stragglers(now)
 	for _, id := range stragglers {

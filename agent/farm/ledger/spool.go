@@ -53,15 +53,17 @@ func (s *spool) pending(setting Setting) bool {
 func (s *spool) noteLoss(w *worker, job model.Job) {
 	// One that is being ended may yet empty the file.
 	if s.borrower == w && (s.opened || job.Over()) {
-		if s.borrower = nil; job.Outcome.State == model.JobFailed && job.Outcome.ExitCode != nil {
+		if s.borrower = nil; job.Outcome.ExitCode != nil && *job.Outcome.ExitCode == model.WorkerFailed {
 			s.losses, s.lastLoss = s.losses+1, job.Outcome.Reason
 		}
 	}
 }
 
-// Unwritable says why the output file cannot be written, if it cannot.
+func (s *spool) isBroken() bool { return s.losses >= maxSpoolLosses }
+
+// Unwritable says why the output file cannot be written, if it cannot and the tasks under way have ended.
 func (l *Ledger) Unwritable() string {
-	if l.spool.losses < maxSpoolLosses {
+	if !l.spool.isBroken() || l.counts[held] > 0 {
 		return ""
 	}
 	return l.spool.lastLoss

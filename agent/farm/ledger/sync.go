@@ -14,6 +14,7 @@ const (
 	// idleStay is how long a worker is kept with nothing to do.
 	idleStay       = 3 * time.Second
 	maxReasonBytes = 1000
+	maxPathBytes   = 4096
 	maxRunSeconds  = 1e9
 )
 
@@ -51,7 +52,8 @@ func (l *Ledger) Report(s model.Sync, now time.Time) bool {
 	if s.Serial <= w.serial {
 		return false
 	}
-	w.serial = s.Serial
+	// A worker that calls is alive, whatever Consul says of its host.
+	w.serial, w.silent = s.Serial, time.Time{}
 	for _, r := range s.Results {
 		if l.holdOf(w, r.Task) != nil {
 			l.takeResult(w, r, now)
@@ -109,7 +111,10 @@ func (l *Ledger) takeResult(w *worker, r model.TaskResult, now time.Time) {
 		Task: int32(r.Task), State: model.TaskDone, ExitCode: &r.ExitCode, Reason: r.Reason[:min(len(r.Reason), maxReasonBytes)],
 		Seconds: min(max(r.RunSeconds, 0), maxRunSeconds), Output: r.Output,
 	}
-	if r.ExitCode != 0 || r.Reason != "" {
+	if len(r.Output.Text) > model.MaxInlineOutput || len(r.Output.File) > maxPathBytes {
+		e.Output, e.Reason = model.TaskOutput{}, "its worker sent more output than the journal takes"
+	}
+	if r.ExitCode != 0 || e.Reason != "" {
 		e.State = model.TaskFailed
 	}
 	// A slow task counts at once, and quick ones by degrees.
@@ -121,7 +126,8 @@ func (l *Ledger) noteWaits(w *worker, waits []model.Wait) {
 	waiting := map[*hold]bool{}
 	for _, asked := range waits {
 		if h := l.holdOf(w, asked.Task); h != nil {
-			if waiting[h] = true; h.wait == nil {
+			// What is kept of a worker's waits is no more than one call can carry.
+			if waiting[h] = true; h.wait == nil || h.wait.named != len(asked.For) {
 				h.wait = l.newWait(h, asked)
 			}
 		}
@@ -185,11 +191,13 @@ func (l *Ledger) resumptions(w *worker) (due []model.Resumption) {
 	return due
 }
 
+func (l *Ledger) isRetiring(w *worker) bool { return w.retiring || l.spool.isBroken() }
+
 func (l *Ledger) dismissIfIdle(w *worker, now time.Time) bool {
 	if w.idleSince.IsZero() {
 		w.idleSince = now
 	}
-	if w.retiring || now.Sub(w.idleSince) >= idleStay && l.counts[ready] == 0 {
+	if l.isRetiring(w) || now.Sub(w.idleSince) >= idleStay && l.counts[ready] == 0 {
 		l.dismiss(w)
 	}
 	return w.dismissed

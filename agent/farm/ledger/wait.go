@@ -9,6 +9,8 @@ import (
 // A wait is that of a task which has given up its core.
 type wait struct {
 	spans []model.Added
+	// named counts the tasks that it gave by number.
+	named int
 	// span and offset are how far the tasks were last found to have outcomes.
 	span, offset int
 	refusal      string
@@ -18,10 +20,10 @@ func (l *Ledger) newWait(h *hold, asked model.Wait) *wait {
 	if mine := h.broodOf(); len(asked.For) == 0 {
 		return &wait{spans: mine.children}
 	}
-	w := &wait{}
+	w := &wait{named: len(asked.For)}
 	for _, id := range asked.For {
 		if !l.Has(id) || id == asked.Task {
-			return &wait{refusal: fmt.Sprintf(`the farm has no other task %d; give numbers that "lull task add" printed`, id)}
+			return &wait{named: w.named, refusal: fmt.Sprintf(`the farm has no other task %d; give numbers that "lull task add" printed`, id)}
 		}
 		w.spans = append(w.spans, model.Added{First: id, Count: 1})
 	}
