@@ -189,7 +189,7 @@ func (w *worker) backOff(err error) {
 		return
 	}
 	err = fmt.Errorf("the farm refuses this worker: %w", err)
-	if refused && refusal.BadInput() {
+	if refused && refusal.Status < http.StatusInternalServerError && !api.NoMember(err) {
 		c.refusals++
 	}
 	final := refused && slices.Contains([]int{http.StatusForbidden, http.StatusNotFound, http.StatusGone}, refusal.Status)
