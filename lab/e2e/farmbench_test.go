@@ -19,8 +19,9 @@ import (
 )
 
 var (
-	farmRuns  = flag.Int("farm.runs", 3, "how often the benchmarks of farms repeat each figure")
-	farmScale = flag.Float64("farm.scale", 1, "the fraction of their tasks that they run")
+	farmRuns   = flag.Int("farm.runs", 3, "how often the benchmarks of farms repeat each figure")
+	farmScale  = flag.Float64("farm.scale", 1, "the fraction of their tasks that they run")
+	slowPeriod = flag.Duration("farm.period", 100*time.Millisecond, "the time in which the slow host may run for a millisecond")
 )
 
 func scaled(tasks int) int { return max(int(float64(tasks)**farmScale), 2) }
@@ -161,7 +162,6 @@ int main(void) { for (int i = 0; i < 50; i++) usleep(1000); }
 
 // BenchmarkFarmWithASlowHost throttles one desk from when every slot has a worker.
 func BenchmarkFarmWithASlowHost(b *testing.B) {
-	const running, period = time.Millisecond, 400 * time.Millisecond
 	s := begin(b)
 	tasks := scaled(1000)
 	s.write("steps.c", steps)
@@ -173,7 +173,7 @@ func BenchmarkFarmWithASlowHost(b *testing.B) {
 			began := time.Now()
 			farm := job{s, s.run("sh", "-c", "lull farm --repeatable "+option+" tasks")}
 			farm.awaitWorkers(2 * len(s.lab.Desks()))
-			restore := s.throttle(s.lab.Desks()[0], running, period)
+			restore := s.throttle(s.lab.Desks()[0], time.Millisecond, *slowPeriod)
 			s.run("lull", "wait", farm.id)
 			times[option] = append(times[option], time.Since(began))
 			restore()

@@ -95,19 +95,19 @@ func peers() []peer {
 		version:   "condor_version | head -1 | cut -d' ' -f2",
 	}
 	return []peer{
-		{"Slurm array", slurm, "", 12},
+		{"Slurm array", slurm, "", 8},
 		{"Slurm array, tuned", slurm, `SchedulerType=sched/builtin
 			PriorityType=priority/basic
 			SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 			SlurmctldDebug=error
-			SlurmdDebug=error`, 20},
-		{"HTCondor", condor, "", 100},
+			SlurmdDebug=error`, 12},
+		{"HTCondor", condor, "", 50},
 		{"HTCondor, tuned", condor, `CONDOR_FSYNC = False
 			ENABLE_USERLOG_FSYNC = False
 			NEGOTIATOR_INTERVAL = 1
 			NEGOTIATOR_MIN_INTERVAL = 1
 			SCHEDD_MIN_INTERVAL = 1
-			HISTORY =`, 100},
+			HISTORY =`, 50},
 	}
 }
 
