@@ -167,7 +167,7 @@ func BenchmarkFarmWithASlowHost(b *testing.B) {
 	s.write("steps.c", steps)
 	s.run("gcc", "-O", "-o", "steps", "steps.c")
 	s.write("tasks", strings.Repeat("./steps\n", tasks))
-	times, longest := map[string][]time.Duration{}, 0.0
+	times := map[string][]time.Duration{}
 	for range *farmRuns {
 		for _, option := range []string{"--no-backups", ""} {
 			began := time.Now()
@@ -178,12 +178,11 @@ func BenchmarkFarmWithASlowHost(b *testing.B) {
 			times[option] = append(times[option], time.Since(began))
 			restore()
 			summary := farm.requireAllDone(tasks)
-			longest = max(longest, summary.RunSeconds.Max)
-			b.Logf("%q: %d backups, of which %d won; tasks took %+v", option, summary.Backups, summary.BackupsWon, summary.RunSeconds)
+			b.Logf("%q: %d backups, of which %d won", option, summary.Backups, summary.BackupsWon)
 		}
 	}
 	sooner := 100 * (1 - medianSeconds(times[""])/medianSeconds(times["--no-backups"]))
-	fmt.Printf("\n%d tasks of 50 ms, of which one desk of %d takes up to %.1f s over each\n", tasks, len(s.lab.Desks()), longest)
+	fmt.Printf("\n%d tasks of 50 ms, with one desk of %d running for 1 ms in every %s\n", tasks, len(s.lab.Desks()), *slowPeriod)
 	fmt.Printf("without backups %s\nwith backups    %s  %.0f%% sooner; aim: 30%%\n", spread(times["--no-backups"]), spread(times[""]), sooner)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(sooner, "%-sooner")
