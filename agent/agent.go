@@ -148,7 +148,11 @@ func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
 		a.catalog.WatchStrikes(ctx, func(strikes model.Strikes) { a.status.change(func(s *conditions) { s.strikes = strikes }) })
 	})
 	start(func() {
-		a.runner.Testify(ctx, func(era int64) { a.status.change(func(s *conditions) { s.era = era }) })
+		a.runner.Testify(ctx, func(era int64) {
+			if a.farms.Testify(ctx); ctx.Err() == nil {
+				a.status.change(func(s *conditions) { s.era = era })
+			}
+		})
 	})
 	if a.config.Power.After > 0 {
 		start(func() {

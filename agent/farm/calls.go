@@ -47,7 +47,9 @@ func (s *Service) Sync(ctx context.Context, id model.JobID, uid uint32, sync mod
 		return orders, err
 	}
 	job, err := s.farmNamed(ctx, id)
-	if err != nil {
+	if errors.Is(err, catalog.ErrNotFound) && !catalog.Forgotten(err) {
+		return orders, unavailable("%v", err)
+	} else if err != nil {
 		return orders, err
 	}
 	if err = s.ask(ctx, job.Farm().Keepers.Writer, id, q, &orders); err == nil {

@@ -1,6 +1,7 @@
 package farm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,7 +61,7 @@ func (s *Service) receiveJournal(id model.JobID, r *http.Request) (any, error) {
 		err = os.MkdirAll(s.Dir, 0o700)
 	}
 	if err == nil {
-		err = s.store.checkRoom(r.ContentLength)
+		err = s.store.checkRoom(leastFreeBytes + r.ContentLength)
 	}
 	if err != nil {
 		return nil, err
@@ -103,7 +104,7 @@ func (s *Service) jobInTerm(ctx context.Context, id model.JobID, term string) (m
 // receiveLines adds to the journal, and answers once that is synced.
 func (s *Service) receiveLines(id model.JobID, r *http.Request) (any, error) {
 	lines, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxAppendBytes))
-	if err != nil {
+	if err = cmp.Or(err, s.store.checkRoom(lastFreeBytes)); err != nil {
 		return nil, err
 	}
 	state, query := s.copyOf(id), r.URL.Query()

@@ -116,7 +116,7 @@ func (s *Service) Stage(ctx context.Context, terms model.FarmTerms, tasks iter.S
 			err = asRefusal(book.Stage(spec), http.StatusBadRequest)
 		}
 		if err == nil && count%100 == 1 {
-			err = errors.Join(ctx.Err(), s.store.checkRoom(0))
+			err = errors.Join(ctx.Err(), s.store.checkRoom(leastFreeBytes))
 		}
 		if err != nil {
 			return farm, err

@@ -31,29 +31,26 @@ func (s *Service) follow(ctx context.Context, id model.JobID) {
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	watching.Go(func() {
+		var stored model.Keepers
+		changed := func(job model.Job) {
+			record.set(job)
+			warn(ctx, "cannot store a farm's record", id, s.remember(job, &stored))
+		}
 		// An ended farm can open again.
 		for ; ctx.Err() == nil; pause(ctx, retryPause/5) {
-			_ = s.Catalog.WatchJob(ctx, id, record.set) // the next one meets whatever ended this
+			_ = s.Catalog.WatchJob(ctx, id, changed) // the next one meets whatever ended this
 		}
 	})
 	hosts, leave := s.hosts.join()
 	defer leave()
-	for known := job; ; {
+	for {
 		job, jobChanged := record.get(ctx)
 		lab, labChanged := hosts.get(ctx)
 		if ctx.Err() != nil {
 			return
 		}
 		var again <-chan time.Time
-		switch {
-		case job.Recovery != nil && known.Era < job.Era:
-			err = s.Catalog.Witness(ctx, known, nil)
-		case job.Recovery != nil || job.Outcome != nil || job.Farm() == nil:
-			err = nil
-		default:
-			known, err = job, s.keep(ctx, job, lab, record, hosts)
-		}
-		if err != nil {
+		if err := s.keep(ctx, job, lab, record, hosts); err != nil {
 			if again = time.After(retryPause); !errors.Is(err, errSuperseded) {
 				warn(ctx, "cannot keep a farm's journal", id, err)
 				jobChanged, labChanged = nil, nil
@@ -70,10 +67,10 @@ func (s *Service) follow(ctx context.Context, id model.JobID) {
 
 // keep serves a term as the writer, if this host is that or should be.
 func (s *Service) keep(ctx context.Context, job model.Job, lab []model.Host, record *cell[model.Job], hosts *cell[[]model.Host]) error {
-	keepers := job.Farm().Keepers
-	if !keeps(keepers, s.Place.Name) {
+	if !goesOn(job) || !keeps(job.Farm().Keepers, s.Place.Name) {
 		return nil
 	}
+	keepers := job.Farm().Keepers
 	path, err := s.store.find(job)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -150,9 +147,13 @@ func (s *Service) amend(ctx context.Context, id model.JobID, keepers model.Keepe
 	})
 }
 
+func goesOn(job model.Job) bool {
+	return job.Farm() != nil && job.Outcome == nil && job.Recovery == nil
+}
+
 // isInForce reports whether the farm still goes on under the keepers' epoch.
 func isInForce(job model.Job, keepers model.Keepers) bool {
-	if job.Farm() == nil || job.Outcome != nil || job.Recovery != nil {
+	if !goesOn(job) {
 		return false
 	}
 	k := job.Farm().Keepers

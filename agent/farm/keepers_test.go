@@ -4,6 +4,7 @@ package farm
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -123,6 +124,16 @@ func (r *room) job(id model.JobID) model.Job {
 	return job
 }
 
+// awaitRecordOn returns when the host has stored the farm's present keepers.
+func (r *room) awaitRecordOn(host string, id model.JobID) {
+	r.await("the record on "+host, func() bool {
+		var stored storedRecord
+		job := r.job(id)
+		text, _ := os.ReadFile(r.desks[host].store.path(fileOf(job) + recordSuffix))
+		return json.Unmarshal(text, &stored) == nil && stored.Job.Farm().Keepers == job.Farm().Keepers
+	})
+}
+
 func (r *room) submit(host string) model.JobID {
 	farm, err := r.desks[host].Stage(r.Context(), model.FarmTerms{}, func(yield func(model.TaskSpec, error) bool) { yield(model.TaskSpec{Command: "first"}, nil) })
 	r.must(err)
@@ -234,10 +245,11 @@ func TestASweepTakesOnlyJournalsThatNoRecordNames(t *testing.T) {
 	for _, stray := range []string{"NEVERSUBMITTED", "99-FORGOTTEN", fmt.Sprint(id, "-OTHERCLUSTER")} {
 		r.must(os.WriteFile(a.store.path(stray), nil, 0o600))
 	}
+	r.awaitRecordOn("a", id)
 	for _, c := range []struct {
 		settled time.Time
 		want    int
-	}{{time.Now().Add(-time.Hour), 4}, {time.Now().Add(time.Hour), 1}} {
+	}{{time.Now().Add(-time.Hour), 5}, {time.Now().Add(time.Hour), 2}} {
 		r.must(a.sweep(t.Context(), c.settled))
 		if left, _ := os.ReadDir(a.Dir); len(left) != c.want {
 			t.Errorf("%v are left, want %d", left, c.want)

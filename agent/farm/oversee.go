@@ -1,6 +1,7 @@
 package farm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,7 +89,7 @@ type findings struct {
 }
 
 func (w *writer) review(ctx context.Context, job model.Job, workers []model.Job) (f findings, err error) {
-	ended, err := w.endedWorkers(ctx, workers)
+	ended, err := w.endedWorkers(ctx, job, workers)
 	if err != nil {
 		return f, err
 	}
@@ -97,7 +98,11 @@ func (w *writer) review(ctx context.Context, job model.Job, workers []model.Job)
 		w.setting = w.settingOf(job)
 		f.unwanted = book.Review(slices.Concat(workers, ended), w.setting, now)
 		f.progress, f.round = book.Progress(w.setting, now), book.Round()
-		f.progress.Trouble, f.outcome = w.trouble, outcomeOf(book, w.setting, f.progress)
+		if w.full = ""; w.store.freeBytes() < lastFreeBytes {
+			w.full = fmt.Sprintf("%s has under %s free in %s; the farm goes on when there is more", w.Place.Name, model.FormatSize(lastFreeBytes), w.Dir)
+			f.progress.Wanted = min(f.progress.Wanted, len(job.Series.Open))
+		}
+		f.progress.Trouble, f.outcome = cmp.Or(w.full, w.trouble), w.outcome(book, f.progress)
 		if w.closing = f.outcome != nil; book.Known() != known {
 			w.stirred.set(struct{}{})
 		}
@@ -107,7 +112,7 @@ func (w *writer) review(ctx context.Context, job model.Job, workers []model.Job)
 }
 
 // endedWorkers gives the records of those that the ledger knows, and that are no longer among the unfinished.
-func (w *writer) endedWorkers(ctx context.Context, unfinished []model.Job) (ended []model.Job, err error) {
+func (w *writer) endedWorkers(ctx context.Context, farm model.Job, unfinished []model.Job) (ended []model.Job, err error) {
 	listed, entrusted := map[model.JobID]bool{}, map[model.JobID]bool{}
 	for _, job := range unfinished {
 		listed[job.ID] = true
@@ -127,14 +132,21 @@ func (w *writer) endedWorkers(ctx context.Context, unfinished []model.Job) (ende
 			if job, err = w.Catalog.Job(ctx, ended[i].ID); err == nil {
 				ended[i] = job
 			} else if errors.Is(err, catalog.ErrNotFound) {
-				err = nil
+				// A backup lacks newer workers until their hosts have reported, which the farm's record awaits.
+				if job, err = w.Catalog.Job(ctx, w.id); err == nil && job.Era != farm.Era {
+					err = errSuperseded
+				}
 			}
 		}
 	}
 	return ended, err
 }
 
-func outcomeOf(book *ledger.Ledger, setting ledger.Setting, progress model.FarmProgress) *model.Outcome {
+func (w *writer) outcome(book *ledger.Ledger, progress model.FarmProgress) *model.Outcome {
+	setting := w.setting
+	if w.file.Size() > maxJournal {
+		return &model.Outcome{State: model.JobFailed, Reason: fmt.Sprintf("its journal has grown past %s; split the work over several farms", model.FormatSize(maxJournal))}
+	}
 	if cause := book.Unwritable(); cause != "" {
 		return &model.Outcome{State: model.JobFailed, Reason: fmt.Sprintf(`its workers cannot write %s (%s); make room there, and run "lull retry"`, setting.Output, cause)}
 	}
@@ -183,7 +195,8 @@ func (w *writer) publish(ctx context.Context, job model.Job, f findings, last *t
 	latest, err := w.amendInTerm(ctx, func(job *model.Job) error {
 		// Otherwise the owner has just asked for the failed tasks to run again.
 		if job.Farm().Round <= f.round {
-			if job.Farm().Progress = f.progress; f.outcome != nil {
+			// A restored backup may have an earlier round than the journal.
+			if job.Farm().Progress, job.Farm().Round = f.progress, f.round; f.outcome != nil {
 				lifecycle.End(job, *f.outcome, time.Now())
 			}
 		}

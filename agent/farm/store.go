@@ -24,6 +24,8 @@ import (
 const (
 	// leastFreeBytes is what a new journal leaves of a disk. Below that, those of ended farms go.
 	leastFreeBytes = 1 << 30
+	// lastFreeBytes is what a journal that is under way leaves.
+	lastFreeBytes = 256 << 20
 	// maxEndedBytes bounds the journals of ended farms on one host.
 	maxEndedBytes = 4 << 30
 	sweepEvery    = 10 * time.Minute
@@ -74,10 +76,11 @@ func (s store) freeBytes() int64 {
 	return int64(disk.Bavail) * disk.Bsize
 }
 
+// checkRoom refuses if less than so much is free.
 func (s store) checkRoom(bytes int64) error {
-	if s.freeBytes()-bytes < leastFreeBytes {
+	if s.freeBytes() < bytes {
 		return &refusal{http.StatusInsufficientStorage,
-			fmt.Sprintf("cannot store the farm's journal: that would leave under %s free in %s; free some, or use another machine", model.FormatSize(leastFreeBytes), s)}
+			fmt.Sprintf("cannot store the farm's journal: that needs %s free in %s; free some, or use another machine", model.FormatSize(bytes), s)}
 	}
 	return nil
 }
@@ -104,11 +107,12 @@ func (s *Service) sweep(ctx context.Context, settled time.Time) error {
 		if statErr != nil || file.ModTime().After(settled) {
 			continue
 		}
-		job, err := s.farmOf(ctx, file.Name())
+		name, isRecord := strings.CutSuffix(file.Name(), recordSuffix)
+		job, err := s.farmOf(ctx, name)
 		switch {
 		case err != nil:
 			return err
-		case job.Farm() == nil, job.Recovery == nil && !keeps(job.Farm().Keepers, s.Place.Name):
+		case job.Farm() == nil, job.Recovery == nil && !keeps(job.Farm().Keepers, s.Place.Name), isRecord && job.Over():
 			s.store.remove(file.Name())
 		case job.Over():
 			ended, endedBytes = append(ended, file), endedBytes+file.Size()

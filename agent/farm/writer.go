@@ -14,8 +14,12 @@ import (
 	"lull/model"
 )
 
-// maxInlineJournal is the size from which a journal takes no more output.
-const maxInlineJournal = 512 << 20
+const (
+	// maxInlineJournal is the size from which a journal asks for no more output.
+	maxInlineJournal = 512 << 20
+	// maxJournal ends a farm, since its owner can make calls as a worker would, and without end.
+	maxJournal = 4 << 30
+)
 
 // A writer is one term of this host as a farm's.
 type writer struct {
@@ -40,6 +44,8 @@ type writer struct {
 	book    *ledger.Ledger
 	setting ledger.Setting
 	closing bool
+	// full says why workers' calls are refused, if the disk is nearly full.
+	full string
 }
 
 func (s *Service) serveTerm(ctx context.Context, job model.Job, path string, record *cell[model.Job], hosts *cell[[]model.Host]) error {
@@ -212,6 +218,8 @@ func (w *writer) sync(ctx context.Context, uid uint32, s model.Sync) (orders mod
 		urgent := false
 		size, err := w.decide(func(book *ledger.Ledger, now time.Time) error {
 			switch {
+			case !reported && w.full != "":
+				return unavailable("%s", w.full)
 			case !reported && !book.Knows(s.Worker):
 			case !reported && !book.Report(s, now):
 				return unavailable("a later call of worker %d has overtaken this one", s.Worker)
@@ -245,7 +253,7 @@ func (w *writer) add(ctx context.Context, addition model.Addition) (added model.
 		if w.closing {
 			return unavailable("job %d is ending", w.id)
 		}
-		if err = w.store.checkRoom(0); err == nil {
+		if err = w.store.checkRoom(leastFreeBytes); err == nil {
 			added, err = book.Add(addition)
 		}
 		return asRefusal(err, http.StatusBadRequest)
