@@ -3597,7 +3597,7 @@ components:
         file:
           type: string
         fresh:
-          description: Fresh has the file made, or an older one emptied. It comes first, with no text, to a worker that has no task.
+          description: Fresh has the file made, or cut to Offset if it is longer; the next Sync's Spooled is then its size. It comes first, with no text, to a worker that has no task.
           type: boolean
         offset:
           format: int64

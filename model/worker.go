@@ -99,6 +99,7 @@ type Spool struct {
 	File   string `json:"file"`
 	Offset int64  `json:"offset"`
 	Text   []byte `json:"text"`
-	// Fresh has the file made, or an older one emptied. It comes first, with no text, to a worker that has no task.
+	// Fresh has the file made, or cut to Offset if it is longer; the next Sync's Spooled is then its size.
+	// It comes first, with no text, to a worker that has no task.
 	Fresh bool `json:"fresh,omitempty"`
 }

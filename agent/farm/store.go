@@ -110,6 +110,9 @@ func (s *Service) sweep(ctx context.Context, settled time.Time) error {
 		name, isRecord := strings.CutSuffix(file.Name(), recordSuffix)
 		job, err := s.farmOf(ctx, name)
 		switch {
+		case errors.Is(err, catalog.ErrNotFound) && isRecord: // a backup lacks the farm, and this is yet to be reported
+		case errors.Is(err, catalog.ErrNotFound):
+			ended, endedBytes = append(ended, file), endedBytes+file.Size()
 		case err != nil:
 			return err
 		case job.Farm() == nil, job.Recovery == nil && !keeps(job.Farm().Keepers, s.Place.Name), isRecord && job.Over():

@@ -3,6 +3,11 @@
 package farm
 
 import (
+	"net/http"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -64,4 +69,38 @@ func TestAWorkerThatABackupLacksIsNotTakenForDead(t *testing.T) {
 	if err == nil {
 		t.Errorf("worker %d counts among the ended: %+v", worker.ID, ended)
 	}
+}
+
+func TestASweepGoesOnPastAJournalThatABackupLacks(t *testing.T) {
+	r := newRoom(t, "a")
+	backup, err := r.catalog.Export(t.Context())
+	r.must(err)
+	r.must(r.catalog.Import(t.Context(), backup))
+	a := r.desks["a"]
+	for _, name := range []string{"1-LOST", "NEVERSUBMITTED"} {
+		r.must(os.WriteFile(a.store.path(name), nil, 0o600))
+	}
+	r.must(a.sweep(t.Context(), time.Now().Add(time.Hour)))
+	if left, _ := os.ReadDir(a.Dir); len(left) != 1 || left[0].Name() != "1-LOST" {
+		t.Errorf("%v are left", left)
+	}
+}
+
+func TestAFarmWaitsWhileItsWritersDiskIsNearlyFull(t *testing.T) {
+	r := newRoom(t)
+	roomy, dir := t.TempDir(), filepath.Join(t.TempDir(), "farms")
+	r.must(os.Symlink(roomy, dir))
+	r.boot(model.Place{Name: "a", Address: netip.MustParseAddr("127.0.0.1")}, dir)
+	id := r.submit("a")
+	r.add("a", id, "second")
+	worker := r.hire("a", id)
+	r.awaitRecordOn("a", id)
+	// The journal stays open, and a directory that is missing has no room.
+	r.must(os.Remove(dir))
+	r.await("the reason", func() bool { return strings.Contains(r.job(id).Reason(), "a has under 256M free") })
+	if _, err := r.desks["a"].Sync(t.Context(), id, 0, model.Sync{Worker: worker.ID, Serial: 1e6}); statusOf(err) != http.StatusServiceUnavailable {
+		t.Errorf("a call gave %v", err)
+	}
+	r.must(os.Symlink(roomy, dir))
+	r.hire("a", id)
 }

@@ -94,7 +94,7 @@ func (w *worker) callIfDue() {
 		orders, err := w.courier.call(sync, terms)
 		w.inbox.post(func() { w.answered(sync, waits, orders, err) })
 		if err == nil && orders.Spool != nil {
-			err := writeSpool(*orders.Spool)
+			err := writeSpool(orders.Spool)
 			w.inbox.post(func() { w.spooled(orders, err) })
 		}
 	}()

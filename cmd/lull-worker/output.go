@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"lull/model"
 )
@@ -88,23 +89,30 @@ func syncAndClose(file *os.File) error {
 }
 
 // writeSpool opens the file for each stretch, since only then does NFS show one host what others wrote.
-func writeSpool(spool model.Spool) error {
-	flags := os.O_WRONLY | os.O_CREATE
-	if spool.Fresh {
-		flags |= os.O_TRUNC
-	}
-	file, err := os.OpenFile(spool.File, flags, 0o666)
+// It lowers the Offset of a Fresh one to the file's size.
+func writeSpool(spool *model.Spool) error {
+	file, err := os.OpenFile(spool.File, os.O_WRONLY|os.O_CREATE, 0o666)
 	if err != nil {
 		return err
 	}
-	if _, err := file.WriteAt(spool.Text, spool.Offset); err != nil {
+	var info os.FileInfo
+	if !spool.Fresh {
+		_, err = file.WriteAt(spool.Text, spool.Offset)
+	} else if info, err = file.Stat(); err == nil {
+		if spool.Offset = min(spool.Offset, info.Size()); info.Size() > spool.Offset {
+			err = file.Truncate(spool.Offset)
+		}
+		syncDir(filepath.Dir(spool.File))
+	}
+	if err != nil {
 		file.Close()
 		return err
 	}
-	if spool.Fresh {
-		syncDir(filepath.Dir(spool.File))
+	// A link to /dev/null cannot be synced.
+	if err = syncAndClose(file); errors.Is(err, syscall.EINVAL) {
+		return nil
 	}
-	return syncAndClose(file)
+	return err
 }
 
 // A pack is a worker's file for outputs that are too large for the journal and too small for a file each.

@@ -93,24 +93,28 @@ func TestTenThousandRepeatableTasksHaveOneResultEachThroughLoginsAndCrashes(t *t
 		}
 		return nil
 	})
-	tasks := strings.Repeat("[ -e hurry ] || sleep 0.05; echo $LULL_TASK_ID\n", count-1) + "until [ -e hurry ]; do sleep 0.1; done; echo $LULL_TASK_ID\n"
-	farm := s.farmFrom(planner, tasks, "--repeatable")
-	s.root(lab.Head, "systemctl start lull")
-	farm.awaitWorkers(8)
+	// Each fault lets more tasks go just before it strikes. So work is left however slow the story is.
+	after := func(file string, count int) string {
+		return strings.Repeat(fmt.Sprintf("until [ -e %s ]; do sleep 0.1; done; echo $LULL_TASK_ID\n", file), count)
+	}
+	farm := s.farmFrom(planner, after("tasks", 2000)+after("logins", 4000)+after("crashes", 3500)+after("end", 500), "--repeatable")
 	keepers := farm.await("on two hosts", func(shown api.Job) bool { return len(shown.Farm.Keepers) == 2 }).Farm.Keepers
 	s.equal("the writer", keepers[0], planner)
+	s.root(lab.Head, "systemctl start lull")
+	farm.awaitWorkers(8)
 	others := s.desksBut(planner, keepers[1])
 
+	s.write("logins", "")
 	s.login(others[0], keepers[1])
 	farm.awaitWorkers(4)
 	s.awaitNoTrace(others[0])
 	s.logout(others[0], keepers[1])
 	farm.awaitWorkers(8)
-	farm.awaitMoreDone(50)
 
+	s.write("crashes", "")
 	s.cutPower(planner, others[1])
-	farm.await("written by its copy", func(shown api.Job) bool { return shown.Farm.Keepers[0] == keepers[1] })
-	s.write("hurry", "")
+	farm.await("written by its copy", func(shown api.Job) bool { return shown.Farm.Keepers[0] != planner })
+	s.write("end", "")
 	s.equal("tasks", *farm.awaitState(model.JobDone).ExitCode, 0)
 
 	listed, written := farm.farmTasks(), s.timesEach(farm.output())
@@ -130,11 +134,13 @@ func TestNoTaskStartsTwiceThoughTheServerAndADeskLosePower(t *testing.T) {
 	// A task on that desk lasts until the power goes.
 	s.undo(victim, "rm -f /etc/slow")
 	s.root(victim, "touch /etc/slow")
-	task := "echo $LULL_TASK_ID >>starts; [ ! -e /etc/slow ] || { echo $LULL_TASK_ID >>stuck; sleep 1000; }; [ -e hurry ] || sleep 0.3; echo $LULL_TASK_ID\n"
+	task := "echo $LULL_TASK_ID >>starts; [ ! -e /etc/slow ] || { echo $LULL_TASK_ID >>stuck; sleep 1000; }; " +
+		"until [ -e go ]; do sleep 0.1; done; [ -e hurry ] || sleep 0.3; echo $LULL_TASK_ID\n"
 	farm := s.farmFrom(lab.Head, strings.Repeat(task, count), "")
 	farm.awaitWorkers(8)
 	farm.await("stuck in two tasks", func(api.Job) bool { return strings.Count(s.Read("stuck"), "\n") == 2 })
-	farm.awaitMoreDone(1)
+	s.write("go", "")
+	farm.await("under way", func(shown api.Job) bool { return shown.Tasks.Done > 0 })
 
 	s.root(victim, "rm /etc/slow")
 	s.cutPower(lab.Head, victim)()
@@ -150,10 +156,10 @@ func TestNoTaskStartsTwiceThoughTheServerAndADeskLosePower(t *testing.T) {
 		}
 		s.equal(fmt.Sprintf("the state, starts and outputs of task %d", task.ID), fmt.Sprintln(task.State, starts[task.ID], written[task.ID]), want)
 	}
-	s.run("lull", "retry", farm.id)
+	s.run("sh", "-c", "mv lull-$0.out first.out; lull retry $0", farm.id)
 	s.equal("done after a retry", farm.awaitState(model.JobDone).Tasks.Done, count)
 	s.equal("starts by then", strings.Count(s.Read("starts"), "\n"), count+2)
-	s.equal("outputs by then", len(s.timesEach(farm.output())), count)
+	s.equal("the new output file", s.timesEach(farm.output()), stuck)
 }
 
 func TestBackupsFinishWhatASlowHostHoldsAndATaskThatKillsWorkersFailsAlone(t *testing.T) {

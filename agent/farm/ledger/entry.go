@@ -20,6 +20,8 @@ type entry struct {
 	Dismiss model.JobID     `json:"dismiss,omitempty"`
 	Spooled *spooled        `json:"spooled,omitempty"`
 	Round   int             `json:"round,omitempty"`
+	// Reopen has the output file looked at anew, since its owner may have removed it after the farm ended.
+	Reopen bool `json:"reopen,omitempty"`
 }
 
 // An addition follows its tasks, or names those that an earlier run of their parent added.
@@ -123,5 +125,7 @@ func (l *Ledger) apply(e entry, ref journal.Ref) {
 		l.spool.apply(*e.Spooled)
 	case e.Round != 0:
 		l.applyRound(e.Round)
+	case e.Reopen:
+		l.spool.opened, l.spool.loan = false, nil
 	}
 }

@@ -135,3 +135,20 @@ func BenchmarkAThousandWorkers(b *testing.B) {
 		})
 	}
 }
+
+func TestARetryGoesOnWhereTheOutputFileNowEnds(t *testing.T) {
+	for _, size := range []int64{0, 4} {
+		f := withOutputDue(t, model.FarmTerms{}, 2)
+		w := f.hire("desk1")
+		f.after(time.Second)
+		f.next(w)
+		f.call(model.Sync{Worker: w, Spooled: 4, Results: []model.TaskResult{bad(2)}})
+		f.kill(w)
+		f.setting.Round++
+		f.failOver()
+		w = f.hire("desk1")
+		f.equal("first", f.call(model.Sync{Worker: w, Hungry: true}).Spool, &model.Spool{File: "out", Offset: 4, Fresh: true})
+		f.call(model.Sync{Worker: w, Hungry: true, Opened: true, Spooled: size})
+		f.equal("then", f.call(model.Sync{Worker: w, Results: []model.TaskResult{ok(2, "more")}}).Spool, &model.Spool{File: "out", Offset: size, Text: []byte("more")})
+	}
+}

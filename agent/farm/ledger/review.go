@@ -54,7 +54,9 @@ func (l *Ledger) Review(jobs []model.Job, setting Setting, now time.Time) (unwan
 	}
 	// Workers that a cancel ended are written off first, so that their tasks are among those run again.
 	if setting.Round > l.round {
-		l.record(entry{Round: setting.Round})
+		if l.record(entry{Round: setting.Round}); len(l.workers) == 0 {
+			l.record(entry{Reopen: true})
+		}
 	}
 	l.breakDeadlock()
 	return unwanted

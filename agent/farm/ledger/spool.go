@@ -42,7 +42,7 @@ func (s *spool) add(e ending, ref journal.Ref) {
 }
 
 func (s *spool) apply(e spooled) {
-	s.due, s.dueBytes = s.due[e.Count:], max(s.dueBytes-int(e.End-s.end), 0)
+	s.due, s.dueBytes = s.due[e.Count:], max(s.dueBytes-int(max(e.End-s.end, 0)), 0)
 	s.opened, s.end, s.loan, s.borrower, s.losses = true, e.End, nil, nil, 0
 }
 
@@ -102,7 +102,7 @@ func (l *Ledger) acknowledgeSpool(w *worker, sync model.Sync) {
 	s := &l.spool
 	switch {
 	case !s.opened && sync.Opened && (s.borrower == nil || s.borrower == w):
-		l.record(entry{Spooled: &spooled{}})
+		l.record(entry{Spooled: &spooled{End: min(max(sync.Spooled, 0), s.end)}})
 	case s.opened && s.loan != nil && sync.Spooled == s.end+int64(len(s.loan.Text)):
 		l.record(entry{Spooled: &spooled{Count: s.count, End: sync.Spooled}})
 	}
