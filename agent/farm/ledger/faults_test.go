@@ -152,3 +152,14 @@ func TestARetryGoesOnWhereTheOutputFileNowEnds(t *testing.T) {
 		f.equal("then", f.call(model.Sync{Worker: w, Results: []model.TaskResult{ok(2, "more")}}).Spool, &model.Spool{File: "out", Offset: size, Text: []byte("more")})
 	}
 }
+
+func TestABatchIsTakenBackFromAWorkerThatHasSlowedDown(t *testing.T) {
+	f := newFarm(t, repeatable, plain(100)...)
+	w := f.hire("desk1")
+	f.next(w)
+	batch := f.next(w, model.TaskResult{Task: 1, RunSeconds: 0.05})
+	slowly := model.Sync{Worker: w, Running: batch[0], RunSeconds: 0.9, Queued: batch[1:]}
+	f.equal("at first", f.call(slowly).Drop, "[]")
+	f.after(5 * time.Second)
+	f.equal("later, though no task has taken long", f.call(slowly).Drop, batch[1:])
+}

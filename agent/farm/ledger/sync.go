@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// slowStart is how long a task runs before those behind it are taken back.
+	// slowStart is how long a task runs before those behind it are taken back. In any case they are after queueStay.
 	slowStart = time.Second
+	queueStay = 3 * time.Second
 	// idleStay is how long a worker is kept with nothing to do.
 	idleStay       = 3 * time.Second
 	maxReasonBytes = 1000
@@ -64,10 +65,10 @@ func (l *Ledger) Report(s model.Sync, now time.Time) bool {
 		h.since = now.Add(-time.Duration(min(max(s.RunSeconds, 0), maxRunSeconds) * float64(time.Second)))
 	}
 	kept := mentioned(s)
-	if l.terms.Repeatable && s.RunSeconds >= slowStart.Seconds() {
+	if l.terms.Repeatable && s.Running != 0 {
 		for _, id := range s.Queued {
 			// One that has added or awaited tasks has begun.
-			if h := l.holdOf(w, id); h != nil && h.brood == nil {
+			if h := l.holdOf(w, id); h != nil && h.brood == nil && (s.RunSeconds >= slowStart.Seconds() || now.Sub(h.since) >= queueStay) {
 				delete(kept, id)
 			}
 		}
