@@ -163,3 +163,13 @@ func TestABatchIsTakenBackFromAWorkerThatHasSlowedDown(t *testing.T) {
 	f.after(5 * time.Second)
 	f.equal("later, though no task has taken long", f.call(slowly).Drop, batch[1:])
 }
+
+func TestATaskThatNeverReachedAWorkerIsOfferedToOthersFirst(t *testing.T) {
+	f := newFarm(t, model.FarmTerms{}, plain(1)...)
+	deaf, other := f.hire("desk1"), f.hire("desk2")
+	f.next(deaf)
+	f.equal("in the call that lacks it", f.next(deaf), "[]")
+	f.equal("in the next, if no one took it", f.next(deaf), "[1]")
+	f.next(deaf)
+	f.equal("to another", f.next(other), "[1]")
+}

@@ -65,6 +65,9 @@ func (w *worker) busyWith() []int32 {
 // mayHave leaves out what the worker still speaks of, or a result that it sent again would pass for a new one.
 func (l *Ledger) mayHave(w *worker, s model.Sync) func(int32) bool {
 	has := mentioned(s)
+	for _, id := range w.missed {
+		has[int(id)] = true
+	}
 	if !l.isRetiring(w) {
 		return func(id int32) bool { return !has[int(id)] }
 	}

@@ -119,6 +119,8 @@ type worker struct {
 
 	// The rest is learnt anew by each writer.
 	retiring bool
+	// missed has what its latest Sync gave back. It may be too slow to hear any answer, so others get the first chance.
+	missed []int32
 	// pace is the recent running time of its tasks, in seconds, or 0.
 	pace              float64
 	idleSince, silent time.Time

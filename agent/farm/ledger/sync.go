@@ -73,7 +73,8 @@ func (l *Ledger) Report(s model.Sync, now time.Time) bool {
 			}
 		}
 	}
-	l.release(w, slices.DeleteFunc(w.held(), func(id int32) bool { return kept[int(id)] }), false)
+	w.missed = slices.DeleteFunc(w.held(), func(id int32) bool { return kept[int(id)] })
+	l.release(w, w.missed, false)
 	l.acknowledgeSpool(w, s)
 	return true
 }
