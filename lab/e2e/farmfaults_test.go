@@ -98,10 +98,10 @@ func TestTenThousandRepeatableTasksHaveOneResultEachThroughLoginsAndCrashes(t *t
 		return strings.Repeat(fmt.Sprintf("until [ -e %s ]; do sleep 0.1; done; echo $LULL_TASK_ID\n", file), count)
 	}
 	farm := s.farmFrom(planner, after("tasks", 2000)+after("logins", 4000)+after("crashes", 3500)+after("end", 500), "--repeatable")
-	keepers := farm.await("on two hosts", func(shown api.Job) bool { return len(shown.Farm.Keepers) == 2 }).Farm.Keepers
-	s.equal("the writer", keepers[0], planner)
 	s.root(lab.Head, "systemctl start lull")
 	farm.awaitWorkers(8)
+	keepers := farm.await("on two hosts", func(shown api.Job) bool { return len(shown.Farm.Keepers) == 2 }).Farm.Keepers
+	s.equal("the writer", keepers[0], planner)
 	others := s.desksBut(planner, keepers[1])
 
 	s.write("logins", "")
