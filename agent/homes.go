@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 
+	"golang.org/x/sys/unix"
+
 	"lull/api"
 	"lull/batch"
 	"lull/migrate/pod"
@@ -16,6 +18,10 @@ type homes struct{}
 func (homes) Resolve(ctx context.Context, owner model.Owner, question api.PathQuestion) (api.PathAnswer, error) {
 	answer, err := pod.Bounded(ctx, func() (answer api.PathAnswer, err error) {
 		err = pod.AsOwner(owner, func() error {
+			// CAP_SYS_PTRACE would read the links in /proc of anyone's process. The thread is not used again.
+			if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &new([2]unix.CapUserData)[0]); err != nil {
+				return err
+			}
 			answer = batch.ResolveHere(question)
 			return nil
 		})

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"lull/api"
 )
@@ -19,6 +20,7 @@ func TestRetriesMakeOneJob(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	submission := s.submission("run-7")
+	submission.Launch.Env = [][]byte{[]byte("SEA=north")}
 	submission.WorkDir = filepath.Join(s.dir, "work")
 	s.must(os.Mkdir(submission.WorkDir, 0o755))
 	submit := func(d *desk, submission api.Submission, want int) {
@@ -35,10 +37,21 @@ func TestRetriesMakeOneJob(t *testing.T) {
 
 	s.change(1, ended)
 	s.must(os.Remove(submission.WorkDir))
-	submission.Launch.Env = [][]byte{[]byte("SHLVL=2")}
 	submit(s.desk2, submission, 1)
+	inAnotherShell, later := submission, submission
+	inAnotherShell.Launch.Env, later.Begin = [][]byte{[]byte("SEA=north"), []byte("SHLVL=2")}, time.Now().Add(time.Hour)
+	inAnotherShell.Inherited = []string{"SHLVL"}
+	for _, repeat := range []api.Submission{inAnotherShell, later} {
+		if receipt, err := s.desk2.Submit(s.ctx, repeat); err != nil || receipt.ID != 1 || !strings.Contains(fmt.Sprint(receipt.Warnings), "no new job") {
+			t.Errorf("got %+v, %v; want job 1, with a warning", receipt, err)
+		}
+	}
+	another := submission
+	another.Launch.Env = [][]byte{[]byte("SEA=south")}
+	_, err := s.desk1.Submit(s.ctx, another)
+	s.refused(err, http.StatusUnprocessableEntity, "used for job 1")
 	submission.Key = ""
-	_, err := s.desk1.Submit(s.ctx, submission)
+	_, err = s.desk1.Submit(s.ctx, submission)
 	s.refused(err, http.StatusBadRequest, "cannot enter")
 
 	body, _ := json.Marshal(submission)
@@ -54,7 +67,7 @@ func TestRetriesMakeOneJob(t *testing.T) {
 		s.refused(err, http.StatusBadRequest, "--key will not do")
 	}
 
-	s.desk1.answersToLose.Store(2)
+	s.desk1.answersToLose.Store(1)
 	submit(s.desk1, s.submission(""), 2)
 	submit(s.desk1, s.submission(""), 3)
 	body, _ = json.Marshal(s.submission(""))

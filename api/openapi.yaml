@@ -2505,6 +2505,11 @@ components:
         idempotency_key:
           description: 'Key makes it safe to send again: the caller''s submissions that share one make one job.'
           type: string
+        inherited:
+          description: Inherited names the variables that only came along from a shell. A repeat may differ in those.
+          items:
+            type: string
+          type: array
         launch:
           $ref: '#/components/schemas/Launch'
           description: 'Launch needs no Secret: the agent makes one.'
@@ -3723,6 +3728,11 @@ components:
         idempotency_key:
           description: 'Key makes it safe to send again: the caller''s submissions that share one make one job.'
           type: string
+        inherited:
+          description: Inherited names the variables that only came along from a shell. A repeat may differ in those.
+          items:
+            type: string
+          type: array
         launch:
           $ref: '#/components/schemas/Launch'
           description: 'Launch needs no Secret: the agent makes one.'

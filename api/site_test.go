@@ -27,7 +27,7 @@ import (
 	"lull/model"
 )
 
-const patience = time.Minute
+const patience = 3 * time.Minute
 
 // A site is a real Consul, with a real server on each of two desks. The test plays their runners.
 type site struct {

@@ -29,9 +29,11 @@ const MaxTimeLimit = 3650 * 24 * time.Hour
 // A Submission asks for a new job, owned by the caller.
 type Submission struct {
 	// Key makes it safe to send again: the caller's submissions that share one make one job.
-	Key     string  `json:"idempotency_key,omitempty"`
-	Name    string  `json:"name"`
-	Request Request `json:"request"`
+	Key string `json:"idempotency_key,omitempty"`
+	// Inherited names the variables that only came along from a shell. A repeat may differ in those.
+	Inherited []string `json:"inherited,omitempty"`
+	Name      string   `json:"name"`
+	Request   Request  `json:"request"`
 	// WorkDir and Output are absolute, with symbolic links resolved. An empty Output is
 	// lull-ID.out in WorkDir.
 	WorkDir string `json:"work_dir"`

@@ -61,7 +61,7 @@ func memoryLimit(field func(*draft) *int64, parse func(string) (int64, error)) e
 
 func newDraft(from Submitter, dialect model.Dialect) *draft {
 	d := &draft{from: from, ignored: map[string]bool{}, needed: map[string]string{}, preferred: map[string]string{}}
-	d.exports.values = map[string]string{}
+	d.exports.values, d.exports.named = map[string]string{}, map[string]bool{}
 	d.Dialect, d.Ignored = dialect, []string{}
 	d.Launch.Umask, d.Launch.StackLimit = from.Umask, from.StackLimit
 	return d

@@ -28,6 +28,8 @@ type exports struct {
 	// withheld are left out, and values are added.
 	withheld []string
 	values   map[string]string
+	// named are those of the values that the submitter asked for.
+	named map[string]bool
 }
 
 func exportAll(d *draft, _ string) error {
@@ -52,7 +54,7 @@ func exportList(d *draft, list string) error {
 		} else if len(value) > 1 && strings.ContainsAny(value[:1], `"'`) && value[0] == value[len(value)-1] {
 			value = value[1 : len(value)-1]
 		}
-		d.exports.values[name] = value
+		d.exports.values[name], d.exports.named[name] = value, true
 	}
 	return nil
 }
@@ -68,7 +70,7 @@ func exportOne(d *draft, item string) error {
 			return fmt.Errorf("%s is not set here; export it, or write %[1]s=VALUE", name)
 		}
 	}
-	d.exports.values[name] = value
+	d.exports.values[name], d.exports.named[name] = value, true
 	return nil
 }
 
@@ -119,6 +121,9 @@ func (d *draft) environment() [][]byte {
 	var env [][]byte
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		env = append(env, []byte(name+"="+values[name]))
+		if d.Key != "" && !d.exports.named[name] {
+			d.Inherited = append(d.Inherited, name)
+		}
 	}
 	return env
 }

@@ -62,6 +62,16 @@ func TestJobsAndTheirChangesAreFoundAcrossBlocksAndGaps(t *testing.T) {
 		t.Errorf("the unfinished are %v", got)
 	}
 
+	var throughout []model.JobID
+	for job, err := range cat.JobsAfter(ctx, 999, true) {
+		if throughout = append(throughout, must(job, err).ID); job.ID == 1000 {
+			check(t, cat.Reopen(ctx, must(cat.Job(ctx, 1149))))
+		}
+	}
+	if !slices.Contains(throughout, 1149) {
+		t.Error("a job that was opened again during the listing is not in it")
+	}
+
 	before := must(cat.AwaitChange(ctx, 0)).Index
 	must(cat.UpdateJob(ctx, 1100, func(job *model.Job) error { job.Name = "sea"; return nil }))
 	must(cat.UpdateJob(ctx, old, finish))

@@ -71,19 +71,19 @@ func (c *Catalog) nextBlock(ctx context.Context, prefixes []string, after, last 
 	return keys, end, nil
 }
 
-// listedJobs reads jobs by their keys, and if asked follows into the archive those that have ended since.
+// listedJobs reads jobs by their keys, and if asked follows those that have since ended or been opened again.
 func (c *Catalog) listedJobs(ctx context.Context, keys []string, ended bool) ([]model.Job, error) {
 	pairs, err := c.getAll(ctx, keys)
 	if err != nil || !ended || len(pairs) == len(keys) {
 		return jobsOf(pairs), err
 	}
-	var archived []string
+	var moved []string
 	for _, key := range keys {
 		if !slices.ContainsFunc(pairs, func(pair *api.KVPair) bool { return pair.Key == key }) {
-			archived = append(archived, jobKey(endedPrefix, idOf(key)))
+			moved = append(moved, jobKey(jobsPrefix, idOf(key)), jobKey(endedPrefix, idOf(key)))
 		}
 	}
-	more, err := c.getAll(ctx, archived)
+	more, err := c.getAll(ctx, moved)
 	jobs := jobsOf(append(pairs, more...))
 	slices.SortFunc(jobs, func(a, b model.Job) int { return cmp.Compare(a.ID, b.ID) })
 	return jobs, err

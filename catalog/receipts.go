@@ -34,10 +34,11 @@ func (k Key) path() string {
 // A Receipt is what came of the first submission that had some key.
 type Receipt struct {
 	Job model.JobID `json:"job"`
-	// Digest tells that submission from any other.
-	Digest   []byte    `json:"digest"`
-	Warnings []string  `json:"warnings,omitempty"`
-	At       time.Time `json:"at"`
+	// Digest tells that submission from any other, and Circumstances from the same one typed at another time or in another shell.
+	Digest        []byte    `json:"digest"`
+	Circumstances []byte    `json:"circumstances"`
+	Warnings      []string  `json:"warnings,omitempty"`
+	At            time.Time `json:"at"`
 }
 
 // Receipt returns the key's receipt, whose Job is 0 if it has none.

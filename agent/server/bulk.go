@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"crypto/rand"
-	"crypto/sha256"
 	"net/http"
 	"time"
 
@@ -23,10 +22,7 @@ func (s *server) submitBulk(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	digest := sha256.New()
-	for _, submission := range bulk.Jobs {
-		digest.Write(digestOf(submission).Sum(nil))
-	}
+	digest := digestOf(bulk.Jobs...)
 	receipt, err := s.Catalog.Receipt(r.Context(), key)
 	if err != nil {
 		return nil, err
@@ -36,12 +32,11 @@ func (s *server) submitBulk(r *http.Request) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		receipt.Digest, receipt.Warnings = digest.Sum(nil), warnings
-		if receipt, err = s.Catalog.CreateJobsOnce(r.Context(), key, receipt, jobs, launches); err != nil {
+		if receipt, err = s.Catalog.CreateJobsOnce(r.Context(), key, digest.newReceipt(warnings), jobs, launches); err != nil {
 			return nil, err
 		}
 	}
-	return receiptFor(digest.Sum(nil), receipt)
+	return digest.answer(receipt)
 }
 
 // vettedBulk asks the other hosts only about the first job, since that is most of a submission's cost.

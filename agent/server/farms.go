@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"lull/api"
@@ -68,6 +69,9 @@ func (s *server) addTasks(r *http.Request) (any, error) {
 	if farm.Owner.UID != callerOf(r).uid {
 		return nil, refuse(http.StatusForbidden, "cannot add tasks to job %d: they would run as %s, so only that user may; submit a farm of your own", farm.ID, farm.Owner.Name)
 	}
+	if err := checkGroups(r, farm, "add tasks to"); err != nil {
+		return nil, err
+	}
 	return s.Farms.Add(r.Context(), farm.ID, addition)
 }
 
@@ -96,8 +100,22 @@ func (s *server) retryFarm(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkGroups(r, farm, "retry"); err != nil {
+		return nil, err
+	}
 	count, err := s.Farms.Retry(r.Context(), farm.ID, callerOf(r).name(r.Context()))
 	return api.Retried{ID: farm.ID, Count: count}, err
+}
+
+// checkGroups keeps an owner from running more under a group that they have left, or that their token lacks.
+func checkGroups(r *http.Request, farm model.Job, deed string) error {
+	who := callerOf(r)
+	for _, gid := range slices.Concat([]uint32{farm.Owner.GID}, farm.Owner.Groups) {
+		if who.uid == farm.Owner.UID && gid != who.gid && !slices.Contains(who.groups, gid) {
+			return refuse(http.StatusForbidden, "cannot %s job %d: it runs with group %d, which this login or token lacks; use one that has it, or submit a new farm", deed, farm.ID, gid)
+		}
+	}
+	return nil
 }
 
 func (s *server) namedFarm(r *http.Request) (model.Job, error) {

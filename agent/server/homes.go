@@ -66,7 +66,7 @@ func (s *server) settle(r *http.Request, submission *api.Submission, farm bool) 
 	submission.Launch.Env = slices.DeleteFunc(submission.Launch.Env, func(variable []byte) bool {
 		return bytes.HasPrefix(variable, []byte(api.TokenVariable+"="))
 	})
-	if bare := isZero(submission.Request) && isZero(submission.Launch); isZero(submission.Plain) && !bare {
+	if isZero(submission.Plain) && (!isZero(submission.Request) || !isZero(submission.Launch)) {
 		return nil, nil
 	}
 	owner, err := callerOf(r).owner(r.Context())

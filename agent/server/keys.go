@@ -5,14 +5,15 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"hash"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"lull/api"
 	"lull/catalog"
-	"lull/model"
 )
 
 // keyOf gives the submission's key, whose Text is empty if it has none.
@@ -29,19 +30,43 @@ func keyOf(r *http.Request, submission api.Submission) (catalog.Key, error) {
 	return key, nil
 }
 
-// digestOf leaves out what differs when the same command is typed again later, or in another shell.
-func digestOf(s api.Submission) hash.Hash {
-	s.Key, s.Begin = "", time.Time{}
-	s.Launch = model.Launch{Script: s.Launch.Script, Args: s.Launch.Args, StartDir: s.Launch.StartDir, Input: s.Launch.Input, PVM: s.Launch.PVM}
-	digest := sha256.New()
-	_ = json.NewEncoder(digest).Encode(s) // It has just been decoded.
-	return digest
+// A digest tells one request from another. The circumstances are what may differ when the same
+// command is typed again later, or in another shell.
+type digest struct{ essence, circumstances hash.Hash }
+
+func digestOf(submissions ...api.Submission) digest {
+	d := digest{sha256.New(), sha256.New()}
+	for _, s := range submissions {
+		inherited := map[string]bool{}
+		for _, name := range s.Inherited {
+			inherited[name] = true
+		}
+		// These have just been decoded.
+		_ = json.NewEncoder(d.circumstances).Encode([]any{s.Begin, s.Launch})
+		s.Key, s.Inherited, s.Begin, s.Launch.Umask, s.Launch.StackLimit = "", nil, time.Time{}, 0, 0
+		s.Launch.Env = slices.DeleteFunc(slices.Clone(s.Launch.Env), func(variable []byte) bool {
+			name, _, _ := bytes.Cut(variable, []byte("="))
+			return inherited[string(name)]
+		})
+		slices.SortFunc(s.Launch.Env, bytes.Compare)
+		_ = json.NewEncoder(d.essence).Encode(s)
+	}
+	return d
 }
 
-// receiptFor answers the submission that has the given digest with the receipt that its key has.
-func receiptFor(digest []byte, kept catalog.Receipt) (api.Receipt, error) {
-	if !bytes.Equal(digest, kept.Digest) {
+func (d digest) newReceipt(warnings []string) catalog.Receipt {
+	return catalog.Receipt{Digest: d.essence.Sum(nil), Circumstances: d.circumstances.Sum(nil), Warnings: warnings}
+}
+
+// answer gives the request the receipt that its key has.
+func (d digest) answer(kept catalog.Receipt) (api.Receipt, error) {
+	if !bytes.Equal(d.essence.Sum(nil), kept.Digest) {
 		return api.Receipt{}, refuse(http.StatusUnprocessableEntity, "cannot submit the job: its key was used for job %d, which is a different one; give a new --key", kept.Job)
 	}
-	return api.Receipt{ID: kept.Job, Warnings: append([]string{}, kept.Warnings...)}, nil
+	receipt := api.Receipt{ID: kept.Job, Warnings: append([]string{}, kept.Warnings...)}
+	if !bytes.Equal(d.circumstances.Sum(nil), kept.Circumstances) {
+		receipt.Warnings = append(receipt.Warnings, fmt.Sprintf(
+			"no new job was made: the key is that of job %d, which has another environment or --begin than this; if that matters, give a new --key", kept.Job))
+	}
+	return receipt, nil
 }

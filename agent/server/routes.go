@@ -135,7 +135,7 @@ func (s *server) serve(route route, under *quota, w http.ResponseWriter, r *http
 	uid := callerOf(r).uid
 	if !under.take(uid) {
 		w.Header().Set("Retry-After", "1")
-		reply(w, r, nil, refuse(http.StatusTooManyRequests, "cannot take the request: you have %d under way already; run fewer commands at once", under.limit))
+		reply(w, r, nil, tooMany(under))
 		return
 	}
 	defer under.release(uid)
@@ -144,6 +144,10 @@ func (s *server) serve(route route, under *quota, w http.ResponseWriter, r *http
 	r = r.WithContext(ctx)
 	answer, err := s.call(route, r)
 	reply(w, r, answer, err)
+}
+
+func tooMany(under *quota) error {
+	return refuse(http.StatusTooManyRequests, "cannot take the request: you have %d under way already; run fewer commands at once", under.limit)
 }
 
 func (s *server) call(route route, r *http.Request) (any, error) {

@@ -57,16 +57,15 @@ func (s *server) queue(r *http.Request, submission api.Submission, settle settli
 			}
 		}
 	}
-	if err := complete(&job, digest); err != nil {
+	if err := complete(&job, digest.essence); err != nil {
 		return api.Receipt{}, err
 	}
 	if receipt.Job == 0 {
-		receipt.Digest = digest.Sum(nil)
-		if receipt, err = s.create(r.Context(), key, receipt, job, submission.Launch); err != nil {
+		if receipt, err = s.create(r.Context(), key, digest.newReceipt(receipt.Warnings), job, submission.Launch); err != nil {
 			return api.Receipt{}, err
 		}
 	}
-	return receiptFor(digest.Sum(nil), receipt)
+	return digest.answer(receipt)
 }
 
 func (s *server) vettedJob(ctx context.Context, from caller, submission *api.Submission, settle settling) (job model.Job, warnings []string, err error) {

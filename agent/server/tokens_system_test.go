@@ -19,6 +19,7 @@ import (
 	"lull/api"
 	"lull/catalog"
 	"lull/catalog/consultest"
+	"lull/model"
 )
 
 // Debian has these accounts on every machine.
@@ -174,4 +175,34 @@ func TestRevocationEndsAStreamAndAWrongTokenNeedsNoConsul(t *testing.T) {
 	g.expect(made.Token, "GET /v1/status", "", 401, "revoked")
 	g.expect("nonsense", "GET /v1/status", "", 401, "not a whole token")
 	g.expect(kept.Token, "GET /v1/status", "", 503, "tell an admin")
+	for range requestsPerUser {
+		g.requests.take(daemonUID)
+	}
+	g.expect(kept.Token, "GET /v1/status", "", 429, "under way already")
+}
+
+func TestAFarmLendsItsOwnerNoGroupThatTheyNowLack(t *testing.T) {
+	g := newGateway(t)
+	g.Farms = willingFarms{}
+	for _, groups := range [][]uint32{{daemonUID}, {daemonUID, 4321}} {
+		_, err := g.Catalog.CreateJob(t.Context(), func(model.JobID) model.Job {
+			return model.Job{Owner: model.Owner{UID: daemonUID, GID: daemonUID, Groups: groups}, Series: &model.Series{Farm: &model.Farm{}}}
+		}, model.Launch{})
+		g.must(err)
+	}
+	for _, who := range []any{daemonUID, g.create(daemonUID, `{}`).Token} {
+		for _, verb := range []string{"tasks", "retry"} {
+			g.expect(who, "POST /v1/farms/1/"+verb, "{}", 200, "")
+			g.expect(who, "POST /v1/farms/2/"+verb, "{}", 403, "group 4321")
+		}
+	}
+	g.expect(0, "POST /v1/farms/2/retry", "", 200, "")
+}
+
+type willingFarms struct{ Farms }
+
+func (willingFarms) Retry(context.Context, model.JobID, string) (int, error) { return 1, nil }
+
+func (willingFarms) Add(context.Context, model.JobID, model.Addition) (model.Added, error) {
+	return model.Added{}, nil
 }

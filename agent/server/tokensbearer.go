@@ -16,7 +16,7 @@ import (
 
 const (
 	// newsTime is how long the watch may take to bring a token that has just been made.
-	newsTime    = 500 * time.Millisecond
+	newsTime    = 2 * time.Second
 	makeAnother = `make another with "lull token create" in the cluster, and give it to "lull login"`
 )
 
@@ -96,6 +96,11 @@ func (s *server) authenticate(r *http.Request, index *tokenIndex) (caller, conte
 	if err != nil {
 		return caller{}, nil, err
 	}
+	// What follows costs a call to Consul and some processes, even if the token has expired.
+	if !s.requests.take(entry.uid) {
+		return caller{}, nil, tooMany(s.requests)
+	}
+	defer s.requests.release(entry.uid)
 	// The index may lag behind a revocation, so Consul has the last word.
 	records, err := s.Catalog.TokensOf(r.Context(), entry.uid)
 	if err != nil {

@@ -23,6 +23,9 @@ func TestAProgramUsesTheAPIAndListensThroughAMove(t *testing.T) {
 	dir := s.run("pwd")
 	held := s.submit("--begin", "1d", "--key", dir, "--", "true")
 	s.equal("the job of a repeat", s.submit("--begin", "1d", "--key", dir, "--", "true").id, held.id)
+	inSea := "cd " + dir + `; submit() { lull submit --hold --key "$PWD/sea" --env SEA=$1 -- true; }; `
+	s.contains(s.as(lab.Modeller, lab.Head, inSea+"submit north; export LATER=1; submit north 2>&1"), "no new job was made")
+	s.refused(lab.Modeller, lab.Head, inSea+"submit south", 2, "is a different one")
 	listener := s.script(`lull events --json ` + held.id + ` | {
 		read -r ready; echo "$ready"
 		lull events --cursor "$(echo "$ready" | cut -d'"' -f8)" ` + held.id + `
