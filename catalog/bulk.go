@@ -12,17 +12,14 @@ import (
 // CreateJobsOnce is CreateJobOnce for jobs with no checkpoints, which get ids that follow each other.
 // Their output names are still patterns. The receipt has the first id.
 func (c *Catalog) CreateJobsOnce(ctx context.Context, key Key, receipt Receipt, jobs []model.Job, launches []model.Launch) (Receipt, error) {
-	err := c.takeNextID(ctx, func(ctx context.Context) error {
-		if kept, err := c.Receipt(ctx, key); err != nil || kept.Job != 0 {
-			receipt = kept
+	return c.once(ctx, key, receipt, func(ctx context.Context, along alongside) error {
+		last, index, err := c.lastJob(ctx)
+		if err != nil {
 			return err
 		}
-		last, index, err := c.lastJob(ctx)
-		ops := []*api.KVTxnOp{unchanged(lastJobKey, index)}
+		ops, err := along(jobs[0].Numbered(last + 1))
+		ops = append(ops, unchanged(lastJobKey, index))
 		add := func(op *api.KVTxnOp, cause error) { ops, err = append(ops, op), errors.Join(err, cause) }
-		if receipt.Job, receipt.At = last+1, jobs[0].Submitted; key.Text != "" {
-			add(put(api.KVSet, key.path(), receipt))
-		}
 		for i, job := range jobs {
 			last++
 			// An index of 0 keeps a record that is there from being replaced.
@@ -37,5 +34,4 @@ func (c *Catalog) CreateJobsOnce(ctx context.Context, key Key, receipt Receipt, 
 		}
 		return err
 	})
-	return receipt, err
 }

@@ -42,8 +42,10 @@ func (c *Catalog) takeNextID(ctx context.Context, create func(context.Context) e
 	}
 }
 
-// createNext stores a job together with what along gives for it.
-func (c *Catalog) createNext(ctx context.Context, build func(model.JobID) model.Job, launch model.Launch, along func(model.Job) ([]*api.KVTxnOp, error)) (model.Job, error) {
+// An alongside gives what is to be stored in one transaction with a new job.
+type alongside func(model.Job) ([]*api.KVTxnOp, error)
+
+func (c *Catalog) createNext(ctx context.Context, build func(model.JobID) model.Job, launch model.Launch, along alongside) (model.Job, error) {
 	last, index, err := c.lastJob(ctx)
 	if err != nil {
 		return model.Job{}, err

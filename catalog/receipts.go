@@ -53,13 +53,21 @@ func (c *Catalog) Receipt(ctx context.Context, key Key) (Receipt, error) {
 // CreateJobOnce is CreateJob, with the receipt stored under the key in the same transaction.
 // If the key has a receipt already, it stores nothing and returns that one.
 func (c *Catalog) CreateJobOnce(ctx context.Context, key Key, receipt Receipt, build func(model.JobID) model.Job, launch model.Launch) (Receipt, error) {
+	return c.once(ctx, key, receipt, func(ctx context.Context, along alongside) error {
+		_, err := c.createNext(ctx, build, launch, along)
+		return err
+	})
+}
+
+// once calls create unless the key has a receipt.
+func (c *Catalog) once(ctx context.Context, key Key, receipt Receipt, create func(context.Context, alongside) error) (Receipt, error) {
 	err := c.takeNextID(ctx, func(ctx context.Context) error {
 		first, err := c.Receipt(ctx, key)
 		if err != nil || first.Job != 0 {
 			receipt = first
 			return err
 		}
-		_, err = c.createNext(ctx, build, launch, func(job model.Job) ([]*api.KVTxnOp, error) {
+		return create(ctx, func(job model.Job) ([]*api.KVTxnOp, error) {
 			receipt.Job, receipt.At = job.ID, job.Submitted
 			if key.Text == "" {
 				return nil, nil
@@ -67,7 +75,6 @@ func (c *Catalog) CreateJobOnce(ctx context.Context, key Key, receipt Receipt, b
 			write, err := put(api.KVSet, key.path(), receipt)
 			return []*api.KVTxnOp{unchanged(key.path(), 0), write}, err
 		})
-		return err
 	})
 	return receipt, err
 }
