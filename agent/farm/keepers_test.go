@@ -3,6 +3,7 @@
 package farm
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -236,6 +237,18 @@ func TestAWriterThatComesBackWithoutItsDiskHandsOver(t *testing.T) {
 	r.boot(keepers.Writer, t.TempDir())
 	r.await("a handover", func() bool { return r.job(id).Farm().Keepers.Writer.Name == "b" })
 	r.boot(r.desks["b"].Place, r.desks["b"].Dir)
+	r.expectTasks("a", id, "first", "second")
+}
+
+func TestAWriterWithADamagedJournalLeavesItToTheCopy(t *testing.T) {
+	r := newRoom(t, "a", "b")
+	id := r.submit("a")
+	r.add("a", id, "second")
+	path := r.desks["a"].store.path(fileOf(r.job(id)))
+	text, err := os.ReadFile(path)
+	r.must(err)
+	r.must(os.WriteFile(path, bytes.Replace(text, []byte("second"), []byte("secund"), 1), 0o600))
+	r.desks["a"].writerOf(id).quit(errSuperseded)
 	r.expectTasks("a", id, "first", "second")
 }
 

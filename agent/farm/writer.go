@@ -54,6 +54,11 @@ func (s *Service) serveTerm(ctx context.Context, job model.Job, path string, rec
 		return errors.Join(err, s.reportTrouble(ctx, job, err))
 	}
 	defer file.Close()
+	// A torn end cannot be told from damage further up, which must not be copied over a whole journal.
+	lab, _ := hosts.get(ctx)
+	if other, known := hostNamed(lab, job.Farm().Keepers.Copy.Name); known && !other.Away() && file.HasTail() {
+		return s.resign(ctx, job)
+	}
 	w := &writer{
 		Service: s, id: job.ID, owner: job.Owner.UID, file: file, record: record, hosts: hosts, term: job.Farm().Keepers,
 		durable: newCell[int64](), sealed: make(chan struct{}, 1), stirred: newCell[struct{}](),

@@ -105,6 +105,12 @@ func lines(r io.Reader) *bufio.Scanner {
 	return in
 }
 
+// HasTail reports whether the file goes on after its last whole batch.
+func (j *Journal) HasTail() bool {
+	n, _ := j.file.ReadAt(make([]byte, 1), j.sealed)
+	return n > 0
+}
+
 // DropTail removes what a crash left after the last whole batch, lest some of it follow a new one.
 func (j *Journal) DropTail() error { return j.file.Truncate(j.sealed) }
 
