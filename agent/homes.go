@@ -13,27 +13,25 @@ import (
 )
 
 // homes does for a caller who is elsewhere what "lull submit" does for one who is here.
-type homes struct{}
+type homes struct{ files pod.Reader }
 
-func (homes) Resolve(ctx context.Context, owner model.Owner, question api.PathQuestion) (api.PathAnswer, error) {
-	answer, err := pod.Bounded(ctx, func() (answer api.PathAnswer, err error) {
-		err = pod.AsOwner(owner, func() error {
-			// CAP_SYS_PTRACE would read the links in /proc of anyone's process. The thread is not used again.
-			if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &new([2]unix.CapUserData)[0]); err != nil {
-				return err
-			}
-			answer = batch.ResolveHere(question)
-			return nil
-		})
-		return answer, err
+func (h *homes) Resolve(ctx context.Context, owner model.Owner, question api.PathQuestion) (api.PathAnswer, error) {
+	var answer api.PathAnswer
+	err := h.files.AsOwner(ctx, owner, func() error {
+		// CAP_SYS_PTRACE would read the links in /proc of anyone's process. The thread is not used again.
+		if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &new([2]unix.CapUserData)[0]); err != nil {
+			return err
+		}
+		answer = batch.ResolveHere(question)
+		return nil
 	})
 	if err != nil {
-		return answer, &api.Error{Status: http.StatusServiceUnavailable, Message: "cannot look at your files: " + err.Error() + "; try again, and tell an admin if this lasts"}
+		return api.PathAnswer{}, &api.Error{Status: http.StatusServiceUnavailable, Message: "cannot look at your files: " + err.Error() + "; try again, and tell an admin if this lasts"}
 	}
 	return answer, nil
 }
 
-func (h homes) Expand(ctx context.Context, owner model.Owner, account api.Account, plain api.Submission, farm bool, jobs func() ([]api.Job, error)) (api.Submission, []string, error) {
+func (h *homes) Expand(ctx context.Context, owner model.Owner, account api.Account, plain api.Submission, farm bool, jobs func() ([]api.Job, error)) (api.Submission, []string, error) {
 	job, err := batch.Expand(plain, farm, account, func(q api.PathQuestion) (api.PathAnswer, error) { return h.Resolve(ctx, owner, q) }, jobs)
 	if len(job.Ignored) > 0 {
 		notes := job.Notes()

@@ -19,7 +19,7 @@ func TestAPathTellsNothingOfAnothersProcess(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = roots.Wait() })
 	for path, open := range map[string]bool{roots.Dir: true, fmt.Sprintf("/proc/%d/cwd", roots.Process.Pid): false} {
-		answer, err := homes{}.Resolve(t.Context(), model.Owner{UID: 1, GID: 1}, api.PathQuestion{Use: api.AsDirectory, Path: path})
+		answer, err := new(homes).Resolve(t.Context(), model.Owner{UID: 1, GID: 1}, api.PathQuestion{Use: api.AsDirectory, Path: path})
 		if err != nil || answer.Path != path || (answer.Obstacle == "") != open {
 			t.Errorf("%s: got %+v, %v", path, answer, err)
 		}

@@ -15,7 +15,7 @@ import (
 
 // offerRemotely lets this member make tokens and, if it is a server, answer those who have one.
 func (a *agent) offerRemotely(ctx context.Context, tasks *errgroup.Group, local *server.Config) {
-	local.CA, local.Homes = a.member.CA(), homes{}
+	local.CA, local.Homes = a.member.CA(), new(homes)
 	config, port := a.member.HTTPS(), a.config.HTTPSPort
 	if config == nil {
 		return

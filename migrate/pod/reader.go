@@ -21,35 +21,41 @@ const readsPerOwner = 4
 // A Reader reads users' files for them. The zero one is ready for use.
 type Reader struct{ turns sync.Map }
 
-// Read gives up to limit bytes of a regular file from an offset on, with the owner's rights.
-func (r *Reader) Read(ctx context.Context, owner model.Owner, path string, offset, limit int64) ([]byte, fs.FileInfo, error) {
+// AsOwner is the function of that name for work that may hang, which ctx gives up on. The work's results count only if there is no error.
+func (r *Reader) AsOwner(ctx context.Context, owner model.Owner, work func() error) error {
 	stored, _ := r.turns.LoadOrStore(owner.UID, make(chan struct{}, readsPerOwner))
 	turns := stored.(chan struct{})
-	type stretch struct {
-		data []byte
-		info fs.FileInfo
-	}
-	read, err := Bounded(ctx, func() (read stretch, err error) {
+	_, err := Bounded(ctx, func() (none struct{}, err error) {
 		select {
 		case turns <- struct{}{}:
 			defer func() { <-turns }()
+			return none, AsOwner(owner, work)
 		case <-ctx.Done():
-			return read, errors.New("gave up waiting for a file server")
+			return none, errors.New("gave up waiting for a file server")
 		}
-		err = AsOwner(owner, func() error {
-			file, err := openRegular(path)
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			if read.info, err = file.Stat(); err == nil {
-				read.data, err = io.ReadAll(io.NewSectionReader(file, offset, max(min(limit, read.info.Size()-offset), 0)))
-			}
-			return err
-		})
-		return read, err
 	})
-	return read.data, read.info, err
+	return err
+}
+
+// Read gives up to limit bytes of a regular file from an offset on, with the owner's rights.
+func (r *Reader) Read(ctx context.Context, owner model.Owner, path string, offset, limit int64) ([]byte, fs.FileInfo, error) {
+	var data []byte
+	var info fs.FileInfo
+	err := r.AsOwner(ctx, owner, func() error {
+		file, err := openRegular(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if info, err = file.Stat(); err == nil {
+			data, err = io.ReadAll(io.NewSectionReader(file, offset, max(min(limit, info.Size()-offset), 0)))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return data, info, nil
 }
 
 // openRegular looks before it opens, since opening a device or a FIFO does something. The kernel's
