@@ -217,15 +217,10 @@ func (p *planning) noteFalseStart(e *Entry, worker model.Job) {
 	}
 }
 
-// cannotWork reports whether a farm has no task under way, and no host left to try. One that has
-// worked before waits for hosts that are in use.
+// cannotWork reports whether a farm has no task under way, and no host left to try. It waits for one that is in use.
 func (p *planning) cannotWork(e *Entry) bool {
-	progress := e.Farm().Progress
-	if progress.Running > 0 {
-		return false
-	}
-	return !slices.ContainsFunc(p.classOf(e).members, func(m member) bool {
-		hopeful := m.open || m.dormant || progress.Done+progress.Failed > 0 && !m.Away()
+	return e.Farm().Progress.Running == 0 && !slices.ContainsFunc(p.classOf(e).members, func(m member) bool {
+		hopeful := m.dormant || !m.Away()
 		return hopeful && m.holds(m.whole, &e.Request) > 0 && e.Series.FalseStarts[m.Name] < falseStartsToShun
 	})
 }

@@ -215,3 +215,14 @@ func TestAFarmFromABackupGoesOnWithOneResume(t *testing.T) {
 		t.Errorf("the open workers are %v", open)
 	}
 }
+
+func TestAFarmThatOneHostCannotRunWaitsForAnotherThatIsInUse(t *testing.T) {
+	r := newRoom(t, 1, 1)
+	r.set(model.HostInUse, 2)
+	farm := r.submitFarm("ann", 1)
+	r.breakWorkers(farm, 127, "desk1")
+	r.is(farm, model.JobQueued, "desk1: could not start the farm's workers")
+	r.set(model.HostFree, 2)
+	r.calm()
+	r.working(farm, 1)
+}

@@ -86,9 +86,31 @@ func (e *Entry) retireFor(waiting *Entry) {
 	}
 }
 
+// retireForParked finds a core of its own farm for each worker that has a task and no host, since none
+// would come free before the farm's end. It comes last and promises nothing, so that it delays no other job.
+func (p *planning) retireForParked(c *crew) {
+	spare := func(t tenant) bool { return t.crew == c && t.isWorking() && t.retiring == "" }
+	for _, e := range c.workers {
+		if !e.lacksHosts || e.Started.IsZero() || e.Preempting || e.hasPlacedPart() || !p.turnTo(makingWay) {
+			continue
+		}
+		seats := p.searchFor(e)(func(d *desk) room {
+			p.spend(len(d.tenants))
+			if i := slices.IndexFunc(d.tenants, spare); i >= 0 {
+				return p.share(e, d, d.offers(e, d.free.plus(d.tenants[i].room)))
+			}
+			return room{}
+		})
+		for _, s := range seats {
+			s.tenants[slices.IndexFunc(s.tenants, spare)].retiring = fmt.Sprint(givesWay, e.ID)
+		}
+	}
+}
+
 // recordRetirements ends a plan.
 func (p *planning) recordRetirements() {
 	for _, c := range p.crews {
+		p.retireForParked(c)
 		for _, e := range c.workers {
 			if e.isDisplaced() || e.Outcome != nil {
 				e.retiring = ""

@@ -172,9 +172,12 @@ func TestAWorkerWhoseTaskGoesOnIsPreempted(t *testing.T) {
 		r.calm()
 		r.is(job, model.JobQueued, "")
 		r.pass(c.within)
-		r.retiring(1, 0)
+		r.retiring(1, 1)
 		r.is(job, model.JobRunning, "")
 		r.is(worker, model.JobMoving, "it was preempted")
+		if retired := r.endTasks(); retired != 1 || !r.job(worker).AllRunning() {
+			t.Errorf("%d workers retired, and the preempted one is %s", retired, r.job(worker).State())
+		}
 	}
 }
 
@@ -231,4 +234,35 @@ func TestAWorkerThatCannotMoveRetiresForItsHostsRoles(t *testing.T) {
 	r.pass(time.Minute)
 	r.calm()
 	r.working(1, 1)
+}
+
+func TestAParkedWorkerGetsTheCoreOfItsFarmsNextTask(t *testing.T) {
+	r := newRoom(t, 2, 1)
+	r.sharing().PreemptAfter = preemptAfter
+	r.submitFarm("ann", 1000)
+	r.calm()
+	parked := r.workers(1, func(job model.Job) bool { return job.AllRunning() && job.Parts[0].Host.Name == "desk2" })[0]
+	r.set(model.HostInUse, 2)
+	r.calm()
+	r.pass(parkAfter)
+	r.retiring(1, 1)
+	// To preempt the other would only have the two change places.
+	r.pass(2 * preemptAfter)
+	r.retiring(1, 1)
+	if retired := r.endTasks(); retired != 1 {
+		t.Errorf("%d workers retired", retired)
+	}
+	r.placed(parked, "desk1:1")
+	r.working(1, 2)
+}
+
+func TestAParkedWorkersClaimOnItsFarmKeepsNoOtherJobWaiting(t *testing.T) {
+	r := fullFarm(t, func(s *model.Sharing) { s.PreemptAfter = preemptAfter })
+	r.set(model.HostInUse, 2)
+	r.retiring(1, 4)
+	job := int(r.submitAs("bob", model.Request{Ranks: 4}).ID)
+	r.calm()
+	r.pass(preemptAfter)
+	r.calm()
+	r.placed(job, "desk1:4")
 }
