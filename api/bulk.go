@@ -31,19 +31,20 @@ func (b Bulk) Validate() error {
 		return fmt.Errorf("a bulk has %d jobs; give 1 to %d", len(b.Jobs), MaxBulkJobs)
 	}
 	if len(Bulks(b.Jobs)) > 1 || !b.Jobs[0].bulkable() {
-		return errors.New("the jobs of a bulk are too large, differ in more than their names and what they run, or are not plain jobs in full; submit them one by one")
+		return errors.New("the jobs of a bulk are too large, differ in more than their names and what they run, have keys after the first, or are not plain jobs in full; submit them one by one")
 	}
 	return nil
 }
 
 // Bulks gathers neighbours that can go together. A job that is left alone may be fit only for Submit.
+// One that has a key begins a bulk, or its key would be lost.
 func Bulks(jobs []Submission) (bulks []Bulk) {
 	size := 0
 	for i, job := range jobs {
 		text, _ := json.Marshal(job) // Sending it reports the error.
 		size += len(text)
 		if last := len(bulks) - 1; i == 0 || len(bulks[last].Jobs) == MaxBulkJobs || size > MaxBulkBytes ||
-			!job.bulkable() || !reflect.DeepEqual(job.common(), jobs[i-1].common()) {
+			job.Key != "" || !job.bulkable() || !reflect.DeepEqual(job.common(), jobs[i-1].common()) {
 			bulks, size = append(bulks, Bulk{}), len(text)
 		}
 		bulk := &bulks[len(bulks)-1]

@@ -11,7 +11,8 @@ import (
 func TestOnlyJobsThatOneCheckHoldsForGoTogether(t *testing.T) {
 	job := Submission{WorkDir: "/home/a", Output: "/home/a/out"}
 	for want, changes := range map[string][]func(*Submission){
-		"[25 5]": {func(s *Submission) { s.Name, s.Output, s.Launch.Args = "b", "/home/a/b", [][]byte{{'b'}} }},
+		"[25 5]":   {func(s *Submission) { s.Name, s.Output, s.Launch.Args = "b", "/home/a/b", [][]byte{{'b'}} }},
+		"[2 25 3]": {func(s *Submission) { s.Key = "k" }},
 		"[2 1 25 2]": {
 			func(s *Submission) { s.WorkDir = "/home/b" },
 			func(s *Submission) { s.Output = "/etc/out" },

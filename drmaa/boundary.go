@@ -8,6 +8,7 @@ extern char **environ;
 import "C"
 
 import (
+	"fmt"
 	"runtime/cgo"
 	"strings"
 	"unsafe"
@@ -28,7 +29,7 @@ func answer(diagnosis *C.char, size C.size_t, call func() error) (code C.int) {
 		case misuse:
 			report(session.InvalidArgument.Errorf("%s", cause))
 		default:
-			report(session.InternalError.Errorf("Lull's DRMAA library has a fault (%v); please report it", cause))
+			report(session.Fault(cause))
 		}
 	}()
 	report(call())
@@ -51,6 +52,13 @@ func buffer(to *C.char, size C.size_t) func(string) {
 		panic(misuse("the buffer for the result has a size of 0"))
 	}
 	return func(text string) { putText(to, size, text) }
+}
+
+// checkIDSize refuses a buffer that could cut an id short, which would then be another job's.
+func checkIDSize(size C.size_t) {
+	if size < session.IDSize {
+		panic(misuse(fmt.Sprintf("the buffer for the job's id is too small; give it %d bytes or more", session.IDSize)))
+	}
 }
 
 func putText(to *C.char, size C.size_t, text string) {

@@ -151,10 +151,7 @@ func core_get_vector_attribute_names(to *C.uintptr_t, diagnosis *C.char, diagnos
 //export core_run_job
 func core_run_job(to *C.char, size C.size_t, jt C.uintptr_t, diagnosis *C.char, diagnosisSize C.size_t) C.int {
 	return inSession(diagnosis, diagnosisSize, func(s *session.Session) error {
-		// An id that was cut short would be another job's.
-		if size < session.IDSize {
-			return session.InvalidArgument.Errorf("the buffer for the job's id is too small; give it %d bytes or more", session.IDSize)
-		}
+		checkIDSize(size)
 		put := buffer(to, size)
 		id, err := s.Run(template(jt), environment())
 		put(id)
@@ -200,6 +197,9 @@ func core_synchronize(ids **C.const_char, timeout C.long, dispose C.int, diagnos
 //export core_wait
 func core_wait(id *C.const_char, ended *C.char, size C.size_t, status *C.int, timeout C.long, usage *C.uintptr_t, diagnosis *C.char, diagnosisSize C.size_t) C.int {
 	return interruptibly(diagnosis, diagnosisSize, func(ctx context.Context, s *session.Session) error {
+		if ended != nil && size > 0 {
+			checkIDSize(size)
+		}
 		end, err := s.Wait(ctx, goText(id, "the job's id"), int64(timeout))
 		if end.ID == "" {
 			return err

@@ -3,10 +3,13 @@
  * fork, and have a session in each child. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -18,6 +21,15 @@ static _Atomic pid_t loaded_by;
 static void *core;
 static char load_error[DRMAA_ERROR_STRING_BUFFER];
 
+/* $ORIGIN would be the directory of a link to this library, if it was loaded through one. */
+static void *open_core(void) {
+	Dl_info self;
+	char library[PATH_MAX], path[PATH_MAX + 32] = "$ORIGIN/lull-drmaa/libdrmaa-core.so";
+	if (dladdr(&core, &self) && realpath(self.dli_fname, library))
+		snprintf(path, sizeof path, "%s/lull-drmaa/libdrmaa-core.so", dirname(library));
+	return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
 static void load(void) {
 	sigset_t all, signals;
 	struct rlimit files;
@@ -26,7 +38,7 @@ static void load(void) {
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &signals);
 	getrlimit(RLIMIT_NOFILE, &files);
-	core = dlopen("$ORIGIN/lull-drmaa/libdrmaa-core.so", RTLD_NOW | RTLD_LOCAL);
+	core = open_core();
 	__typeof__(&core_await_start) await_start = core ? dlsym(core, "core_await_start") : NULL;
 	if (await_start) {
 		await_start();

@@ -37,7 +37,7 @@ func begin(t *testing.T) (*Session, *cluster) {
 }
 
 func view(job *model.Job) api.Job {
-	view := api.Job{ID: job.ID, Owner: job.Owner.Name, State: job.State(), Held: job.Held, KeptParked: job.KeptParked != "", Started: job.Started, Ended: job.Ended}
+	view := api.Job{ID: job.ID, Task: job.Task, Owner: job.Owner.Name, State: job.State(), Held: job.Held, KeptParked: job.KeptParked != "", Started: job.Started, Ended: job.Ended}
 	if job.Over() {
 		view.ExitCode = job.Outcome.ExitCode
 	}
@@ -71,11 +71,17 @@ func (c *cluster) Submit(ctx context.Context, s api.Submission) (api.Receipt, er
 func (c *cluster) SubmitBulk(_ context.Context, bulk api.Bulk) (api.Receipt, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if i := slices.IndexFunc(c.submitted, func(s api.Submission) bool { return s.Key != "" && s.Key == bulk.Jobs[0].Key }); i >= 0 {
+		return api.Receipt{ID: model.JobID(i + 1)}, nil
+	}
 	if len(c.submitted)+len(bulk.Jobs) > c.room {
 		return api.Receipt{}, &api.Error{Status: http.StatusBadRequest, Message: "no room"}
 	}
 	first := model.JobID(len(c.submitted) + 1)
 	for _, s := range bulk.Jobs {
+		if len(c.submitted) >= int(first) {
+			s.Key = ""
+		}
 		c.submitted = append(c.submitted, s)
 		job := &model.Job{ID: model.JobID(len(c.submitted)), Owner: model.Owner{Name: "ada"}}
 		if c.jobs[job.ID] = job; s.Hold {

@@ -61,7 +61,10 @@ func (s *Session) run(a attributes, env map[string]string, indices []string) ([]
 		return err
 	})
 	ids := slices.Concat(queued...)
-	if err != nil {
+	if err != nil && submissions[0].Key != "" {
+		// The jobs may be those of an earlier call, and a later one is given the same.
+		return nil, s.explain(fmt.Errorf("%w; what its key has queued is kept, and the same call again adds the rest", err))
+	} else if err != nil {
 		return nil, s.explain(s.withdraw(ids, err))
 	}
 	s.ledger.add(ids...)
@@ -114,8 +117,9 @@ func (s *Session) prepare(a attributes, env map[string]string, indices []string)
 // withdraw cancels what a failed call has submitted, since its caller gets no ids.
 func (s *Session) withdraw(ids []model.JobID, cause error) error {
 	err := inParallel(len(ids), func(i int) error { return s.terminate(context.WithoutCancel(s.open), ids[i]) })
-	if err != nil {
-		return fmt.Errorf(`%w; some of the jobs are queued all the same, and "lull jobs" lists them`, cause)
+	// A request whose answer was lost may have been carried out.
+	if err != nil || api.Temporary(cause) {
+		return fmt.Errorf(`%w; jobs may be queued all the same, and "lull jobs" lists them`, cause)
 	}
 	return cause
 }
@@ -136,6 +140,11 @@ func inParallel(count int, call func(i int) error) error {
 // contain keeps a goroutine's panic from ending the program that has loaded the library.
 func contain(err *error) {
 	if cause := recover(); cause != nil {
-		*err = InternalError.Errorf("Lull's DRMAA library has a fault (%v); please report it", cause)
+		*err = Fault(cause)
 	}
+}
+
+// Fault is the error that a panic becomes.
+func Fault(cause any) error {
+	return InternalError.Errorf("Lull's DRMAA library has a fault (%v); please report it", cause)
 }

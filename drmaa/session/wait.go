@@ -84,8 +84,11 @@ func (s *Session) adopt(text string) (model.JobID, error) {
 	if s.ledger.read(func() { known = s.ledger.has(id) }); known || err != nil {
 		return id, err
 	}
-	if _, err := s.lookUp(text); err != nil {
+	if job, err := s.lookUp(text); err != nil {
 		return 0, err
+	} else if job.Task != nil && job.Task.Worker {
+		// The stream of events leaves workers out.
+		return 0, InvalidJob.Errorf("cannot wait for job %d: it is a farm's worker; wait for the farm, job %d", id, job.Task.Series)
 	}
 	s.ledger.add(id)
 	return id, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -158,4 +159,25 @@ func TestStatuses(t *testing.T) {
 		s := statusOf(job)
 		equal(t, "the status", fmt.Sprintf("%t %t %s %t %t %d", s.Exited(), s.Signaled(), s.Signal(), s.CoreDumped(), s.Aborted(), s.ExitCode()), want)
 	}
+}
+
+func TestAFarmsWorkerIsNotWaitedFor(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *Session, c *cluster) {
+		c.jobs[2] = &model.Job{ID: 2, Task: &model.Task{Series: 1, Worker: true}}
+		_, err := s.Wait(t.Context(), "2", 60)
+		expect(t, "waiting", err, InvalidJob)
+	})
+}
+
+func TestABulkWithAKeyThatFailsHalfWayIsMadeWholeByARepeat(t *testing.T) {
+	s, c := begin(t)
+	c.room = 30
+	_, err := s.RunBulk(template(t, native, "--key k"), env(), 1, 40, 1)
+	expect(t, "without room", err, Denied)
+	c.room = maxBulk
+	// A larger environment lets fewer jobs share a request.
+	_, err = s.RunBulk(template(t, native, "--key k"), map[string]string{"LARGE": strings.Repeat("x", 20_000)}, 1, 40, 1)
+	expect(t, "again", err, Success)
+	queued, _ := c.Jobs(t.Context(), false)
+	equal(t, "the jobs that were made, and that are queued", []int{len(c.jobs), len(queued)}, []int{40, 40})
 }

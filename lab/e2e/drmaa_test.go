@@ -22,7 +22,8 @@ func TestDRMAAFromC(t *testing.T) {
 	s := begin(t)
 	s.write("client.c", drmaaClient)
 	s.run(strings.Fields("cc client.c -o client -ldrmaa -O2 -Wall -Wextra -Wconversion -Wshadow -Werror -fanalyzer")...)
-	s.equal("what the library prints", s.run("sh", "-c", "./client 2>&1 || echo failed"), "")
+	s.run("sh", "-c", "ln -s /usr/lib/*/libdrmaa.so.1 .")
+	s.equal("what the library prints, through a link", s.run("sh", "-c", "LD_LIBRARY_PATH=$PWD ./client 2>&1 || echo failed"), "")
 }
 
 func TestDRMAAFromDebiansPython(t *testing.T) {

@@ -35,6 +35,7 @@ static void small_buffers_and_null(drmaa_job_template_t *jt) {
 	FAILS(INVALID_ARGUMENT, drmaa_synchronize(NULL, 0, 0, WHY));
 	FAILS(INVALID_ARGUMENT, drmaa_wait(NULL, NULL, 0, NULL, 0, NULL, WHY));
 	FAILS(INVALID_JOB, drmaa_wait(DRMAA_JOB_IDS_SESSION_ANY, NULL, 0, NULL, 0, NULL, WHY));
+	FAILS(INVALID_ARGUMENT, drmaa_wait(DRMAA_JOB_IDS_SESSION_ANY, small, 2, NULL, 0, NULL, WHY));
 	drmaa_release_job_ids(NULL);
 	for (int code = -1; code <= DRMAA_NO_ERRNO; code++)
 		CHECK(*drmaa_strerror(code));
