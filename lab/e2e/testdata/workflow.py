@@ -57,11 +57,6 @@ def pestered(number: int) -> Iterator[None]:
         sender.wait()
 
 
-def exit_status_in_own_session(status: int) -> int:
-    with drmaa.Session():
-        return fate(start(f"exit {status}"))[1]
-
-
 class Workflow(unittest.TestCase):
     def setUp(self) -> None:
         session.initialize()
@@ -162,15 +157,21 @@ class Workflow(unittest.TestCase):
         session.initialize()
 
 
-def main() -> None:
-    forking = multiprocessing.get_context("fork")
-    with forking.Pool(2) as pool:
-        assert pool.map(exit_status_in_own_session, [1, 2]) == [1, 2]
+def passes(name: str) -> bool:
     limit = (512, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     resource.setrlimit(resource.RLIMIT_NOFILE, limit)
-    result = unittest.main(exit=False).result
+    result = unittest.TextTestRunner().run(Workflow(name))
     assert resource.getrlimit(resource.RLIMIT_NOFILE) == limit
-    sys.exit(not result.wasSuccessful())
+    return result.wasSuccessful()
+
+
+def main() -> None:
+    # The agent's restart would fail the others' calls. They run side by side, each in a child with its own session.
+    last = Workflow.test_a_wait_outlasts_the_agent.__name__
+    names = [name for name in unittest.defaultTestLoader.getTestCaseNames(Workflow) if name != last]
+    with multiprocessing.get_context("fork").Pool(len(names), maxtasksperchild=1) as pool:
+        passed = pool.map(passes, names, chunksize=1)
+    sys.exit(not (all(passed) and passes(last)))
 
 
 if __name__ == "__main__":
