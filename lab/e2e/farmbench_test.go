@@ -10,6 +10,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -19,9 +20,8 @@ import (
 )
 
 var (
-	farmRuns   = flag.Int("farm.runs", 3, "how often the benchmarks of farms repeat each figure")
-	farmScale  = flag.Float64("farm.scale", 1, "the fraction of their tasks that they run")
-	slowPeriod = flag.Duration("farm.period", 100*time.Millisecond, "the time in which the slow host may run for a millisecond")
+	farmRuns  = flag.Int("farm.runs", 3, "how often the benchmarks of farms repeat each figure")
+	farmScale = flag.Float64("farm.scale", 1, "the fraction of their tasks that they run")
 )
 
 func scaled(tasks int) int { return max(int(float64(tasks)**farmScale), 2) }
@@ -62,14 +62,14 @@ func BenchmarkFarmRate(b *testing.B) {
 	many, fewer := scaled(20_000), scaled(5000)
 	s.write("many", strings.Repeat("/bin/true\n", many))
 	s.write("fewer", strings.Repeat("/bin/true\n", fewer))
-	xargs, farm := fmt.Sprintf("xargs -P %d -n 1 -a many ", slots), fmt.Sprintf("lull farm --wait --max-workers %d ", slots)
+	xargs, farm := fmt.Sprintf("xargs -P %d -I LINE -a many ", slots), fmt.Sprintf("lull farm --wait --max-workers %d ", slots)
 	rows := []struct {
 		name, line string
 		tasks      int
 		times      []time.Duration
 	}{
 		{name: "xargs", line: xargs + "/bin/true", tasks: many},
-		{name: "xargs, with a shell", line: xargs + "/bin/sh -c", tasks: many},
+		{name: "xargs, with a shell", line: xargs + "/bin/sh -c LINE", tasks: many},
 		{name: "Lull, repeatable", line: farm + "--repeatable many", tasks: many},
 		{name: "Lull, by default", line: farm + "fewer", tasks: fewer},
 	}
@@ -156,33 +156,54 @@ func (s *story) largestAgent(field string) (most float64) {
 
 // steps takes 50 steps of a millisecond. It sleeps through each, so that every slot of the lab is as
 // good as a core, and a host that is seldom let run gets through few of them.
-const steps = `#include <unistd.h>
-int main(void) { for (int i = 0; i < 50; i++) usleep(1000); }
+// It prints its seconds if it was slow.
+const steps = `#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+static double now(void) { struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec + t.tv_nsec / 1e9; }
+int main(void) {
+	double began = now();
+	for (int i = 0; i < 50; i++) usleep(1000);
+	if (now() - began > 0.5) printf("%f\n", now() - began);
+}
 `
 
 // BenchmarkFarmWithASlowHost throttles one desk from when every slot has a worker.
 func BenchmarkFarmWithASlowHost(b *testing.B) {
+	for _, period := range []time.Duration{100 * time.Millisecond, time.Second} {
+		b.Run(period.String(), func(b *testing.B) { benchmarkSlowHost(b, period) })
+	}
+}
+
+// benchmarkSlowHost lets the desk run for a millisecond in each period.
+func benchmarkSlowHost(b *testing.B, period time.Duration) {
 	s := begin(b)
 	tasks := scaled(1000)
 	s.write("steps.c", steps)
 	s.run("gcc", "-O", "-o", "steps", "steps.c")
 	s.write("tasks", strings.Repeat("./steps\n", tasks))
 	times := map[string][]time.Duration{}
+	var slowest float64
 	for range *farmRuns {
 		for _, option := range []string{"--no-backups", ""} {
 			began := time.Now()
 			farm := job{s, s.run("sh", "-c", "lull farm --repeatable "+option+" tasks")}
 			farm.awaitWorkers(2 * len(s.lab.Desks()))
-			restore := s.throttle(s.lab.Desks()[0], time.Millisecond, *slowPeriod)
+			restore := s.throttle(s.lab.Desks()[0], time.Millisecond, period)
 			s.run("lull", "wait", farm.id)
 			times[option] = append(times[option], time.Since(began))
 			restore()
 			summary := farm.requireAllDone(tasks)
+			for word := range strings.FieldsSeq(farm.output()) {
+				seconds, err := strconv.ParseFloat(word, 64)
+				s.must(err)
+				slowest = max(slowest, seconds)
+			}
 			b.Logf("%q: %d backups, of which %d won", option, summary.Backups, summary.BackupsWon)
 		}
 	}
 	sooner := 100 * (1 - medianSeconds(times[""])/medianSeconds(times["--no-backups"]))
-	fmt.Printf("\n%d tasks of 50 ms, with one desk of %d running for 1 ms in every %s\n", tasks, len(s.lab.Desks()), *slowPeriod)
+	fmt.Printf("\n%d tasks of 50 ms, with one desk of %d running for 1 ms in every %s: a task there took up to %.1f s\n", tasks, len(s.lab.Desks()), period, slowest)
 	fmt.Printf("without backups %s\nwith backups    %s  %.0f%% sooner; aim: 30%%\n", spread(times["--no-backups"]), spread(times[""]), sooner)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(sooner, "%-sooner")
