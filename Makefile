@@ -113,10 +113,14 @@ lint: compiler $(GOLANGCI)
 check: lint
 	@$(tidily) $(GO) test ./...
 
-test: root $(TEST_PACKAGES:%=installed-%) lint build
+# Tests mostly wait, so the linters are built and run meanwhile. The stories have the machine to themselves.
+test: root $(TEST_PACKAGES:%=installed-%) compiler build
 	@shellcheck .ci/run packaging/scripts/*
-	@$(in_own_lab) $(GO) test -tags system -p 4 -count 1 $$($(GO) list -tags system ./... | grep -vE '^lull/(lab|packaging)'); \
-		$(GO) test -tags system -p 1 -count 1 -timeout 60m ./packaging ./lab/...
+	@$(in_own_lab) nice -n 19 make --no-print-directory lint & lint=$$!; status=0; \
+		$(GO) test -tags system -p 4 -count 1 $$($(GO) list -tags system ./... | grep -vE '^lull/(lab|packaging)') && \
+		$(GO) test -tags system -p 1 -count 1 -timeout 30m ./packaging $$($(GO) list -tags system ./lab/... | grep -vx lull/lab/e2e) || status=$$?; \
+		wait $$lint; [ $$status = 0 ]; \
+		$(GO) test -tags system -count 1 -timeout 60m ./lab/e2e
 
 soak: root build
 	@$(in_own_lab) $(GO) test -tags system,slow -count 1 -timeout 0 -v -run '^TestSoak$$|WithoutItsFirstServer' ./lab/e2e \

@@ -65,7 +65,8 @@ func TestFollowingRidesOutARestartAndAnOutage(t *testing.T) {
 	r.appendOutput(1, "before\n")
 	following := r.start("logs", "-f", "1")
 	r.awaitText(&following.stdout, "before\n")
-	output := r.job(1).Output
+	output, err := os.OpenFile(r.job(1).Output, os.O_WRONLY|os.O_APPEND, 0)
+	must(t, err)
 
 	r.stopAgent()
 	r.awaitText(&following.stderr, "still waiting for job 1")
@@ -74,7 +75,8 @@ func TestFollowingRidesOutARestartAndAnOutage(t *testing.T) {
 	for _, line := range agentCommands() {
 		r.refuses(line, 1, "cannot reach Consul", "systemctl start lull-consul")
 	}
-	must(t, os.WriteFile(output, []byte("before\nmeanwhile\n"), 0o600))
+	_, err = output.WriteString("meanwhile\n")
+	must(t, err, output.Close())
 	r.awaitText(&following.stdout, "meanwhile\n")
 	r.consul.Resume()
 	r.end(1, 0)
