@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"os"
 	"strconv"
-	"time"
 
 	"lull/model"
 )
@@ -47,10 +46,7 @@ func (t RunningTask) Add(ctx context.Context, c *Client, tasks ...model.TaskSpec
 			return added, err
 		}
 		outage = err
-		select {
-		case <-ctx.Done():
-		case <-time.After(persistPause):
-		}
+		rest(ctx)
 	}
 }
 

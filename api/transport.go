@@ -40,9 +40,6 @@ func NewClient(socket string) *Client {
 // Remote reports whether the client calls from outside the cluster, where the cluster's files are out of reach.
 func (c *Client) Remote() bool { return c.socket == "" }
 
-// An upload is a request's body that is sent as it is written. It is called again if the request is repeated.
-type upload func(io.Writer) error
-
 func call[Answer any](ctx context.Context, c *Client, limit time.Duration, method, path string, body any) (Answer, error) {
 	var answer Answer
 	patience, cancel := context.WithTimeout(ctx, limit+answerMargin)
@@ -112,12 +109,6 @@ func (c *Client) newRequest(ctx context.Context, method, path string, body any) 
 	case Archive:
 		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 		// A refusal would otherwise cut the upload off, and be lost with it.
-		request.Header.Set("Expect", "100-continue")
-	case upload:
-		reader, writer := io.Pipe()
-		// The transport closes the reader, which ends the writing.
-		go func() { writer.CloseWithError(body(writer)) }()
-		request.Body = reader
 		request.Header.Set("Expect", "100-continue")
 	default:
 		encoded, err := json.Marshal(body)

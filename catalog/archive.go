@@ -63,6 +63,9 @@ func (c *Catalog) keepPruning(ctx context.Context) {
 		if err := c.prune(ctx, keptEndedJobs); err != nil && ctx.Err() == nil {
 			slog.Warn("cannot forget old jobs", "error", err)
 		}
+		if err := c.pruneReceipts(ctx, time.Now().Add(-receiptLife), receiptsPerUser); err != nil && ctx.Err() == nil {
+			slog.Warn("cannot forget old submissions' keys", "error", err)
+		}
 		pause(ctx, pruneEvery)
 	}
 }
@@ -90,10 +93,5 @@ func (c *Catalog) prune(ctx context.Context, keep int) error {
 	if err := c.noteForgotten(ctx, latest); err != nil {
 		return err
 	}
-	for batch := range slices.Chunk(ops, maxOperations) {
-		if _, err := c.transact(ctx, batch...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.transactInBatches(ctx, ops)
 }

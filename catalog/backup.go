@@ -159,10 +159,8 @@ func (c *Catalog) Witness(ctx context.Context, known model.Job, resident *model.
 	if err != nil {
 		return err
 	}
-	for batch := range slices.Chunk(assignments(job, nil), maxOperations) {
-		if _, err := c.transact(ctx, batch...); err != nil {
-			return err
-		}
+	if err := c.transactInBatches(ctx, assignments(job, nil)); err != nil {
+		return err
 	}
 	_, err = c.transact(ctx, unchanged(jobKey(jobsPrefix, job.ID), 0), unchanged(jobKey(endedPrefix, job.ID), 0), record)
 	return err

@@ -81,7 +81,6 @@ func (c *Catalog) serveTerm(ctx context.Context, session string, plan func(conte
 	})
 	duties.Go(func() { c.stampVanished(ctx) })
 	duties.Go(func() { c.keepPruning(ctx) })
-	duties.Go(func() { c.keepPruningReceipts(ctx) })
 	plan(ctx, &Leader{catalog: c, session: session, depose: depose})
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"log/slog"
 	"path"
 	"slices"
 	"time"
@@ -79,15 +78,6 @@ func (c *Catalog) once(ctx context.Context, key Key, receipt Receipt, create fun
 	return receipt, err
 }
 
-func (c *Catalog) keepPruningReceipts(ctx context.Context) {
-	for ctx.Err() == nil {
-		if err := c.pruneReceipts(ctx, time.Now().Add(-receiptLife), receiptsPerUser); err != nil && ctx.Err() == nil {
-			slog.Warn("cannot forget old submissions' keys", "error", err)
-		}
-		pause(ctx, pruneEvery)
-	}
-}
-
 // pruneReceipts keeps each user's newest receipts, if they are not older than the given time.
 func (c *Catalog) pruneReceipts(ctx context.Context, oldest time.Time, keep int) error {
 	pairs, err := c.list(ctx, receiptsPrefix)
@@ -113,10 +103,5 @@ func (c *Catalog) pruneReceipts(ctx context.Context, oldest time.Time, keep int)
 			ops = append(ops, remove(receipt.key))
 		}
 	}
-	for batch := range slices.Chunk(ops, maxOperations) {
-		if _, err := c.transact(ctx, batch...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.transactInBatches(ctx, ops)
 }

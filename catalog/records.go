@@ -97,6 +97,16 @@ type rollbackError struct{ verb api.KVOp }
 func (rollbackError) Error() string { return ErrConflict.Error() }
 func (rollbackError) Unwrap() error { return ErrConflict }
 
+// transactInBatches takes more operations than one transaction holds, so a failure may leave some applied.
+func (c *Catalog) transactInBatches(ctx context.Context, ops []*api.KVTxnOp) error {
+	for batch := range slices.Chunk(ops, maxOperations) {
+		if _, err := c.transact(ctx, batch...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // transact applies all of the operations or none, and returns the keys that they read or wrote.
 func (c *Catalog) transact(ctx context.Context, ops ...*api.KVTxnOp) (api.KVPairs, error) {
 	var response *api.KVTxnResponse

@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"crypto/rand"
 	"net/http"
 	"time"
 
@@ -61,8 +60,7 @@ func (s *server) vettedBulk(r *http.Request, submissions []api.Submission) (jobs
 			output, errorOutput = model.Literal(output), model.Literal(errorOutput)
 		}
 		job.Name, job.Output, job.ErrorOutput = submission.Name, cmp.Or(output, first.Output), errorOutput
-		submission.Launch.Secret = make([]byte, secretBytes)
-		_, _ = rand.Read(submission.Launch.Secret) // It never fails.
+		submission.Launch.Secret = newSecret()
 		jobs, launches = append(jobs, job), append(launches, submission.Launch)
 	}
 	return jobs, launches, warnings, nil

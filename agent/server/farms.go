@@ -18,7 +18,7 @@ func (s *server) farmRoutes() []route {
 	uploads := newQuota(1)
 	return []route{
 		{"POST /v1/farms", anyone, api.FarmSubmitTime, func(r *http.Request) (any, error) { return s.submitFarm(r, uploads) }},
-		{"POST /v1/farms/{id}/sync", anyone, api.SyncTime, s.syncFarm},
+		{syncPattern, anyone, api.SyncTime, s.syncFarm},
 		{"GET /v1/farms/{id}/tasks", ownerOrAdmin, api.FarmTime, s.farmTasks},
 		{"POST /v1/farms/{id}/tasks", anyone, api.FarmTime, s.addTasks},
 		{"GET /v1/farms/{id}/tasks/{task}/output", ownerOrAdmin, api.FarmTime, s.taskOutput},

@@ -63,9 +63,9 @@ func (s *server) forBearers(index *tokenIndex, routes http.Handler) http.Handler
 	mux := http.NewServeMux()
 	mux.Handle("/", routes)
 	for pattern, why := range map[string]string{
-		"POST /v1/doctor":          `cannot check a host from outside the cluster; run "lull doctor" on that host`,
-		"POST /v1/tokens":          `a token cannot make tokens; run "lull token create" on one of the cluster's machines`,
-		"POST /v1/farms/{id}/sync": "only a farm's workers may call this, from within the cluster",
+		"POST /v1/doctor": `cannot check a host from outside the cluster; run "lull doctor" on that host`,
+		"POST /v1/tokens": `a token cannot make tokens; run "lull token create" on one of the cluster's machines`,
+		syncPattern:       "only a farm's workers may call this, from within the cluster",
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { turnAway(w, r, refuse(http.StatusForbidden, "%s", why)) })
 	}

@@ -197,8 +197,7 @@ func (s *server) vetUnshared(request model.Request, workDir string, hosts []mode
 }
 
 func (s *server) create(ctx context.Context, key catalog.Key, receipt catalog.Receipt, job model.Job, launch model.Launch) (catalog.Receipt, error) {
-	launch.Secret = make([]byte, secretBytes)
-	_, _ = rand.Read(launch.Secret) // It never fails.
+	launch.Secret = newSecret()
 	job.Submitted = time.Now()
 	job.Note(job.Submitted, "submitted by %s on %s%s", job.Owner.Name, s.Host, withToken(ctx))
 	receipt, err := s.Catalog.CreateJobOnce(ctx, key, receipt, job.Numbered, launch)
@@ -206,4 +205,10 @@ func (s *server) create(ctx context.Context, key catalog.Key, receipt catalog.Re
 		err = fmt.Errorf(`%w; "lull jobs" then shows whether the job was queued`, err)
 	}
 	return receipt, err
+}
+
+func newSecret() []byte {
+	secret := make([]byte, secretBytes)
+	_, _ = rand.Read(secret) // It never fails.
+	return secret
 }

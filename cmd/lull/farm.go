@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -94,7 +93,9 @@ func (c *cli) farm(cmd *cobra.Command, options *farmOptions, path string) error 
 	if options.dryRun {
 		return c.printFarmSpec(job, options.terms, readTasks(name, source))
 	}
-	receipt, err := c.submitFarm(cmd.Context(), submission, readTasks(name, source))
+	receipt, err := c.queue(cmd.Context(), func() (api.Receipt, error) {
+		return c.agent.SubmitFarm(cmd.Context(), submission, readTasks(name, source))
+	})
 	if err != nil {
 		return err
 	}
@@ -139,21 +140,6 @@ func (c *cli) printFarmSpec(job batch.Job, terms model.FarmTerms, tasks iter.Seq
 		farm.TaskCount++
 	}
 	return c.printJSON(farm)
-}
-
-func (c *cli) submitFarm(ctx context.Context, submission api.FarmSubmission, tasks iter.Seq2[model.TaskSpec, error]) (api.Receipt, error) {
-	// An agent that hangs would otherwise be waited for as long as the largest farm may take.
-	if _, err := c.agent.Status(ctx); err != nil {
-		return api.Receipt{}, err
-	}
-	receipt, err := c.agent.SubmitFarm(ctx, submission, tasks)
-	if e, ok := errors.AsType[*api.Error](err); ok && e.Status == 0 {
-		err = fmt.Errorf(`%w; "lull jobs" then shows whether the job was queued`, err)
-	}
-	for _, warning := range receipt.Warnings {
-		c.tell("warning: %s", warning)
-	}
-	return receipt, err
 }
 
 func (c *cli) retryCommand() *cobra.Command {

@@ -189,11 +189,16 @@ func (c *cli) warnOfLateOption(cmd *cobra.Command, args []string) {
 }
 
 func (c *cli) submit(ctx context.Context, submission api.Submission) (api.Receipt, error) {
+	return c.queue(ctx, func() (api.Receipt, error) { return c.agent.Submit(ctx, submission) })
+}
+
+// queue sends a job or a farm, and tells of the agent's warnings.
+func (c *cli) queue(ctx context.Context, send func() (api.Receipt, error)) (api.Receipt, error) {
 	// An agent that hangs now might queue the job long after we had given up on it.
 	if _, err := c.agent.Status(ctx); err != nil {
 		return api.Receipt{}, err
 	}
-	receipt, err := c.agent.Submit(ctx, submission)
+	receipt, err := send()
 	if e, ok := errors.AsType[*api.Error](err); ok && e.Status == 0 {
 		err = fmt.Errorf(`%w; "lull jobs" then shows whether the job was queued`, err)
 	}
