@@ -8,18 +8,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/netip"
 	"path/filepath"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
 
 	"lull/blob"
 	"lull/migrate/checkpoint"
-	"lull/migrate/overlay"
 	"lull/migrate/pod"
 	"lull/migrate/podinit"
 	"lull/model"
@@ -151,47 +148,6 @@ func checkFit(ctx context.Context, job model.Job) error {
 		return Unfit{fmt.Errorf("its %s is not the directory that the job was submitted in", job.WorkDir.Path)}
 	}
 	return nil
-}
-
-// Connect tells a pod which host has each of its job's parts, and then lets its traffic flow.
-func (m *Machine) Connect(p pod.Pod, hosts []netip.Addr) error {
-	network, err := p.Network()
-	if err != nil {
-		return err
-	}
-	defer network.Namespace.Close()
-	if err := m.setRoutes(p, hosts); err != nil {
-		return err
-	}
-	if err := network.Route(hosts); err != nil {
-		return err
-	}
-	return network.Unblock()
-}
-
-// setRoutes records the hosts that a pod talks to, and has the host's filter admit just those.
-func (m *Machine) setRoutes(p pod.Pod, hosts []netip.Addr) error {
-	m.mu.Lock()
-	if m.routes == nil {
-		m.routes = map[pod.Pod][]netip.Addr{}
-	}
-	if m.routes[p] = hosts; hosts == nil {
-		delete(m.routes, p)
-	}
-	m.mu.Unlock()
-	return m.Guard()
-}
-
-// Guard puts the host's filter in place, while there are pods. Reloading a firewall removes it.
-func (m *Machine) Guard() error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if len(m.routes) == 0 && len(pod.All()) == 0 {
-		return overlay.Unguard()
-	}
-	peers := slices.Concat(slices.Collect(maps.Values(m.routes))...)
-	slices.SortFunc(peers, netip.Addr.Compare)
-	return overlay.Guard(slices.DeleteFunc(slices.Compact(peers), func(a netip.Addr) bool { return !a.IsValid() }))
 }
 
 // Remove ends a pod, whatever state it is in. Its images stay.
