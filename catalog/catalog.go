@@ -30,6 +30,8 @@ type Config struct {
 	Token  string
 	// Node is this host's name.
 	Node string
+	// Through, if set, is put between the catalog and its transport, as to count the traffic.
+	Through func(*http.Transport) http.RoundTripper
 }
 
 // A Catalog is one host's handle on the shared state. It is safe for concurrent use.
@@ -48,12 +50,18 @@ func Open(config Config) (*Catalog, error) {
 		},
 		MaxIdleConnsPerHost: idleConnections,
 		IdleConnTimeout:     time.Minute,
+		// On a Unix socket, that would only cost both ends time and memory.
+		DisableCompression: true,
+	}
+	client := &http.Client{Transport: transport}
+	if config.Through != nil {
+		client.Transport = config.Through(transport)
 	}
 	consul, err := api.NewClient(&api.Config{
 		Scheme:     "http",
 		Address:    "localhost",
 		Token:      config.Token,
-		HttpClient: &http.Client{Transport: transport},
+		HttpClient: client,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot set up Consul's client: %w", err)

@@ -18,7 +18,11 @@ import (
 	"lull/catalog"
 )
 
-const startTimeout = time.Minute
+const (
+	startTimeout = time.Minute
+	// usualConnections is Consul's own limit on those of one client address.
+	usualConnections = 200
+)
 
 // A Server is a Consul server without ACLs. It ends with its test.
 type Server struct {
@@ -34,6 +38,12 @@ type Server struct {
 // Start returns a server that is ready for use.
 func Start(t testing.TB) *Server {
 	t.Helper()
+	return StartFor(t, usualConnections)
+}
+
+// StartFor is Start for a test that holds up to so many connections at once.
+func StartFor(t testing.TB, connections int) *Server {
+	t.Helper()
 	// The test's own directory can be too long for a socket's path.
 	dir, err := os.MkdirTemp("", "consul")
 	if err != nil {
@@ -47,7 +57,7 @@ func Start(t testing.TB) *Server {
 		}
 		_ = os.RemoveAll(dir)
 	})
-	s.writeConfig()
+	s.writeConfig(connections)
 	s.Resume()
 	return s
 }
@@ -119,7 +129,7 @@ func (s *Server) awaitReady() {
 func (s *Server) logPath() string    { return filepath.Join(s.dir, "log") }
 func (s *Server) configPath() string { return filepath.Join(s.dir, "consul.json") }
 
-func (s *Server) writeConfig() {
+func (s *Server) writeConfig(connections int) {
 	s.t.Helper()
 	ports := s.freePorts(2)
 	config, err := json.Marshal(map[string]any{
@@ -131,6 +141,7 @@ func (s *Server) writeConfig() {
 		"addresses":             map[string]string{"http": "unix://" + s.Socket},
 		"ports":                 map[string]int{"server": ports[0], "serf_lan": ports[1], "serf_wan": -1, "dns": -1},
 		"performance":           map[string]int{"raft_multiplier": 1},
+		"limits":                map[string]int{"http_max_conns_per_client": connections},
 		"check_update_interval": "0s",
 		"disable_coordinates":   true,
 		"disable_update_check":  true,
