@@ -56,26 +56,33 @@ func keepLatest(ctx context.Context, updates <-chan model.Host, latest chan mode
 			if !open {
 				return
 			}
-			select {
-			case <-latest:
-			default:
-			}
-			latest <- host
+			replace(latest, host)
 		}
 	}
+}
+
+// replace leaves only this value in a channel that has room for one, and one sender.
+func replace[T any](latest chan T, value T) {
+	select {
+	case <-latest:
+	default:
+	}
+	latest <- value
 }
 
 // An announcer remembers what Consul has of this host, so that an idle host writes nothing.
 type announcer struct {
 	catalog *Catalog
 	session string
-	renewed time.Time
+	// renewed is for the session, and checked for the service's check.
+	renewed, checked time.Time
 	// stored and listed are nil while it is not known what the record and the service hold.
 	stored, listed *model.Host
 }
 
 func (a *announcer) refresh(ctx context.Context, host model.Host) error {
 	if err := a.keepSession(ctx); err != nil {
+		a.checked = time.Time{} // Consul may come back with the check run out
 		return err
 	}
 	if err := a.store(ctx, host); err != nil {
@@ -117,6 +124,9 @@ func (a *announcer) store(ctx context.Context, host model.Host) error {
 
 func (a *announcer) list(ctx context.Context, host model.Host) error {
 	listed := a.listed != nil && a.listed.Equal(host)
+	if listed && time.Since(a.checked) < checkEvery {
+		return nil
+	}
 	a.listed = nil
 	if !listed {
 		if err := a.catalog.registerService(ctx, host); err != nil {
@@ -126,7 +136,7 @@ func (a *announcer) list(ctx context.Context, host model.Host) error {
 	if err := a.catalog.updateCheck(ctx, host); err != nil {
 		return err
 	}
-	a.listed = &host
+	a.listed, a.checked = &host, time.Now()
 	return nil
 }
 

@@ -29,7 +29,7 @@ func assignments(job model.Job, told []string) []*api.KVTxnOp {
 // WatchAssignments watches the ids of the jobs that this host must follow, in order.
 // It repeats a list if one of them was unassigned and assigned again in between.
 func (c *Catalog) WatchAssignments(ctx context.Context, changed func([]model.JobID)) {
-	c.watchPrefix(ctx, assignmentsOf(c.node), func(pairs api.KVPairs) {
+	c.watchAnchored(ctx, assignmentsOf(c.node), assignmentsOf(c.node)+"anchor", func(pairs api.KVPairs) {
 		var ids []model.JobID
 		for _, pair := range pairs {
 			if id, err := strconv.ParseInt(path.Base(pair.Key), 10, 64); err == nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/hashicorp/consul/api"
 
@@ -26,7 +27,9 @@ func (c *Catalog) Errands(ctx context.Context) ([]model.Errand, error) {
 
 // WatchErrands watches what Errands returns.
 func (c *Catalog) WatchErrands(ctx context.Context, changed func([]model.Errand)) {
-	c.watchPrefix(ctx, errandsPrefix, func(pairs api.KVPairs) { changed(recordsOf[model.Errand](pairs)) })
+	// An older release would take an anchor under the prefix for an errand.
+	anchor := strings.TrimSuffix(errandsPrefix, "/")
+	c.watchAnchored(ctx, anchor, anchor, func(pairs api.KVPairs) { changed(recordsOf[model.Errand](pairs)) })
 }
 
 // Errand returns one errand.

@@ -29,9 +29,9 @@ func (c *Catalog) Hosts(ctx context.Context) ([]model.Host, error) {
 	return hostsOf(pairs), nil
 }
 
-// WatchHosts watches what Hosts returns.
+// WatchHosts watches what Hosts returns. In a large lab, a new member may show a second late.
 func (c *Catalog) WatchHosts(ctx context.Context, changed func([]model.Host)) {
-	c.watchPrefix(ctx, hostsPrefix, func(pairs api.KVPairs) { changed(hostsOf(pairs)) })
+	watchMany(ctx, c, hostsPrefix, time.Second, hostsOf, changed)
 }
 
 func hostsOf(pairs api.KVPairs) []model.Host {
@@ -59,23 +59,30 @@ func down(host model.Host, reason string, since time.Time) model.Host {
 	return host
 }
 
-// stampVanished records when each host that falls silent was last seen, until ctx ends.
-func (c *Catalog) stampVanished(ctx context.Context) {
-	c.watchPrefix(ctx, hostsPrefix, func(pairs api.KVPairs) {
-		for _, pair := range pairs {
-			var host model.Host
-			if pair.Session != "" || decode(pair, &host) != nil || host.Away() {
-				continue
-			}
-			stamp, err := put(api.KVSet, pair.Key, down(host, reasonVanished, time.Now()))
-			if err == nil {
-				_, err = c.transact(ctx, unchanged(pair.Key, pair.ModifyIndex), stamp)
-			}
-			if err != nil && !errors.Is(err, ErrConflict) && ctx.Err() == nil {
-				slog.Warn("cannot record when a host vanished", "host", host.Name, "error", err)
-			}
+// stampVanished records when each of the hosts that has fallen silent was last seen.
+func (c *Catalog) stampVanished(ctx context.Context, hosts []model.Host) {
+	for i := range hosts {
+		if !isUnstamped(&hosts[i]) {
+			continue
 		}
-	})
+		if err := c.stamp(ctx, hosts[i].Name); err != nil && !errors.Is(err, ErrConflict) && ctx.Err() == nil {
+			slog.Warn("cannot record when a host vanished", "host", hosts[i].Name, "error", err)
+		}
+	}
+}
+
+func isUnstamped(host *model.Host) bool { return host.Reason == reasonVanished && host.Since.IsZero() }
+
+func (c *Catalog) stamp(ctx context.Context, name string) error {
+	pair, err := c.get(ctx, hostsPrefix+name)
+	if err != nil || pair == nil {
+		return err
+	}
+	host := hostOf(pair)
+	if !isUnstamped(&host) {
+		return nil
+	}
+	return c.set(ctx, pair.Key, down(host, reasonVanished, time.Now()), unchanged(pair.Key, pair.ModifyIndex))
 }
 
 // SetDrain asks a host to take no jobs, for the given reason. An empty reason undrains it, and
@@ -98,12 +105,11 @@ func (c *Catalog) SetDrain(ctx context.Context, host, reason string) error {
 
 // WatchDrain watches the reason for which this host is drained. It is empty while it is not.
 func (c *Catalog) WatchDrain(ctx context.Context, changed func(reason string)) {
-	c.watchKey(ctx, drainsPrefix+c.node, func(pair *api.KVPair) bool {
-		var reason string
-		if pair != nil {
-			if err := decode(pair, &reason); err != nil {
-				reason = err.Error()
-			}
+	key := drainsPrefix + c.node
+	watch(ctx, key, c.anchored(c.getting(key), key, ""), func(pairs api.KVPairs) bool {
+		reason, err := recordOf[string](sole(pairs))
+		if err != nil {
+			reason = err.Error()
 		}
 		changed(reason)
 		return true

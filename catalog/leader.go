@@ -20,6 +20,7 @@ type Leader struct {
 	catalog *Catalog
 	session string
 	depose  context.CancelFunc
+	hosts   chan []model.Host
 }
 
 // Lead competes for the planner's lock until ctx ends. It calls plan for each term, with a context
@@ -79,9 +80,27 @@ func (c *Catalog) serveTerm(ctx context.Context, session string, plan func(conte
 		defer depose()
 		c.watchKey(ctx, plannerKey, func(lock *api.KVPair) bool { return lock != nil && lock.Session == session })
 	})
-	duties.Go(func() { c.stampVanished(ctx) })
+	forPlan, forStamps := make(chan []model.Host, 1), make(chan []model.Host, 1)
+	duties.Go(func() {
+		defer close(forStamps)
+		c.WatchHosts(ctx, func(hosts []model.Host) { replace(forPlan, hosts); replace(forStamps, hosts) })
+	})
+	duties.Go(func() {
+		for hosts := range forStamps {
+			c.stampVanished(ctx, hosts)
+		}
+	})
 	duties.Go(func() { c.keepPruning(ctx) })
-	plan(ctx, &Leader{catalog: c, session: session, depose: depose})
+	plan(ctx, &Leader{catalog: c, session: session, depose: depose, hosts: forPlan})
+}
+
+// Hosts has the latest of what Catalog.WatchHosts gives, which must not be changed.
+func (l *Leader) Hosts() <-chan []model.Host { return l.hosts }
+
+// WatchJobs is Catalog.WatchJobs at a cost that hardly grows with the queue. Among many jobs, one may
+// show as of a moment later than another, and a new one a moment late. A commit checks its own job.
+func (l *Leader) WatchJobs(ctx context.Context, changed func([]model.Job)) {
+	watchMany(ctx, l.catalog, jobsPrefix, 0, jobsOf, changed)
 }
 
 // holdSession renews a session until ctx ends, or the session has ended or may have.

@@ -84,12 +84,41 @@ func (c *Catalog) Roster(ctx context.Context) (Roster, error) {
 
 // WatchRoster watches what Roster returns, and is silent where that fails.
 func (c *Catalog) WatchRoster(ctx context.Context, changed func(Roster)) {
-	c.watchKey(ctx, rosterKey, func(pair *api.KVPair) bool {
-		if roster, err := recordOf[Roster](pair); err == nil && pair != nil {
+	watch(ctx, rosterKey, c.sparingly(rosterKey), func(pairs api.KVPairs) bool {
+		if roster, err := recordOf[Roster](sole(pairs)); err == nil && len(pairs) > 0 {
 			changed(roster)
 		}
 		return true
 	})
+}
+
+// A RosterReader is for one goroutine that reads the roster every few seconds. The roster has
+// every member, and every member does so: it is fetched only when it has changed.
+type RosterReader struct {
+	read   query
+	pair   *api.KVPair
+	roster Roster
+}
+
+// RosterReader does no I/O.
+func (c *Catalog) RosterReader() *RosterReader { return &RosterReader{read: c.sparingly(rosterKey)} }
+
+// Read is Catalog.Roster, but its result must not be changed.
+func (r *RosterReader) Read(ctx context.Context) (Roster, error) {
+	pairs, _, err := r.read.after(ctx, 0)
+	switch pair := sole(pairs); {
+	case err != nil:
+		return Roster{}, err
+	case pair == nil:
+		return Roster{}, ErrNoRoster
+	case pair != r.pair:
+		roster, err := recordOf[Roster](pair)
+		if err != nil {
+			return Roster{}, err
+		}
+		r.pair, r.roster = pair, roster
+	}
+	return r.roster, nil
 }
 
 // UpdateRoster applies change to the stored roster, afresh each time that another server gets in first.

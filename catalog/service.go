@@ -14,6 +14,8 @@ import (
 const (
 	serviceName = "lull"
 	checkID     = "lull-availability"
+	// checkEvery makes that every third heartbeat, since Consul's client rewrites a file each time.
+	checkEvery = renewEvery * 5 / 2
 	// maxMetaBytes is Consul's limit on one value of a service's metadata.
 	maxMetaBytes = 512
 )

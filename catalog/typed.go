@@ -76,8 +76,9 @@ func update[R any](ctx context.Context, c *Catalog, key string, change func(*R) 
 
 // watchRecord watches what read returns. It logs and passes over a version that it cannot read.
 func watchRecord[R any](ctx context.Context, c *Catalog, key string, changed func(R)) {
-	c.watchKey(ctx, key, func(pair *api.KVPair) bool {
-		if record, err := recordOf[R](pair); err != nil {
+	var empty R
+	watch(ctx, key, c.anchored(c.getting(key), key, empty), func(pairs api.KVPairs) bool {
+		if record, err := recordOf[R](sole(pairs)); err != nil {
 			slog.Error("cannot follow a record", "error", err)
 		} else {
 			changed(record)

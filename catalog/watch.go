@@ -19,12 +19,51 @@ const (
 // A query reads keys, and blocks if its options say so.
 type query func(*api.QueryOptions) (api.KVPairs, *api.QueryMeta, error)
 
-// watchPrefix calls changed with the keys under prefix, until ctx ends.
-func (c *Catalog) watchPrefix(ctx context.Context, prefix string, changed func(api.KVPairs)) {
-	list := func(options *api.QueryOptions) (api.KVPairs, *api.QueryMeta, error) {
+// unlogged is the name of a watch that does not log an outage.
+const unlogged = ""
+
+func (c *Catalog) listing(prefix string) query {
+	return func(options *api.QueryOptions) (api.KVPairs, *api.QueryMeta, error) {
 		return c.consul.KV().List(prefix, options)
 	}
-	watch(ctx, prefix, list, func(pairs api.KVPairs) bool {
+}
+
+func (c *Catalog) getting(key string) query {
+	return func(options *api.QueryOptions) (api.KVPairs, *api.QueryMeta, error) {
+		pair, meta, err := c.consul.KV().Get(key, options)
+		if pair == nil {
+			return nil, meta, err
+		}
+		return api.KVPairs{pair}, meta, err
+	}
+}
+
+// sparingly is getting for a large key with which no other begins. It asks for the key's name, with which
+// Consul gives its index, and answers with the pair that it has unless that index is new.
+func (c *Catalog) sparingly(key string) query {
+	var known api.KVPairs
+	var confirmed time.Time
+	return func(options *api.QueryOptions) (api.KVPairs, *api.QueryMeta, error) {
+		// A restored Consul may use an index again. That takes a failure, or a sleep, which only the wall clock counts.
+		last := known
+		known = nil
+		names, meta, err := c.consul.KV().Keys(key, "", options)
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(names) == 0 || len(last) == 0 || last[0].ModifyIndex != meta.LastIndex || time.Since(confirmed).Abs() > watchWait*3/2 {
+			if last, _, err = c.getting(key)(reading(options.Context())); err != nil {
+				return nil, nil, err
+			}
+		}
+		known, confirmed = last, time.Now().Round(0)
+		return known, meta, nil
+	}
+}
+
+// watchPrefix calls changed with the keys under prefix, until ctx ends.
+func (c *Catalog) watchPrefix(ctx context.Context, prefix string, changed func(api.KVPairs)) {
+	watch(ctx, prefix, c.listing(prefix), func(pairs api.KVPairs) bool {
 		changed(pairs)
 		return true
 	})
@@ -32,19 +71,14 @@ func (c *Catalog) watchPrefix(ctx context.Context, prefix string, changed func(a
 
 // watchKey calls changed with the key, or nil while it is missing, until that returns false or ctx ends.
 func (c *Catalog) watchKey(ctx context.Context, key string, changed func(*api.KVPair) bool) {
-	get := func(options *api.QueryOptions) (api.KVPairs, *api.QueryMeta, error) {
-		pair, meta, err := c.consul.KV().Get(key, options)
-		if pair == nil {
-			return nil, meta, err
-		}
-		return api.KVPairs{pair}, meta, err
+	watch(ctx, key, c.getting(key), func(pairs api.KVPairs) bool { return changed(sole(pairs)) })
+}
+
+func sole(pairs api.KVPairs) *api.KVPair {
+	if len(pairs) == 0 {
+		return nil
 	}
-	watch(ctx, key, get, func(pairs api.KVPairs) bool {
-		if len(pairs) == 0 {
-			return changed(nil)
-		}
-		return changed(pairs[0])
-	})
+	return pairs[0]
 }
 
 func watch(ctx context.Context, name string, read query, changed func(api.KVPairs) bool) {
@@ -59,7 +93,9 @@ func watch(ctx context.Context, name string, read query, changed func(api.KVPair
 		if ctx.Err() != nil {
 			return
 		}
-		trouble.note(err)
+		if name != unlogged {
+			trouble.note(err)
+		}
 		// Any index is taken as it comes: after a failure it is 0, and after a restore it may be lower.
 		index = next
 		if err != nil {

@@ -298,7 +298,7 @@ func TestAServerThatLostConsulsDataLetsNoOneInUntilItIsRestored(t *testing.T) {
 	s.head.boot()
 	eventually(t, "the doctor knows what to do", func() bool { return strings.Contains(s.head.finding("consul").Remedy, "lull restore --force") })
 	for _, c := range []*computer{s.head, desk} {
-		u := upkeep{Member: must(c.load()), catalog: c.catalog()}
+		u := upkeep{Member: must(c.load()), rosters: c.catalog().RosterReader()}
 		eventually(t, "the token is refused", func() bool {
 			_, err := u.catalog.Planner(t.Context())
 			return errors.Is(err, catalog.ErrDenied)

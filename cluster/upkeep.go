@@ -37,7 +37,7 @@ func (m *Member) Maintain(ctx context.Context, cat *catalog.Catalog) {
 	if m.isServer() {
 		watching.Go(func() { m.mindRemoval(ctx) })
 	}
-	u := upkeep{Member: m, catalog: cat}
+	u := upkeep{Member: m, rosters: cat.RosterReader()}
 	for ctx.Err() == nil {
 		err, pause := u.tend(ctx), tendEvery
 		if err != nil {
@@ -61,7 +61,7 @@ func (m *Member) Maintain(ctx context.Context, cat *catalog.Catalog) {
 
 type upkeep struct {
 	*Member
-	catalog   *catalog.Catalog
+	rosters   *catalog.RosterReader
 	checkedIn time.Time
 	// checkInErr stands until the next check-in.
 	checkInErr error
@@ -85,7 +85,7 @@ func (u *upkeep) tend(ctx context.Context) error {
 	if isRemoved(renewalErr) {
 		return renewalErr
 	}
-	roster, err := u.catalog.Roster(ctx)
+	roster, err := u.rosters.Read(ctx)
 	if err != nil {
 		// A server knows why Consul fails this machine.
 		if refused, ok := errors.AsType[*refusal](u.checkIn(ctx)); ok {

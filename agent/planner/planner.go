@@ -55,11 +55,10 @@ type planner struct {
 }
 
 func (p *planner) run(ctx context.Context) {
-	hosts, jobs, reservations := make(chan []model.Host, 1), make(chan []model.Job, 1), make(chan []model.Reservation, 1)
+	hosts, jobs, reservations := p.leader.Hosts(), make(chan []model.Job, 1), make(chan []model.Reservation, 1)
 	var watches sync.WaitGroup
 	defer watches.Wait()
-	watches.Go(func() { p.catalog.WatchHosts(ctx, keepLatest(hosts)) })
-	watches.Go(func() { p.catalog.WatchJobs(ctx, keepLatest(jobs)) })
+	watches.Go(func() { p.leader.WatchJobs(ctx, keepLatest(jobs)) })
 	watches.Go(func() { p.catalog.WatchReservations(ctx, keepLatest(reservations)) })
 	// Until these are known, every host would look down, unreserved and unwanted.
 	p.snapshot.Hosts, p.snapshot.Reservations, p.watched = await(ctx, hosts), await(ctx, reservations), await(ctx, jobs)

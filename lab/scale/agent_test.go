@@ -59,8 +59,8 @@ func (a *agent) start(ctx context.Context) {
 
 func (a *agent) followRoster(ctx context.Context) {
 	a.tasks.Go(func() { a.catalog.WatchRoster(ctx, func(catalog.Roster) {}) })
-	for ; ctx.Err() == nil; pause(ctx, rosterEvery) {
-		_, err := a.catalog.Roster(ctx)
+	for rosters := a.catalog.RosterReader(); ctx.Err() == nil; pause(ctx, rosterEvery) {
+		_, err := rosters.Read(ctx)
 		a.note(ctx, err)
 	}
 }
