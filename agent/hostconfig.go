@@ -22,7 +22,7 @@ const (
 )
 
 // bmcPattern is USER@HOST or USER@HOST:PORT. A colon in the user would be a password.
-var bmcPattern = regexp.MustCompile(`^(\w[\w.-]{0,15})@(\w[\w.-]{0,252}|\[[\da-fA-F:.]+\])(?::(\d+))?$`)
+const bmcPattern = `^(\w[\w.-]{0,15})@(\w[\w.-]{0,252}|\[[\da-fA-F:.]+\])(?::(\d+))?$`
 
 // setLabels adds to the labels of earlier files, so that one file can name the room and another the switch.
 func (c *Config) setLabels(value *yaml.Node) error {
@@ -68,7 +68,7 @@ func parseSleepMethod(text string) (model.SleepMethod, error) {
 // parseBMC does not repeat a text that it refuses, which may have a password in it.
 func parseBMC(text string) (model.BMC, error) {
 	refusal := errors.New("write it like admin@10.0.1.7 or admin@bmc7:623; the password goes in " + bmcPasswords + " on a server")
-	match := bmcPattern.FindStringSubmatch(text)
+	match := regexp.MustCompile(bmcPattern).FindStringSubmatch(text)
 	if match == nil {
 		return model.BMC{}, refusal
 	}

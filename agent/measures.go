@@ -33,10 +33,11 @@ type measures struct {
 	link, speed  int
 }
 
-// keepMeasured looks at what changes unannounced, until ctx ends.
+// keepMeasured looks at what changes unannounced, the agent's own size included, until ctx ends.
 func (a *agent) keepMeasured(ctx context.Context) {
 	for pause(ctx, measureEvery) {
 		a.measure()
+		a.shrink()
 	}
 }
 

@@ -153,7 +153,7 @@ func parseSigningRequest(der []byte) (string, *ecdsa.PublicKey, error) {
 	if !ok || key.Curve != elliptic.P256() {
 		return "", nil, errors.New("its key is not ECDSA on P-256")
 	}
-	if !namePattern.MatchString(request.Subject.CommonName) {
+	if !isName(request.Subject.CommonName) {
 		return "", nil, errors.New("its name is not a short host name")
 	}
 	return request.Subject.CommonName, key, request.CheckSignature()

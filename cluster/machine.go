@@ -70,7 +70,10 @@ func (m machine) has(stateFile string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$`)
+// isName compiles its pattern when asked, or the start of every command and helper would.
+func isName(text string) bool {
+	return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$`).MatchString(text)
+}
 
 // name is the short host name.
 func (m machine) name() (string, error) {
@@ -79,7 +82,7 @@ func (m machine) name() (string, error) {
 		return "", err
 	}
 	name, _, _ := strings.Cut(full, ".")
-	if !namePattern.MatchString(name) {
+	if !isName(name) {
 		return "", fmt.Errorf(`the host name %q is not made of letters, digits and hyphens; change it with "hostnamectl set-hostname"`, full)
 	}
 	return name, nil

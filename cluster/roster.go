@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,6 +31,7 @@ type rosterCopy struct {
 	standings map[string]standing
 	// saving keeps an older copy from being written over a newer one.
 	saving sync.Mutex
+	saved  *catalog.Roster
 }
 
 // A standing is a context that ends when a key is revoked.
@@ -91,7 +93,16 @@ func (m *Member) learn(latest catalog.Roster) error {
 	m.roster.confirm(latest)
 	m.roster.saving.Lock()
 	defer m.roster.saving.Unlock()
-	return cannot("store the roster", cmp.Or(m.saveRoster(), m.writeConsulServers()))
+	current, saved := m.roster.get(), m.roster.saved
+	if saved != nil && slices.Equal(saved.Members, current.Members) && maps.Equal(saved.Revoked, current.Revoked) {
+		return nil
+	}
+	m.roster.saved = nil
+	err := cmp.Or(m.saveRoster(), m.writeConsulServers())
+	if err == nil {
+		m.roster.saved = &current
+	}
+	return cannot("store the roster", err)
 }
 
 func (m *Member) saveRoster() error {

@@ -65,8 +65,10 @@ func (p *planner) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		p.plan(ctx)
 		var timer <-chan time.Time
-		if len(p.watched)+len(p.snapshot.Reservations) > 0 || p.meter.unstored {
+		if len(p.watched)+len(p.snapshot.Reservations) > 0 {
 			timer = time.After(tick)
+		} else if p.meter.unstored {
+			timer = time.After(max(tick, p.meter.interval-time.Since(p.meter.stored)))
 		}
 		select {
 		case p.snapshot.Hosts = <-hosts:

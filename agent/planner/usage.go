@@ -18,6 +18,8 @@ type meter struct {
 	drawing         map[string]int
 	counted, stored time.Time
 	unstored        bool
+	// interval is the time from one store to the next.
+	interval time.Duration
 }
 
 func (p *planner) countUsage(ctx context.Context) {
@@ -32,7 +34,7 @@ func (p *planner) countUsage(ctx context.Context) {
 	sharing, _ := model.SharingOf(p.snapshot.Hosts)
 	p.snapshot.Usage = schedule.Charge(p.snapshot.Usage, m.drawing, now.Sub(m.counted), sharing.HalfLife, now)
 	m.counted, m.unstored = now, m.unstored || len(m.drawing) > 0
-	if !m.unstored || now.Sub(m.stored) < min(storeEvery, sharing.HalfLife/10) {
+	if m.interval = min(storeEvery, sharing.HalfLife/10); !m.unstored || now.Sub(m.stored) < m.interval {
 		return
 	}
 	err := p.leader.StoreUsage(ctx, p.snapshot.Usage)

@@ -69,7 +69,7 @@ func (m machine) watch(ctx context.Context, cfg Config, changed func(Status)) {
 		case <-ctx.Done():
 		}
 	}
-	terminals := &terminalWatch{machine: m}
+	terminals := &terminalWatch{machine: m, arrived: make(chan struct{}, 1)}
 	var sources sync.WaitGroup
 	defer sources.Wait()
 	sources.Go(func() {

@@ -22,6 +22,8 @@ const terminalInterval = time.Second
 type terminalWatch struct {
 	machine
 	people atomic.Pointer[[]session]
+	// arrived ends the wait while no one is logged in. It has room for one.
+	arrived chan struct{}
 	// accessed is the last sweep's access times, by device number.
 	accessed map[uint64]unix.Timespec
 }
@@ -30,12 +32,25 @@ type terminalWatch struct {
 func (w *terminalWatch) follow(sessions roster) {
 	people := slices.DeleteFunc(slices.Clone([]session(sessions)), func(s session) bool { return !s.isPerson() })
 	w.people.Store(&people)
+	if len(people) > 0 {
+		select {
+		case w.arrived <- struct{}{}:
+		default:
+		}
+	}
 }
 
 func (w *terminalWatch) watch(ctx context.Context, report func(observation)) {
 	for pause(ctx, terminalInterval) {
 		for _, id := range w.sweep() {
 			report(id)
+		}
+		// With no one to watch, a tick each second would be a good part of an idle agent's work.
+		if w.accessed == nil {
+			select {
+			case <-w.arrived:
+			case <-ctx.Done():
+			}
 		}
 	}
 }
