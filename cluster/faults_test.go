@@ -300,11 +300,11 @@ func TestAServerThatLostConsulsDataLetsNoOneInUntilItIsRestored(t *testing.T) {
 	for _, c := range []*computer{s.head, desk} {
 		u := upkeep{Member: must(c.load()), rosters: c.catalog().RosterReader()}
 		eventually(t, "the token is refused", func() bool {
-			_, err := u.catalog.Planner(t.Context())
+			_, err := c.catalog().Planner(t.Context())
 			return errors.Is(err, catalog.ErrDenied)
 		})
 		expectError(t, u.tend(t.Context()), "lost its data")
-		if found := u.Checks(t.Context(), u.catalog)[0]; !strings.Contains(found.Remedy, "lull restore --force") {
+		if found := u.Checks(t.Context(), c.catalog())[0]; !strings.Contains(found.Remedy, "lull restore --force") {
 			t.Errorf("the doctor on %s says %+v", u.Name, found)
 		}
 	}
