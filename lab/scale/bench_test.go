@@ -19,8 +19,8 @@ import (
 
 const (
 	windows = 3
-	// window is as long as an idle watch lasts.
-	window = 30 * time.Second
+	// window is as long as an idle watch lasts on average, so that each window sees each end once.
+	window = 31 * time.Second
 )
 
 var largest = flag.Int("scale.agents", 1000, "the desks of the larger campus; the smaller has a tenth")
@@ -57,7 +57,7 @@ func measure(c *campus, desks int) figures {
 			time.Sleep(time.Until(began.Add(time.Duration(events) * gap)))
 			if events%2 == 0 {
 				// No job is evicted twice, for which it would be made to rest.
-				c.logIn(model.JobID(events + events/2 + 1))
+				c.logIn(model.JobID(events + 1))
 			} else {
 				c.logOut()
 			}

@@ -23,8 +23,8 @@ const (
 	head       = "head"
 	deskCores  = 4
 	partsOfJob = 2
-	// bootGap spreads the agents' starts, and so their heartbeats.
-	bootGap = 10 * time.Millisecond
+	// bootTime spreads the agents' starts, and so their heartbeats and watches.
+	bootTime = 7 * time.Second
 	// An agent's watches and calls hold this many connections, and the planner's so many more.
 	agentConnections, plannerConnections = 16, 1000
 	patience                             = time.Minute
@@ -64,13 +64,13 @@ func openCampus(t testing.TB, desks int) *campus {
 		c.tasks.Wait()
 	})
 	booting[0].start(ctx)
-	c.eventually("the server to plan", func(ctx context.Context) error { return c.checkPlanner(ctx) })
+	c.eventually("the server to plan", c.checkPlanner)
 	for i, desk := range booting[1:] {
 		if i%10 == 0 {
 			desk.taken, c.seated = loginReason, append(c.seated, desk)
 		}
 		desk.start(ctx)
-		time.Sleep(bootGap)
+		time.Sleep(bootTime / time.Duration(desks))
 	}
 	c.eventually("every host to be up", c.checkHosts)
 	for range desks * 8 / 10 / partsOfJob {
