@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/consul/api"
 
@@ -84,7 +85,8 @@ func (c *Catalog) lastJob(ctx context.Context) (id model.JobID, index uint64, er
 func (c *Catalog) UpdateJob(ctx context.Context, id model.JobID, change func(*model.Job) error) (model.Job, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	for {
+	// The hosts of a job all report at once, and a write takes only a few milliseconds.
+	for patience := time.Millisecond; ; patience = min(2*patience, racePause) {
 		job, err := c.Job(ctx, id)
 		if err != nil {
 			return model.Job{}, err
@@ -105,7 +107,7 @@ func (c *Catalog) UpdateJob(ctx context.Context, id model.JobID, change func(*mo
 		if !errors.Is(err, ErrConflict) {
 			return job, err
 		}
-		pause(ctx, racePause)
+		pause(ctx, patience)
 	}
 }
 

@@ -5,13 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
 	"net/netip"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"lull/migrate/checkpoint"
@@ -47,81 +43,6 @@ type task struct {
 	// Ghosts are the deleted files that an earlier restore may have brought back and left.
 	Ghosts   []string
 	StandIns []pod.StandIn
-}
-
-// build has a helper start or restore a pod in a new scope, and another give it a way out.
-func (m *Machine) build(ctx context.Context, action string, t task) error {
-	if err := errors.Join(t.Pod.Remove(ctx), forgetSaved(t.Pod)); err != nil {
-		return err
-	}
-	t.Address = m.Place.Address
-	err := runHelper(ctx, action, t, nil, func(pid int) error {
-		if err := t.Pod.Create(ctx, pid); err != nil {
-			return err
-		}
-		if action == helpStart {
-			if err := t.Pod.Admit(pid); err != nil {
-				return err
-			}
-		}
-		return t.Pod.StoreSpec(t.Spec)
-	})
-	if err != nil {
-		return err
-	}
-	// In the pod's scope, so that it outlives the agent and not the pod, but never frozen or saved.
-	return runHelper(ctx, helpRelay, task{Pod: t.Pod, Spec: pod.Spec{Owner: t.Spec.Owner}}, nil, t.Pod.Release)
-}
-
-// runHelper starts a helper, has adopt move it out of the agent's unit, and waits for its word.
-// If ctx ends first, the helper carries on.
-func runHelper(ctx context.Context, action string, t task, lock *os.File, adopt func(pid int) error) error {
-	failures, failuresEnd, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer failures.Close()
-	defer context.AfterFunc(ctx, func() { failures.Close() })()
-	// Not the installed path, which an upgrade may have replaced.
-	cmd := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{"lulld", HelperCommand, action}, Env: []string{}, Dir: "/",
-		Stderr: os.Stderr, ExtraFiles: []*os.File{failuresEnd, lock},
-		SysProcAttr: &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNS},
-	}
-	if action == helpStart {
-		cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWPID
-	}
-	input, err := cmd.StdinPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	failuresEnd.Close()
-	if err != nil {
-		return fmt.Errorf("cannot start a helper: %w", err)
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }() // for a start or a relay, that is when the pod ends
-	if err = adopt(cmd.Process.Pid); err == nil {
-		err = json.NewEncoder(input).Encode(t)
-	}
-	input.Close()
-	if err != nil {
-		return err
-	}
-	failure, err := io.ReadAll(failures)
-	switch {
-	case err != nil:
-		return fmt.Errorf("gave up waiting to %s the part: %w", action, context.Cause(ctx))
-	case len(failure) > 0:
-		cause, detail, _ := strings.Cut(string(failure), "\n")
-		for line := range strings.Lines(detail) {
-			slog.Info("CRIU", "pod", t.Pod, "log", strings.TrimSpace(line))
-		}
-		return errors.New(cause)
-	case action == helpStart, action == helpRelay:
-		return nil
-	}
-	return <-ended
 }
 
 // Help is the whole life of a helper process. It gives the exit status.

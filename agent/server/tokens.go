@@ -20,7 +20,8 @@ import (
 const tokenValid = "valid"
 
 // tokenName is too short for a token, so that one which is given by mistake is neither stored nor repeated.
-var tokenName = regexp.MustCompile(`^[\pL\pN][\pL\pN._@-]{0,39}$`)
+// Compiled with the package, it would hold each of a pod's helpers up for a millisecond.
+func tokenName() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN._@-]{0,39}$`) }
 
 func (s *server) tokenRoutes() []route {
 	return []route{
@@ -72,7 +73,7 @@ func (s *server) createToken(r *http.Request) (any, error) {
 func tokenFor(r *http.Request, order api.TokenOrder) (record catalog.Token, err error) {
 	who := callerOf(r)
 	switch life := order.ExpiresSeconds; {
-	case order.Name != "" && !tokenName.MatchString(order.Name):
+	case order.Name != "" && !tokenName().MatchString(order.Name):
 		return record, refuse(http.StatusBadRequest, "cannot make the token: --name is not one word of up to 40 letters, digits, dots and dashes; give one such as laptop")
 	case life != 0 && life < 1 || life > api.MaxTokenLife.Seconds():
 		return record, refuse(http.StatusBadRequest, "cannot make the token: --expires is out of range; give a time from 1s to %dd", api.MaxTokenLife/(24*time.Hour))
@@ -156,7 +157,7 @@ func (s *server) listTokens(r *http.Request) (any, error) {
 
 func (s *server) revokeToken(r *http.Request) (any, error) {
 	who, wanted := callerOf(r), r.PathValue("token")
-	if !tokenName.MatchString(wanted) {
+	if !tokenName().MatchString(wanted) {
 		return nil, refuse(http.StatusBadRequest, `cannot revoke the token: that is no id or name; give one from "lull token list"`)
 	}
 	tokens, err := s.Catalog.Tokens(r.Context())

@@ -82,7 +82,9 @@ func TestSocketsThatAreDoneWithHoldNoMoveUp(t *testing.T) {
 		$attempt = tcp("%[2]s", Blocking => 0);
 		$udp = udp(PeerAddr => "%[3]s"); $udp->send("before");
 		sysread $reset, $nothing, 1;
+		$listener = IO::Socket::INET->new(Listen => 1); $own = tcp("localhost:" . $listener->sockport); $ownEnd = $listener->accept;
 		print "ready\n"; await "go";
+		$own->send("x"); $own->getsockopt(Socket::IPPROTO_TCP, Socket::TCP_MAXSEG) > 1000 or print "its own connection is slow for good\n";
 		print <$hungUpOn>;
 		$udp->send("after"); $udp->recv($answer, 99); print $answer;`, server.Addr(), silent.Addr(), echo.LocalAddr()))
 	hangsUp, resets, lingers := s.accept(server), s.accept(server), s.accept(server)

@@ -24,9 +24,9 @@ const (
 func table() *nftables.Table { return &nftables.Table{Family: nftables.TableFamilyINet, Name: "lull"} }
 
 // Block silences the pod, loopback included. From dump to restore its sockets do not exist, and
-// the kernel would answer their peers with a reset.
+// the kernel would answer their peers with a reset. Repeating it only repeats a rule.
 func (n Network) Block() error {
-	return replaceTable(table(), func(c *nftables.Conn) {
+	return addTable(table(), func(c *nftables.Conn) {
 		fromCRIU := append(meta(expr.MetaKeyMARK, binaryutil.NativeEndian.PutUint32(criuMark)), verdict(expr.VerdictAccept))
 		addChain(c, table(), "input", nftables.ChainHookInput, nftables.ChainPolicyDrop, fromCRIU)
 		addChain(c, table(), "output", nftables.ChainHookOutput, nftables.ChainPolicyDrop, fromCRIU)
@@ -62,19 +62,34 @@ func Guard(peers []netip.Addr) error {
 // Unguard removes the rules of Guard.
 func Unguard() error { return replaceTable(table(), nil) }
 
+// addTable makes a table, or adds to it. After a transaction that deletes anything, the kernel keeps
+// the process from changing its user, starting another program or ending for some tens of milliseconds.
+func addTable(t *nftables.Table, fill func(*nftables.Conn), options ...nftables.ConnOption) error {
+	return transact(func(c *nftables.Conn) {
+		c.AddTable(t)
+		fill(c)
+	}, options...)
+}
+
 // replaceTable swaps a table, in one transaction, for what fill adds, or for nothing.
 func replaceTable(t *nftables.Table, fill func(*nftables.Conn), options ...nftables.ConnOption) error {
+	return transact(func(c *nftables.Conn) {
+		c.DelTable(c.AddTable(t))
+		if fill != nil {
+			c.AddTable(t)
+			fill(c)
+		}
+	}, options...)
+}
+
+func transact(change func(*nftables.Conn), options ...nftables.ConnOption) error {
 	c, err := nftables.New(append(options, nftables.AsLasting())...)
 	if err != nil {
 		return fmt.Errorf("cannot reach nftables: %w", err)
 	}
 	// Closing waits until the kernel has freed the old rules, which a paused job need not.
 	defer func() { go c.CloseLasting() }() //nolint:errcheck // nothing is left to undo
-	c.DelTable(c.AddTable(t))
-	if fill != nil {
-		c.AddTable(t)
-		fill(c)
-	}
+	change(c)
 	if err := c.Flush(); err != nil {
 		return fmt.Errorf("cannot change the nftables rules: %w", err)
 	}

@@ -21,12 +21,12 @@ const (
 	// Device is the pod's interface.
 	Device = "lull0"
 	// Open MPI remembers the interface's index, and crashes after a move if it has changed.
-	deviceIndex = 88
+	deviceIndex, loopbackIndex = 88, 1
 	// mtu leaves room for VXLAN's 50 bytes in an Ethernet frame.
-	mtu = 1450
-	// A restored connection sends segments of 524 bytes until its device's MTU changes. So the
+	mtu, loopbackMTU = 1450, 1 << 16
+	// A restored connection sends segments of 524 bytes until its device's MTU changes. So each
 	// device begins with another one.
-	firstMTU = mtu - 2
+	firstMTU, firstLoopbackMTU = mtu - 2, loopbackMTU - 4
 	// The device sends from ports that only root can bind, which tells its packets from a user's.
 	firstSourcePort, firstUserPort = 512, 1024
 
@@ -65,7 +65,8 @@ func (n Network) Create(job model.JobID, part, parts int, local netip.Addr) erro
 		err := errors.Join(
 			h.AddrAdd(device, &netlink.Addr{IPNet: own}),
 			h.LinkSetUp(device),
-			h.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: 1}}),
+			h.LinkSetMTU(deviceAt(loopbackIndex), firstLoopbackMTU),
+			h.LinkSetUp(deviceAt(loopbackIndex)),
 			n.routeOutside(h, part),
 		)
 		// With permanent neighbours, a pod that is away looks slow rather than unreachable.
@@ -94,7 +95,7 @@ func (n Network) Route(hosts []netip.Addr) error {
 				return fmt.Errorf("cannot route to part %d at %s: %w", part, host, err)
 			}
 		}
-		return h.LinkSetMTU(indexedDevice(), mtu)
+		return errors.Join(h.LinkSetMTU(deviceAt(deviceIndex), mtu), h.LinkSetMTU(deviceAt(loopbackIndex), loopbackMTU))
 	})
 }
 
@@ -102,7 +103,7 @@ func (n Network) Route(hosts []netip.Addr) error {
 // namespace's last user, and until then the job could not return to this host.
 func (n Network) Delete() error {
 	return n.with(func(h *netlink.Handle) error {
-		err := h.LinkDel(indexedDevice())
+		err := h.LinkDel(deviceAt(deviceIndex))
 		if errors.Is(err, unix.ENODEV) {
 			return nil
 		}
@@ -110,8 +111,8 @@ func (n Network) Delete() error {
 	})
 }
 
-func indexedDevice() netlink.Link {
-	return &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: deviceIndex}}
+func deviceAt(index int) netlink.Link {
+	return &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: index}}
 }
 
 func (n Network) with(use func(*netlink.Handle) error) error {
@@ -124,14 +125,14 @@ func (n Network) with(use func(*netlink.Handle) error) error {
 }
 
 // Tune sets the calling thread's network namespace up for peers that stay away for long.
-// It needs a writable /proc/sys.
+// It needs a writable /proc/sys, and must come before the devices.
 func Tune() error {
 	for _, setting := range []struct{ name, value string }{
 		// Peers are frozen while a part is away, so these limits matter only if one was not told.
 		// They are the kernel's highest, and give a connection some eight hours.
 		{"ipv4/tcp_retries2", "255"},
 		{"ipv4/tcp_syn_retries", "127"},
-		// Without a link-local address on the overlay, MPI has one way to each peer.
+		// Without link-local addresses, MPI has one way to each peer.
 		{"ipv6/conf/default/disable_ipv6", "1"},
 	} {
 		err := os.WriteFile("/proc/sys/net/"+setting.name, []byte(setting.value), 0)

@@ -37,6 +37,7 @@ func TestAnAttemptToReachAServerThatIsOffEnds(t *testing.T) {
 	// A relay answers for the gateway, whatever lies beyond.
 	must(netlink.NeighSet(&netlink.Neigh{LinkIndex: index, State: netlink.NUD_PERMANENT, IP: net.ParseIP(gateway), HardwareAddr: hardwareAddress(1)}))
 	const patience = 300 * time.Millisecond
+	must(replaceTable(uplinkTable(), nil))
 	must(network.filterUplink(index, patience))
 
 	began := time.Now()

@@ -25,17 +25,21 @@ const (
 	icmpHostUnreachable      = 1
 )
 
+func uplinkTable() *nftables.Table {
+	return &nftables.Table{Family: nftables.TableFamilyIPv4, Name: "uplink"}
+}
+
 // filterUplink makes up for three habits of the relay. It keeps sets, since connection tracking
 // would tax every packet between ranks too.
 func (n Network) filterUplink(index int, patience time.Duration) (err error) {
-	t := &nftables.Table{Family: nftables.TableFamilyIPv4, Name: "uplink"}
+	t := uplinkTable()
 	device := binaryutil.NativeEndian.PutUint32(uint32(index))
 	leaving, arriving := meta(expr.MetaKeyOIF, device), meta(expr.MetaKeyIIF, device)
 	udp := meta(expr.MetaKeyL4PROTO, []byte{unix.IPPROTO_UDP})
 	attempt := slices.Concat(leaving, meta(expr.MetaKeyL4PROTO, []byte{unix.IPPROTO_TCP}),
 		payload(expr.PayloadBaseTransportHeader, tcpFlags, []byte{onlySYN}), key(expr.PayloadBaseTransportHeader, sequenceNumber, sourcePort))
 	drop := []expr.Any{verdict(expr.VerdictDrop)}
-	replaced := replaceTable(t, func(c *nftables.Conn) {
+	added := addTable(t, func(c *nftables.Conn) {
 		asked := newSet(t, "asked", nftables.TypeIPAddr, answerTime)
 		begun, young := newSet(t, "begun", nftables.TypeMark, patience+2*longestRetry), newSet(t, "young", nftables.TypeMark, patience)
 		err = errors.Join(c.AddSet(asked, nil), c.AddSet(begun, nil), c.AddSet(young, nil))
@@ -51,7 +55,7 @@ func (n Network) filterUplink(index int, patience time.Duration) (err error) {
 		addChain(c, t, "input", nftables.ChainHookInput, nftables.ChainPolicyAccept,
 			slices.Concat(arriving, udp, key(expr.PayloadBaseNetworkHeader, sourceAddress, sourcePort), []expr.Any{notIn(asked)}, drop))
 	}, nftables.WithNetNSFd(int(n.Namespace.Fd())))
-	return errors.Join(err, replaced)
+	return errors.Join(err, added)
 }
 
 // newSet describes a set that rules add to, of four bytes and a port.

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"lull/model"
 )
 
@@ -39,24 +41,27 @@ func accountFiles(owner model.Owner) (map[string][]byte, error) {
 	for _, id := range owner.Groups {
 		groups = append(groups, strconv.Itoa(int(id)))
 	}
-	files := map[string][]byte{"/etc/nsswitch.conf": []byte("passwd: files\ngroup: files\nhosts: files\n")}
-	for database, keys := range map[string][]string{"passwd": {owner.Name}, "group": groups} {
-		local, err := os.ReadFile("/etc/" + database)
-		if err != nil {
-			return nil, err
-		}
-		found, err := getent(database, keys...)
-		if err != nil {
-			return nil, err
-		}
-		for entry := range bytes.Lines(found) {
-			if !bytes.Contains(local, entry) {
-				local = append(local, entry...)
-			}
-		}
-		files["/etc/"+database] = local
+	var passwd, group []byte
+	var lookups errgroup.Group
+	lookups.Go(func() (err error) { passwd, err = localWith("passwd", owner.Name); return err })
+	lookups.Go(func() (err error) { group, err = localWith("group", groups...); return err })
+	err := lookups.Wait()
+	return map[string][]byte{"/etc/passwd": passwd, "/etc/group": group}, err
+}
+
+// localWith gives a database's file, with the entries of those keys added.
+func localWith(database string, keys ...string) ([]byte, error) {
+	local, err := os.ReadFile("/etc/" + database)
+	if err != nil {
+		return nil, err
 	}
-	return files, nil
+	found, err := getent(database, keys...)
+	for entry := range bytes.Lines(found) {
+		if !bytes.Contains(local, entry) {
+			local = append(local, entry...)
+		}
+	}
+	return local, err
 }
 
 // getent sees directory services, which Go without cgo does not. It leaves out unknown keys.

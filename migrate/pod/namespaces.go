@@ -24,13 +24,16 @@ func NewNamespaces(spec Spec, local netip.Addr) (n Namespaces, err error) {
 		if err := unix.Unshare(unix.CLONE_NEWNET | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC); err != nil {
 			return fmt.Errorf("cannot make namespaces: %w", err)
 		}
+		if err := overlay.Tune(); err != nil {
+			return err
+		}
 		uplink, err := overlay.OpenUplink()
 		if err != nil {
 			return err
 		}
 		defer uplink.Close()
 		n, err = openNamespaces("/proc/thread-self")
-		return errors.Join(err, unix.Sethostname([]byte(overlay.HostName(spec.Part))), overlay.Tune())
+		return errors.Join(err, unix.Sethostname([]byte(overlay.HostName(spec.Part))))
 	})
 	if err == nil {
 		err = n.Block()

@@ -3,6 +3,8 @@ package pod
 import (
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -60,18 +62,14 @@ func BuildRoot(spec Spec, program string) error {
 	if err := errors.Join(makeDirectories(root, spec), makeDevices(), writeFiles(root, spec, program)); err != nil {
 		return err
 	}
-	links, err := rootLinks(spec)
-	if err != nil {
-		return err
-	}
-	for path, target := range links {
+	for path, target := range rootLinks(spec) {
 		// What the pod has of its own comes first.
 		err := errors.Join(root.MkdirAll("."+filepath.Dir(path), 0o555), root.Symlink(target, "."+path))
 		if err != nil && !errors.Is(err, os.ErrExist) {
 			return err
 		}
 	}
-	return nil
+	return linkEtc(root)
 }
 
 func makeDirectories(root *os.Root, spec Spec) (err error) {
@@ -98,18 +96,47 @@ func makeDevices() (err error) {
 }
 
 func writeFiles(root *os.Root, spec Spec, program string) error {
-	code, err := os.ReadFile(program)
-	if err != nil {
-		return err
-	}
-	err = root.WriteFile("."+podinit.ProgramPath, code, 0o555)
+	err := copyProgram(root, program)
 	for path, content := range spec.Files {
 		err = errors.Join(err, root.WriteFile("."+path, content, 0o555))
 	}
 	return err
 }
 
-func rootLinks(spec Spec) (map[string]string, error) {
+func copyProgram(root *os.Root, program string) error {
+	from, err := os.Open(program)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	to, err := root.OpenFile("."+podinit.ProgramPath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o555)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	return errors.Join(err, to.Close())
+}
+
+// linkEtc shows the host's /etc, but for what the pod has of its own.
+func linkEtc(root *os.Root) error {
+	entries, err := os.ReadDir("/etc")
+	if err != nil {
+		return err
+	}
+	etc, err := root.OpenRoot("etc")
+	if err != nil {
+		return err
+	}
+	defer etc.Close()
+	for _, entry := range entries {
+		if err := etc.Symlink(hostEtc+"/"+entry.Name(), entry.Name()); err != nil && !errors.Is(err, os.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func rootLinks(spec Spec) map[string]string {
 	links := map[string]string{
 		"/var/tmp": "../tmp",
 		"/bin":     "usr/bin", "/sbin": "usr/sbin", "/lib": "usr/lib", "/lib32": "usr/lib32", "/lib64": "usr/lib64",
@@ -119,14 +146,8 @@ func rootLinks(spec Spec) (map[string]string, error) {
 	for _, name := range podinit.Tools() {
 		links[filepath.Join(podinit.BinDir, name)] = filepath.Base(podinit.ProgramPath)
 	}
-	etc, err := os.ReadDir("/etc")
-	for _, entry := range etc {
-		links["/etc/"+entry.Name()] = hostEtc + "/" + entry.Name()
-	}
-	for path, target := range spec.View.Links {
-		links[path] = target
-	}
-	return links, err
+	maps.Copy(links, spec.View.Links)
+	return links
 }
 
 // mountOwnFileSystems mounts what a starting pod has to itself. On a restore, CRIU does.

@@ -15,12 +15,12 @@ import (
 	"lull/migrate/overlay"
 )
 
-// Create makes the pod's scope around a process, which it leaves outside Cgroup.
-func (p Pod) Create(ctx context.Context, pid int) error {
+// Create makes the pod's scope around some processes, which it leaves outside Cgroup.
+func (p Pod) Create(ctx context.Context, pids ...int) error {
 	if err := os.MkdirAll(p.Dir(), 0o700); err != nil {
 		return err
 	}
-	err := startScope(ctx, string(p), pid,
+	err := startScope(ctx, string(p), pids,
 		systemd.PropDescription("Part of a Lull job"),
 		systemd.PropSlice(sliceName),
 		property("Delegate", true),
@@ -35,13 +35,16 @@ func (p Pod) Create(ctx context.Context, pid int) error {
 	if err := errors.Join(os.Mkdir(p.Cgroup(), 0o755), os.Mkdir(p.helperCgroup(), 0o755)); err != nil {
 		return err
 	}
-	return p.Release(pid)
+	for _, pid := range pids {
+		err = errors.Join(err, p.Release(pid))
+	}
+	return err
 }
 
 // CreateSaver gives the process that saves the pod a scope of its own. There it outlives the
 // agent, and is not held to the jobs' idle weight.
 func (p Pod) CreateSaver(ctx context.Context, pid int) error {
-	return startScope(ctx, fmt.Sprintf("lull-save-%d", pid), pid, systemd.PropDescription("Saving "+string(p)),
+	return startScope(ctx, fmt.Sprintf("lull-save-%d", pid), []int{pid}, systemd.PropDescription("Saving "+string(p)),
 		// So it can start during a shutdown, which then leaves it alone.
 		property("DefaultDependencies", false))
 }
@@ -106,13 +109,17 @@ func (p Pod) Network() (overlay.Network, error) {
 }
 
 // startScope talks to systemd directly, so that it works while D-Bus restarts.
-func startScope(ctx context.Context, name string, pid int, properties ...systemd.Property) error {
+func startScope(ctx context.Context, name string, pids []int, properties ...systemd.Property) error {
 	conn, err := systemd.NewSystemdConnectionContext(ctx)
 	if err != nil {
 		return fmt.Errorf("cannot reach systemd: %w", err)
 	}
 	defer conn.Close()
-	properties = append(properties, systemd.PropPids(uint32(pid)), property("CollectMode", "inactive-or-failed"))
+	members := make([]uint32, len(pids))
+	for i, pid := range pids {
+		members[i] = uint32(pid)
+	}
+	properties = append(properties, systemd.PropPids(members...), property("CollectMode", "inactive-or-failed"))
 	result := make(chan string, 1)
 	err = Await(ctx, "systemd to forget the last "+name, func() (bool, error) {
 		_, err := conn.StartTransientUnitContext(ctx, name+".scope", "fail", properties, result)
