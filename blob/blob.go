@@ -1,25 +1,28 @@
 // Package blob keeps flat directories of files under the hash of their content, and copies them
 // between hosts. A blob's hash is that of its manifest, which lists each file's size and hash.
+//
+// The hash is BLAKE3, since on a CPU without SHA instructions SHA-256 is slower than a disk.
 package blob
 
 import (
-	"crypto/sha256"
+	"cmp"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 
+	"github.com/zeebo/blake3"
 	"golang.org/x/sync/errgroup"
 )
 
 const (
 	manifestName = "manifest.json"
-	copyBuffer   = 1 << 20
 	// Syncs wait for the disk, not the CPU, and many at once share one journal commit.
 	parallelSyncs = 32
 )
@@ -30,7 +33,7 @@ var ErrDamaged = errors.New("it is damaged")
 type entry struct {
 	Name string `json:"name"`
 	Size int64  `json:"size"`
-	Hash string `json:"sha256"`
+	Hash string `json:"blake3"`
 }
 
 // A Store is a directory of blobs. Its parent directory decides who can read them.
@@ -54,6 +57,11 @@ func (s Store) Scratch() (string, error) {
 // Commit turns a scratch directory, with no file of the manifest's name, into a blob that survives
 // a power cut.
 func (s Store) Commit(scratch string) (hash string, size int64, err error) {
+	return s.commit(scratch, nil)
+}
+
+// commit goes on from the tallies of the files that have been partly read.
+func (s Store) commit(scratch string, begun map[string]*tally) (hash string, size int64, err error) {
 	files, err := os.ReadDir(scratch)
 	if err != nil {
 		return "", 0, err
@@ -61,20 +69,14 @@ func (s Store) Commit(scratch string) (hash string, size int64, err error) {
 	entries := make([]entry, len(files))
 	var hashes, syncs errgroup.Group
 	hashes.SetLimit(runtime.NumCPU())
-	syncs.SetLimit(parallelSyncs)
-	syncs.Go(func() (err error) {
-		for i, file := range files {
-			hashes.Go(func() (err error) {
-				entries[i], err = describe(filepath.Join(scratch, file.Name()))
-				return err
-			})
-		}
-		return hashes.Wait()
-	})
-	for _, file := range files {
-		syncs.Go(func() error { return syncPath(filepath.Join(scratch, file.Name())) })
+	syncs.Go(func() error { return syncAll(pathsIn(scratch, files)...) })
+	for i, file := range files {
+		hashes.Go(func() (err error) {
+			entries[i], err = describe(filepath.Join(scratch, file.Name()), begun[file.Name()])
+			return err
+		})
 	}
-	if err := syncs.Wait(); err != nil {
+	if err := cmp.Or(hashes.Wait(), syncs.Wait()); err != nil {
 		return "", 0, err
 	}
 	manifest, err := json.Marshal(entries)
@@ -88,23 +90,18 @@ func (s Store) Commit(scratch string) (hash string, size int64, err error) {
 	if err := s.install(scratch, manifest); err != nil {
 		return "", 0, err
 	}
-	return hash, size, errors.Join(syncPath(filepath.Join(s.Path(hash), manifestName)), syncPath(s.Path(hash)), s.Sync())
+	return hash, size, syncAll(filepath.Join(s.Path(hash), manifestName), s.Path(hash), string(s), filepath.Dir(string(s)))
 }
 
 // Persist makes a blob that was received survive a power cut.
 func (s Store) Persist(hash string) error {
 	files, err := os.ReadDir(s.Path(hash))
-	var syncs errgroup.Group
-	syncs.SetLimit(parallelSyncs)
-	for _, file := range files {
-		syncs.Go(func() error { return syncPath(filepath.Join(s.Path(hash), file.Name())) })
-	}
-	return errors.Join(err, syncs.Wait(), syncPath(s.Path(hash)), s.Sync())
+	return errors.Join(err, syncAll(append(pathsIn(s.Path(hash), files), s.Path(hash))...), s.Sync())
 }
 
 // Sync makes the names in the store, and its own, survive a power cut.
 func (s Store) Sync() error {
-	return errors.Join(syncPath(string(s)), syncPath(filepath.Dir(string(s))))
+	return syncAll(string(s), filepath.Dir(string(s)))
 }
 
 // install gives a complete scratch directory its name.
@@ -129,7 +126,7 @@ func (s Store) Verify(hash string) error {
 	checks.SetLimit(runtime.NumCPU())
 	for _, want := range entries {
 		checks.Go(func() error {
-			got, err := describe(filepath.Join(s.Path(hash), want.Name))
+			got, err := describe(filepath.Join(s.Path(hash), want.Name), nil)
 			if err == nil && got != want {
 				return fmt.Errorf("%w: %s does not match its hash", ErrDamaged, want.Name)
 			}
@@ -172,34 +169,75 @@ func parseManifest(manifest []byte, hash string) ([]entry, error) {
 		return nil, err
 	}
 	for _, e := range entries {
-		if !filepath.IsLocal(e.Name) || e.Name != filepath.Base(e.Name) {
-			return nil, fmt.Errorf("%w: %q is not a file name", ErrDamaged, e.Name)
+		if err := checkName(e.Name); err != nil {
+			return nil, err
 		}
 	}
 	return entries, nil
 }
 
-func describe(path string) (entry, error) {
+func checkName(name string) error {
+	if !filepath.IsLocal(name) || name != filepath.Base(name) || name == manifestName {
+		return fmt.Errorf("%w: %q is not a file name", ErrDamaged, name)
+	}
+	return nil
+}
+
+// A tally is the size and hash of as much of a file as has gone by.
+type tally struct {
+	size int64
+	sum  *blake3.Hasher
+}
+
+func newTally() *tally { return &tally{sum: blake3.New()} }
+
+func (t *tally) Write(data []byte) (int, error) {
+	t.size += int64(len(data))
+	return t.sum.Write(data)
+}
+
+func (t *tally) entry(name string) entry {
+	return entry{Name: name, Size: t.size, Hash: hex.EncodeToString(t.sum.Sum(nil))}
+}
+
+// describe reads the rest of a file, or all of it if begun is nil.
+func describe(path string, begun *tally) (entry, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return entry{}, err
 	}
 	defer file.Close()
-	sum := sha256.New()
-	size, err := io.Copy(sum, file)
-	return entry{Name: filepath.Base(path), Size: size, Hash: hex.EncodeToString(sum.Sum(nil))}, err
+	if begun == nil {
+		begun = newTally()
+	}
+	_, err = io.Copy(begun, io.NewSectionReader(file, begun.size, math.MaxInt64-begun.size))
+	return begun.entry(filepath.Base(path)), err
 }
 
 func hashOf(data []byte) string {
-	sum := sha256.Sum256(data)
+	sum := blake3.Sum256(data)
 	return hex.EncodeToString(sum[:])
 }
 
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
+func pathsIn(dir string, files []os.DirEntry) (paths []string) {
+	for _, file := range files {
+		paths = append(paths, filepath.Join(dir, file.Name()))
 	}
-	defer file.Close()
-	return file.Sync()
+	return paths
+}
+
+func syncAll(paths ...string) error {
+	var syncs errgroup.Group
+	syncs.SetLimit(parallelSyncs)
+	for _, path := range paths {
+		syncs.Go(func() error {
+			file, err := os.Open(path)
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			return file.Sync()
+		})
+	}
+	return syncs.Wait()
 }

@@ -11,11 +11,26 @@ import (
 	"slices"
 	"testing"
 	"testing/iotest"
+	"time"
 )
 
 type files map[string]string
 
 func small() files { return files{"core.img": "registers", "empty": "", "pages\n1.img": "memory\n"} }
+
+func noise(size int) string {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	return string(data)
+}
+
+// opening is a stream's first piece.
+func opening(t testing.TB, manifest []byte) []byte {
+	var stream bytes.Buffer
+	w := newPieceWriter(&stream)
+	must(t, errors.Join(w.frame(header{Size: uint32(len(manifest))}, manifestName, manifest), w.out.Flush()))
+	return stream.Bytes()
+}
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -65,9 +80,7 @@ func holds(t testing.TB, s Store, want ...string) {
 
 func TestABlobArrivesAsItWasCommitted(t *testing.T) {
 	content := small()
-	large := make([]byte, forgetEvery+chunksInFlight*copyBuffer+1)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(large)
-	content["large"] = string(large)
+	content["large"] = noise(forgetEvery + pieceSize + 1)
 	for i := range 100 { // for a manifest of more than one buffer
 		content[fmt.Sprint("thread-", i)] = fmt.Sprint(i)
 	}
@@ -76,6 +89,11 @@ func TestABlobArrivesAsItWasCommitted(t *testing.T) {
 	for range 2 {
 		must(t, s.Receive(iotest.HalfReader(bytes.NewReader(stream)), hash))
 	}
+	has(t, s, hash, content)
+}
+
+func has(t *testing.T, s Store, hash string, content files) {
+	t.Helper()
 	must(t, s.Verify(hash))
 	holds(t, s, hash)
 	for name, want := range content {
@@ -109,10 +127,10 @@ func TestADamagedStreamIsNeverInstalled(t *testing.T) {
 		refused(fmt.Sprint("only ", i, " bytes"), stream[:i], hash)
 	}
 	refused("another hash", stream, hashOf(nil))
-	refused("an endless manifest", make([]byte, maxManifest+1), hash)
-	for _, name := range []string{"../outside", "a/b", "", "."} {
-		manifest := fmt.Appendf(nil, `[{"name":%q,"size":0,"sha256":%q}]`, name, hashOf(nil))
-		refused("the file name "+name, append(manifest, '\n'), hashOf(manifest))
+	refused("an endless manifest", opening(t, make([]byte, maxManifest+1)), hash)
+	for _, name := range []string{"../outside", "a/b", "", ".", manifestName} {
+		manifest := fmt.Appendf(nil, `[{"name":%q,"size":0,"blake3":%q}]`, name, hashOf(nil))
+		refused("the file name "+name, opening(t, manifest), hashOf(manifest))
 	}
 }
 
@@ -172,16 +190,21 @@ func TestKeepOnly(t *testing.T) {
 	}
 }
 
-// The hash is always that of the first line, or no input would get past the manifest.
+// A draft's hash is that of whatever manifest comes, so any input can get past that.
 func FuzzReceive(f *testing.F) {
 	stream, _ := streamOf(f, small())
 	f.Add(stream)
-	f.Add([]byte("[]\n"))
-	f.Add([]byte(`[{"name":"a","size":9223372036854775807}]` + "\nshort"))
+	f.Add(opening(f, []byte("[]")))
+	f.Add(append(opening(f, []byte(`[{"name":"a","size":9223372036854775807}]`)), "short"...))
+	var packed bytes.Buffer
+	w := newPieceWriter(&packed)
+	w.wait = time.Hour
+	must(f, errors.Join(w.write("a", bytes.Repeat([]byte("tide"), 2000)), w.out.Flush()))
+	f.Add(append(packed.Bytes(), stream...))
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		manifest, _, _ := bytes.Cut(stream, []byte("\n"))
-		s, hash := newStore(t), hashOf(manifest)
-		if s.Receive(bytes.NewReader(stream), hash) != nil {
+		s := newStore(t)
+		hash, err := s.ReceiveDraft(bytes.NewReader(stream), 4*pieceSize)
+		if err != nil {
 			holds(t, s)
 			return
 		}

@@ -37,6 +37,7 @@ type task struct {
 	Spec     pod.Spec
 	Address  netip.Addr
 	CPU      string
+	CRIU     int
 	MayThaw  bool
 	ImageDir string
 	Clocks   pod.Clocks

@@ -74,6 +74,7 @@ func (m *Machine) Copy(ctx context.Context, p pod.Pod, image model.Image) error 
 
 // KeepImages deletes all of a pod's images but the given ones.
 func (m *Machine) KeepImages(p pod.Pod, hashes []string) error {
+	m.prefetched.Delete(p)
 	blobs, err := withCopies(storeOf(p), hashes)
 	if err != nil {
 		return err

@@ -44,6 +44,8 @@ type Machine struct {
 	// routes holds the hosts that each pod talks to.
 	routes  map[pod.Pod][]netip.Addr
 	testing sync.Mutex
+	// versions has CRIU's by its build, and prefetched the hash of a pod's image that has just been checked.
+	versions, prefetched sync.Map
 }
 
 // An Unfit error means that this host lacks something that a job needs.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"lull/migrate/checkpoint"
@@ -23,11 +24,11 @@ const (
 
 // Save turns a frozen pod into an image on this host's disk, and removes the pod. If it fails
 // with anything but pod.ErrGone, the pod is still frozen and whole. Only with mayThaw does the pod
-// ever run or answer its peers meanwhile.
+// ever run or answer its peers meanwhile. Nothing touches it until awaitPeers has returned.
 //
 // It can be repeated: it waits for a save that an earlier agent began, and gives that one's image.
-func (m *Machine) Save(ctx context.Context, p pod.Pod, mayThaw bool) (model.Image, error) {
-	saveErr := m.saveOnce(ctx, p, mayThaw)
+func (m *Machine) Save(ctx context.Context, p pod.Pod, mayThaw bool, awaitPeers func()) (model.Image, error) {
+	saveErr := m.saveOnce(ctx, p, mayThaw, awaitPeers)
 	image, err := readSaved(p)
 	if err == nil {
 		return image, m.Remove(ctx, p)
@@ -38,7 +39,7 @@ func (m *Machine) Save(ctx context.Context, p pod.Pod, mayThaw bool) (model.Imag
 	return image, errors.Join(saveErr, p.Freeze())
 }
 
-func (m *Machine) saveOnce(ctx context.Context, p pod.Pod, mayThaw bool) error {
+func (m *Machine) saveOnce(ctx context.Context, p pod.Pod, mayThaw bool, awaitPeers func()) error {
 	lock, err := p.LockForSaving(ctx)
 	if err != nil {
 		return err
@@ -51,11 +52,32 @@ func (m *Machine) saveOnce(ctx context.Context, p pod.Pod, mayThaw bool) error {
 	if err != nil {
 		return err
 	}
-	return runHelper(ctx, helpSave, task{Pod: p, Spec: spec, CPU: m.CPU, MayThaw: mayThaw}, lock, func(pid int) error {
+	version, err := m.criuVersion(ctx)
+	if err != nil {
+		return err
+	}
+	return runHelper(ctx, helpSave, task{Pod: p, Spec: spec, CPU: m.CPU, CRIU: version, MayThaw: mayThaw}, lock, func(pid int) error {
 		ctx, cancel := context.WithTimeout(ctx, startTimeout)
 		defer cancel()
+		defer awaitPeers()
 		return p.CreateSaver(ctx, pid)
 	})
+}
+
+// criuVersion asks each build only once.
+func (m *Machine) criuVersion(ctx context.Context) (int, error) {
+	build, err := checkpoint.Build()
+	if err != nil {
+		return 0, err
+	}
+	if known, ok := m.versions.Load(build); ok {
+		return known.(int), nil
+	}
+	version, err := checkpoint.Version(ctx)
+	if err == nil {
+		m.versions.Store(build, version)
+	}
+	return version, err
 }
 
 // save runs in the helper, which sees the job through even if the agent dies.
@@ -72,10 +94,12 @@ func (t task) save(ctx context.Context) error {
 	if err := checkpoint.Prepare(ctx, t.Spec.Owner); err != nil {
 		return err
 	}
+	// The kernel takes as long over this as over ending the processes, so they go on together.
+	deleteNetwork := sync.OnceValue(namespaces.Delete)
 	for attempt := 1; ; attempt++ {
-		err := t.dump(ctx, pid, namespaces)
+		err := t.dump(ctx, pid, namespaces, func() { go deleteNetwork() }) //nolint:errcheck // it gives the same error below
 		if _, unsaved := readSaved(t.Pod); unsaved == nil {
-			return namespaces.Delete()
+			return deleteNetwork()
 		}
 		if errors.Is(err, checkpoint.ErrCutShort) {
 			// Its registers and sockets are as CRIU left them, and it could give a wrong result.
@@ -105,7 +129,7 @@ func mayPass(err error) bool {
 	return ok && failure.Passing || errors.Is(err, pod.ErrSystemVIPC) || errors.Is(err, pod.ErrConnected) || errors.Is(err, pod.ErrCalling)
 }
 
-func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) error {
+func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces, saved func()) error {
 	luggage, err := t.settle(ctx, namespaces)
 	if err != nil {
 		return err
@@ -117,17 +141,13 @@ func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) erro
 	}
 	ctx, cancel := context.WithTimeout(ctx, checkpoint.Timeout(size))
 	defer cancel()
-	version, err := checkpoint.Version(ctx)
-	if err != nil {
-		return err
-	}
 	store := storeOf(t.Pod)
-	scratch, err := store.Scratch()
+	draft, err := store.NewDraft(ctx, checkpoint.PagesFiles)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
-	if err := checkRoom(scratch, size+sizeOf(luggage)); err != nil {
+	defer draft.Discard()
+	if err := checkRoom(draft.Dir, size+sizeOf(luggage)); err != nil {
 		return err
 	}
 	// Copies that are stuck must fail the dump before it is cut short, which would cost the job.
@@ -138,19 +158,23 @@ func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces) erro
 			os.RemoveAll(store.Path(files.Blob))
 		}
 	}()
-	return checkpoint.Dump(ctx, t.Pod, t.Spec, namespaces, luggage, scratch, func() error {
+	return checkpoint.Dump(ctx, t.Pod, t.Spec, namespaces, luggage, draft.Dir, func() error {
 		files, err := awaitCopies()
 		if err != nil {
 			return err
 		}
-		if err := describe(scratch, t.Pod, pid, t.Spec, files); err != nil {
+		if err := describe(draft.Dir, t.Pod, pid, t.Spec, files); err != nil {
 			return err
 		}
-		image := model.Image{CPU: t.CPU, CRIU: version, Extra: files.Bytes}
-		if image.Hash, image.Bytes, err = store.Commit(scratch); err != nil {
+		image := model.Image{CPU: t.CPU, CRIU: t.CRIU, Extra: files.Bytes}
+		if image.Hash, image.Bytes, err = draft.Commit(); err != nil {
 			return fmt.Errorf("cannot store the image: %w", err)
 		}
-		return writeSaved(t.Pod, image)
+		if err := writeSaved(t.Pod, image); err != nil {
+			return err
+		}
+		saved()
+		return nil
 	})
 }
 

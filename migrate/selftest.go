@@ -46,7 +46,7 @@ func (m *Machine) SelfTest(ctx context.Context) (criu int, err error) {
 	if err := m.runUntilReady(ctx, p); err != nil {
 		return 0, fmt.Errorf("cannot run a program in a pod: %w", err)
 	}
-	image, err := m.Save(ctx, p, true)
+	image, err := m.Save(ctx, p, true, func() {})
 	if err != nil {
 		return 0, fmt.Errorf("cannot save a pod: %w", err)
 	}

@@ -8,20 +8,16 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
 
+	"lull/migrate/checkpoint"
 	"lull/migrate/pod"
 	"lull/model"
 )
 
 const (
-	// ImageRoute is the pattern under which other members expect ImageHandler.
-	ImageRoute = "GET /v1/images/{pod}/{hash}"
-	// More transfers at once would share one link, and all end later.
-	parallelSends = 2
 	// stallTimeout ends a transfer whose other end has stopped.
 	stallTimeout = 30 * time.Second
 	// restartTime rides out a restart of the agent that holds an image.
@@ -31,6 +27,10 @@ const (
 // obtain leaves a sound copy of one of an image's blobs in the pod's store. If there is none there
 // yet, it asks each holder in turn.
 func (m *Machine) obtain(ctx context.Context, p pod.Pod, image model.Image, hash string) error {
+	if m.prefetched.CompareAndDelete(p, hash) {
+		return nil
+	}
+	receive := func(body io.Reader) error { return storeOf(p).Receive(body, hash) }
 	err := storeOf(p).Verify(hash)
 	if err == nil {
 		return nil
@@ -43,10 +43,10 @@ func (m *Machine) obtain(ctx context.Context, p pod.Pod, image model.Image, hash
 		if source.Name == m.Place.Name {
 			continue
 		}
-		err := m.fetch(ctx, p, source, hash)
+		err := m.fetch(ctx, p, source, hash, receive)
 		if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
 			// The holder's agent may have died halfway. Giving up would count against this host.
-			err = m.fetch(ctx, p, source, hash)
+			err = m.fetch(ctx, p, source, hash, receive)
 		}
 		if err == nil || ctx.Err() != nil {
 			return err
@@ -59,7 +59,21 @@ func (m *Machine) obtain(ctx context.Context, p pod.Pod, image model.Image, hash
 	return failure
 }
 
-func (m *Machine) fetch(ctx context.Context, p pod.Pod, holder model.Place, hash string) error {
+// Prefetch takes the image of a pod from the host that is saving it, as fast as that is written.
+func (m *Machine) Prefetch(ctx context.Context, p pod.Pod, from model.Place) error {
+	room := roomIn(ImagesDir)
+	ctx, cancel := context.WithTimeout(ctx, checkpoint.Timeout(room))
+	defer cancel()
+	return m.fetch(ctx, p, from, draftHash, func(body io.Reader) error {
+		hash, err := storeOf(p).ReceiveDraft(body, room)
+		if err == nil {
+			m.prefetched.Store(p, hash)
+		}
+		return err
+	})
+}
+
+func (m *Machine) fetch(ctx context.Context, p pod.Pod, holder model.Place, hash string, receive func(io.Reader) error) error {
 	ctx, hangUp := context.WithCancelCause(ctx)
 	defer hangUp(nil)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, holder.URL("/v1/images/"+string(p)+"/"+hash), nil)
@@ -79,7 +93,7 @@ func (m *Machine) fetch(ctx context.Context, p pod.Pod, holder model.Place, hash
 	body := watchedReader{response.Body, time.AfterFunc(stallTimeout, func() { hangUp(errors.New("it stopped sending")) })}
 	defer body.stalled.Stop()
 	if response.StatusCode == http.StatusOK {
-		err = storeOf(p).Receive(body, hash)
+		err = receive(body)
 	} else {
 		text, _ := io.ReadAll(io.LimitReader(body, 1<<10))
 		err = errors.New(strings.TrimSpace(string(text)))
@@ -100,44 +114,4 @@ func (r watchedReader) Read(data []byte) (int, error) {
 	r.stalled.Reset(stallTimeout)
 	defer r.stalled.Stop()
 	return r.from.Read(data)
-}
-
-// ImageHandler serves this host's images. Only members may reach it.
-func ImageHandler() http.Handler {
-	sends := make(chan struct{}, parallelSends)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		name := r.PathValue("pod")
-		if !filepath.IsLocal(name) {
-			http.NotFound(w, r)
-			return
-		}
-		select {
-		case sends <- struct{}{}:
-			defer func() { <-sends }()
-		case <-r.Context().Done():
-			return
-		}
-		out := &watchedWriter{ResponseWriter: w}
-		err := storeOf(pod.Pod(name)).Send(out, r.PathValue("hash"))
-		if err != nil {
-			slog.Warn("cannot send an image", "pod", name, "error", err)
-		}
-		if err != nil && !out.began {
-			http.Error(w, err.Error(), http.StatusNotFound)
-		}
-	})
-}
-
-// A watchedWriter fails a write that takes longer than stallTimeout.
-type watchedWriter struct {
-	http.ResponseWriter
-	began bool
-}
-
-func (w *watchedWriter) Write(data []byte) (int, error) {
-	w.began = true
-	if err := http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
-		return 0, err
-	}
-	return w.ResponseWriter.Write(data)
 }

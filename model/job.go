@@ -257,6 +257,9 @@ func (j Job) Hosts() []string {
 		if p.Target.Name != "" {
 			hosts = append(hosts, p.Target.Name)
 		}
+		if p.Heir != "" {
+			hosts = append(hosts, p.Heir)
+		}
 	}
 	slices.Sort(hosts)
 	return slices.Compact(hosts)

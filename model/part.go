@@ -34,6 +34,9 @@ type Part struct {
 	// Target is offered a waiting part. By claiming it, Target makes Offer the part's epoch.
 	Target Place `json:"target,omitzero"`
 	Offer  int   `json:"offer,omitempty"`
+	// Heir is the likely Target of a part that is still being saved. It has no right to the part
+	// and no room kept for it, but may fetch the image while that is being written.
+	Heir string `json:"heir,omitempty"`
 	// Image is what the part goes on from. A claim spends it.
 	Image *Image `json:"image,omitempty"`
 	// Departures counts the times that Host has begun to save the part under this epoch.

@@ -51,7 +51,7 @@ func (p *planning) arrangeCopies(job *model.Job) {
 	if offered || job.Checkpointing || job.Outcome != nil || job.Recovery != nil {
 		return
 	}
-	asked := 0
+	asked := len(heirsOf(job))
 	for i, part := range job.Parts {
 		// It may be offered a host as soon as the others are saved, but a host that is shutting down cannot wait.
 		if d := p.lab.find(part.Host.Name); hasPart(job, model.PartSaving) && (d == nil || d.State != model.HostDrained) {

@@ -26,7 +26,7 @@ func (p *planning) place(e *Entry, seats []seat) {
 			job.Parts = append(job.Parts, s.part)
 		}
 		part := &job.Parts[s.index]
-		part.Target = s.Place()
+		part.Target, part.Heir = s.Place(), ""
 		part.Offer++
 		if s.lodge(e, s.index); part.Image != nil {
 			p.orderHolders(job, s.index)

@@ -77,7 +77,7 @@ func (p *planning) homes(e *Entry, index int, there outlook) iter.Seq[*desk] {
 			p.spend(evaluateCost + len(e.Parts)/4)
 			return first(p.misfits(e, index, d)) != "" || p.refusal(part, d) != "" || yield(d)
 		}
-		// Its image is on its last host, unless it is to leave that.
+		// Its image is on its last host, unless it is to leave that, and on its way to its heir.
 		favourite, shunned := p.lab.find(part.Host.Name), []*desk{}
 		if part.Move != nil {
 			favourite, shunned = p.lab.find(part.Move.To), append(shunned, favourite)
@@ -85,14 +85,18 @@ func (p *planning) homes(e *Entry, index int, there outlook) iter.Seq[*desk] {
 		for _, refusal := range part.Refusals {
 			shunned = append(shunned, p.lab.find(refusal.Host))
 		}
-		if favourite == nil || !p.classOf(e).has[favourite.index] || slices.Contains(shunned, favourite) {
-			favourite = nil
-		} else if !offer(favourite) {
-			return
+		var favoured []*desk
+		for _, d := range []*desk{favourite, p.lab.find(part.Heir)} {
+			if d == nil || !p.classOf(e).has[d.index] || slices.Contains(shunned, d) || slices.Contains(favoured, d) {
+				continue
+			}
+			if favoured = append(favoured, d); !offer(d) {
+				return
+			}
 		}
 		for _, lastResort := range []bool{false, true} {
 			for _, m := range p.nearFirst(e) {
-				if m.desk != favourite && slices.Contains(shunned, m.desk) == lastResort && !offer(m.desk) {
+				if !slices.Contains(favoured, m.desk) && slices.Contains(shunned, m.desk) == lastResort && !offer(m.desk) {
 					return
 				}
 			}

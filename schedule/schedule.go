@@ -104,6 +104,7 @@ func (p *planning) run() {
 		}
 	}
 	p.recordRetirements()
+	p.nameHeirs()
 	for _, e := range p.entries {
 		if len(e.Parts) > 0 && e.edited() {
 			p.arrangeCopies(e.Job)

@@ -150,6 +150,14 @@ func (h *simHost) carryOutSlowly(id partID, state lifecycle.State, pod *simPod, 
 		h.answer(id, func(interrupted bool) lifecycle.Event { return h.copyImage(id, e.Image, interrupted) })
 	case lifecycle.Snapshot:
 		h.answer(id, func(interrupted bool) lifecycle.Event { return h.snapshot(id, e.Hash, interrupted) })
+	case lifecycle.Prefetch:
+		h.require(h.taken == "", "%s fetches %v beside a person", h.name, id)
+		h.answer(id, func(bool) lifecycle.Event {
+			if image, saved := h.host(e.From.Name).saved[id]; saved {
+				h.obtain(id, model.Image{Holders: []model.Holder{{Place: e.From, Ready: true}}}, image.Hash)
+			}
+			return lifecycle.Stowed{}
+		})
 	case lifecycle.StopStowing:
 	case lifecycle.KeepImages:
 		h.slowly(id, func() {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -70,6 +71,7 @@ func (p *part) carryOut(ctx context.Context, effect lifecycle.Effect) {
 	case lifecycle.Remove:
 		p.stopArriving()
 		p.stopStowing()
+		p.stopPrefetch()
 		p.stopWatch()
 		p.slowly(func() {
 			p.retry(ctx, "remove the pod", func() error { return machine.Remove(ctx, p.pod) })
@@ -81,8 +83,18 @@ func (p *part) carryOut(ctx context.Context, effect lifecycle.Effect) {
 		})
 	case lifecycle.Snapshot:
 		p.stow(ctx, e.Hash, answer, func(ctx context.Context) (model.Image, error) { return machine.Snapshot(ctx, job) })
+	case lifecycle.Prefetch:
+		var fetching context.Context
+		fetching, p.stopPrefetch = context.WithCancel(ctx)
+		p.slowly(func() {
+			if err := machine.Prefetch(fetching, p.pod, e.From); fetching.Err() == nil {
+				p.warn("fetch the image early", err)
+			}
+			answer(lifecycle.Stowed{})
+		})
 	case lifecycle.StopStowing:
 		p.stopStowing()
+		p.stopPrefetch()
 	case lifecycle.KeepImages:
 		p.slowly(func() { p.warn("delete spent images", machine.KeepImages(p.pod, e.Hashes)) })
 	}
@@ -139,14 +151,14 @@ func (p *part) arrive(ctx context.Context, job model.Job, index int) *model.Refu
 }
 
 func (p *part) save(ctx context.Context, job model.Job, save lifecycle.Save, answer func(lifecycle.Event)) {
-	measured := make(chan lifecycle.Event, 1)
-	go func() {
+	var before sync.WaitGroup
+	before.Go(func() { p.job.announce(ctx, job, save.Departure) })
+	before.Go(func() {
 		bytes, _ := p.pod.MemoryBytes() // a pod that is gone has none
-		measured <- lifecycle.Measured{Bytes: bytes}
-	}()
-	p.job.announce(ctx, job, save.Departure)
-	answer(<-measured)
-	image, err := p.job.machine.Save(ctx, p.pod, save.MayThaw)
+		answer(lifecycle.Measured{Bytes: bytes})
+	})
+	image, err := p.job.machine.Save(ctx, p.pod, save.MayThaw, before.Wait)
+	before.Wait()
 	switch {
 	case image.Hash != "":
 		p.warn("remove the pod that was saved", err)

@@ -24,15 +24,15 @@ type part struct {
 	// that is not known. The effects use them too.
 	limit, limitSet atomic.Int64
 	// slow holds the effects that take time. They run one after another.
-	slow                                       *queue[func()]
-	stop, stopArriving, stopWatch, stopStowing context.CancelFunc
+	slow                                                     *queue[func()]
+	stop, stopArriving, stopWatch, stopStowing, stopPrefetch context.CancelFunc
 }
 
 func (j *jobLoop) addPart(ctx context.Context, state lifecycle.State) *part {
 	ctx, stop := context.WithCancel(ctx)
 	p := &part{
 		job: j, pod: pod.Of(j.id, state.Part), state: state, slow: newQueue[func()](),
-		stop: stop, stopArriving: func() {}, stopWatch: func() {}, stopStowing: func() {},
+		stop: stop, stopArriving: func() {}, stopWatch: func() {}, stopStowing: func() {}, stopPrefetch: func() {},
 	}
 	p.state.MaxGrace = j.maxGrace
 	p.limitSet.Store(-1)

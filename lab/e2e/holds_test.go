@@ -87,10 +87,12 @@ func (m heldMove) holdFrozen() (release func()) {
 	return release
 }
 
+// holdDump holds it after the memory is written, which the target must by then be receiving.
 func (m heldMove) holdDump() (release func()) {
 	release = m.stallTar(m.source)
 	m.login(m.source)
 	m.awaitOn(m.source, "pgrep -f '^/bin/sh /usr/sbin/tar --create' && ls "+m.store()+"/scratch-*/*.img")
+	m.awaitOn(m.target, "ls "+m.store()+"/scratch-*/pages-*.img")
 	m.awaitPhase(m.source, lifecycle.Saving)
 	return release
 }

@@ -21,6 +21,9 @@ const (
 	slowestDisk = 5 << 20
 )
 
+// PagesFiles matches the files of an image that hold memory. CRIU only ever appends to them.
+const PagesFiles = "pages-*.img"
+
 // ErrCutShort means that CRIU died or ran out of time in a dump, and could not undo its work.
 var ErrCutShort = errors.New("the dump was cut short")
 

@@ -2,7 +2,6 @@ package pod
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/zeebo/blake3"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
@@ -125,7 +125,7 @@ func (v View) open(path string) (*os.File, os.FileInfo, error) {
 
 // CopyAndHash gives the Size and Hash of a carried file's content, which it writes to w.
 func CopyAndHash(w io.Writer, content io.Reader) (size int64, hash string, err error) {
-	sum := sha256.New()
+	sum := blake3.New()
 	size, err = io.Copy(io.MultiWriter(w, sum), content)
 	return size, hex.EncodeToString(sum.Sum(nil)), err
 }

@@ -22,7 +22,7 @@ type CarriedFile struct {
 	Name string `json:"name"`
 	Path string `json:"path"`
 	Size int64  `json:"size"`
-	Hash string `json:"sha256"`
+	Hash string `json:"blake3"`
 	// Runnable is set if the owner may execute it. A process is restored only from such a program.
 	Runnable bool `json:"runnable,omitempty"`
 }

@@ -54,7 +54,7 @@ type (
 	}
 	// Removed answers Remove.
 	Removed struct{}
-	// Stowed answers Copy and Snapshot. With no Hash, that gave way to another effect.
+	// Stowed answers Copy, Snapshot and Prefetch. With no Hash, there is nothing to report.
 	Stowed struct {
 		Hash    string
 		Failure string
@@ -126,7 +126,10 @@ type (
 	Copy struct{ Image model.Image }
 	// Snapshot saves the working directory, to go with the image of that hash.
 	Snapshot struct{ Hash string }
-	// StopStowing cuts a Copy or Snapshot short.
+	// Prefetch takes the image that a host is writing, so that a later Arrive finds it here. Arrive
+	// waits for it, and Remove cuts it short.
+	Prefetch struct{ From model.Place }
+	// StopStowing cuts a Copy, Snapshot or Prefetch short.
 	StopStowing struct{}
 	// KeepImages deletes all the part's blobs but these.
 	KeepImages struct{ Hashes []string }
@@ -149,3 +152,4 @@ func (KeepImages) effect()  {}
 func (StopStowing) effect() {}
 func (Copy) effect()        {}
 func (Snapshot) effect()    {}
+func (Prefetch) effect()    {}

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -23,8 +24,14 @@ func keptFor(job model.Job, part int, host string) (hashes []string) {
 			hashes = appendBlobs(hashes, image)
 		}
 	}
+	if p := partOf(job, part); p.Heir == host {
+		hashes = append(hashes, draftOf(p))
+	}
 	return hashes
 }
+
+// draftOf stands for the hash of the image that a part's host is writing.
+func draftOf(p model.Part) string { return fmt.Sprintf("draft-%d-%d", p.Epoch, p.Departures) }
 
 func appendBlobs(hashes []string, image model.Image) []string {
 	for _, hash := range []string{image.Hash, image.Files} {
@@ -116,10 +123,14 @@ func (t *transition) stowed(e Stowed) {
 
 func (t *transition) awaited(hash string) bool {
 	_, asked := awaitedCopy(t.Job, t.Part, t.Host, func(image model.Image) bool { return image.Hash == hash })
-	return asked || awaitsSnapshot(t.Job, hash)
+	return asked || awaitsSnapshot(t.Job, hash) || hash == draftOf(t.part()) && (t.isHeir() || t.Phase == Arriving)
 }
 
-// stow begins the next copy or snapshot that the record waits for, one at a time.
+func (t *transition) isHeir() bool {
+	return t.Phase == Absent && t.Taken == "" && t.part().Heir == t.Host
+}
+
+// stow begins the next copy, snapshot or prefetch that the record waits for, one at a time.
 func (t *transition) stow() {
 	if t.Stowed != nil && !t.awaited(t.Stowed.Hash) {
 		t.Stowed = nil
@@ -141,6 +152,9 @@ func (t *transition) stow() {
 	case asked:
 		t.Stowing = image.Hash
 		t.do(Copy{image})
+	case t.isHeir() && t.Prefetched != draftOf(t.part()):
+		t.Stowing, t.Prefetched = draftOf(t.part()), draftOf(t.part())
+		t.do(Prefetch{t.part().Host})
 	}
 }
 

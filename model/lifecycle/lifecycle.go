@@ -86,9 +86,11 @@ type State struct {
 	// RestoreBegan is set until a restored part first runs. CaughtUp is when its connections are sure to work.
 	RestoreBegan time.Time `json:"-"`
 	CaughtUp     time.Time `json:"-"`
-	// Stowing is the hash for which a Copy or Snapshot is under way. Stowed is set until the record has its result.
+	// Stowing is the hash for which a Copy, Snapshot or Prefetch is under way. Stowed is set until the record has its result.
 	Stowing string  `json:"-"`
 	Stowed  *Stowed `json:"-"`
+	// Prefetched is the last draft that was asked for. One try is enough, since Arrive fetches what it lacks.
+	Prefetched string `json:"-"`
 }
 
 // A SavedImage is an image, and the epoch that it ended.

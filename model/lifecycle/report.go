@@ -205,7 +205,7 @@ func Abandon(job *model.Job, outcome model.Outcome, now time.Time) {
 
 func withdrawOffers(job *model.Job) {
 	for i := range job.Parts {
-		job.Parts[i].Target, job.Parts[i].Move = model.Place{}, nil
+		job.Parts[i].Target, job.Parts[i].Heir, job.Parts[i].Move = model.Place{}, "", nil
 	}
 }
 
