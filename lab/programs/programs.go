@@ -29,6 +29,9 @@ func Wave() Program { return Program{"wave.c", "mpicc wave.c -o wave" + cFlags} 
 // WaveForMPICH is ./wave for MPICH.
 func WaveForMPICH() Program { return Program{"wave.c", "mpicc.mpich wave.c -o wave" + cFlags} }
 
+// Ballast is ./ballast, an MPI program whose last rank holds as much memory as it is told to.
+func Ballast() Program { return Program{"ballast.c", "mpicc ballast.c -o ballast -lm" + cFlags} }
+
 // Shallow is ./shallow, a solver in Fortran with MPI and OpenMP.
 func Shallow() Program {
 	return Program{"shallow.f90", "mpifort shallow.f90 -o shallow" + fortranFlags}
