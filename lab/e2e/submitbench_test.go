@@ -26,9 +26,12 @@ const (
 func BenchmarkSubmit(b *testing.B) {
 	b.Run("Lull", func(b *testing.B) {
 		s := begin(b)
-		direct := whenWarm(submissions, 0, s.timeDirectStart)
-		one := whenWarm(submissions, time.Second, func() time.Duration { return s.timeSubmission(1) })
-		four := whenWarm(submissions, time.Second, func() time.Duration { return s.timeSubmission(4) })
+		var direct []time.Duration
+		for range submissions {
+			direct = append(direct, s.timeDirectStart())
+		}
+		one := whenWarm(submissions, time.Second/2, func() time.Duration { return s.timeSubmission(1) })
+		four := whenWarm(submissions, time.Second/2, func() time.Duration { return s.timeSubmission(4) })
 		printSubmitHeading(submissions)
 		printRow("Lull, 1 host", one, "ahead of the peers")
 		printRow("Lull, 4 hosts", four, "200 ms")
@@ -37,18 +40,21 @@ func BenchmarkSubmit(b *testing.B) {
 		b.ReportMetric(percentile(one, 50), "ms-1-host")
 		b.ReportMetric(percentile(four, 50), "ms-4-hosts")
 	})
+	for _, p := range peerSubmissions() {
+		b.Run(p.name, func(b *testing.B) { benchmarkPeerSubmission(b, p) })
+	}
 }
 
 func printSubmitHeading(runs int) {
 	fmt.Printf("\n%-32s %9s %9s  aim\n", fmt.Sprintf("submit to running, %d times", runs), "median", "95th")
 }
 
-// whenWarm discards a first run. Before each of the others it rests for between a half and one and
-// a half of rest, so that they do not keep step with a scheduler's timers.
+// whenWarm discards a first run. Before each of the others it rests for so long and up to a second
+// more, so that they do not keep step with a scheduler's timers.
 func whenWarm(runs int, rest time.Duration, measure func() time.Duration) (times []time.Duration) {
 	measure()
 	for run := range runs {
-		time.Sleep(rest/2 + rest*time.Duration(run)/time.Duration(runs))
+		time.Sleep(rest + time.Second*time.Duration(run)/time.Duration(runs))
 		times = append(times, measure())
 	}
 	return times
