@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,7 +17,7 @@ import (
 const (
 	lossEvictions = 3
 	// workBetween is how long the job computes before each eviction.
-	workBetween = 4 * time.Second
+	workBetween = 3 * time.Second
 	// Ranks that spin would starve each other on a machine with fewer cores.
 	fourRanks = "mpirun -n 4 --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 ./wave"
 	// loggedWave adds each of its rounds to the file "rounds", with the time in microseconds.
@@ -54,7 +53,7 @@ func BenchmarkLostWork(b *testing.B) {
 			s.write("job.sh", loggedWave)
 			rounds, times := s.measureLoss(system.submit(s), undisturbed[0])
 			fmt.Printf("\ncomputed twice for an eviction after %s, median of %d; aim: nothing\n", workBetween, lossEvictions)
-			fmt.Printf("%-10s %4d rounds %s\n", system.name, slices.Sorted(slices.Values(rounds))[lossEvictions/2], spread(times))
+			fmt.Printf("%-10s %4d rounds %s\n", system.name, middle(rounds), spread(times))
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(medianSeconds(times), "s-lost")
 		})

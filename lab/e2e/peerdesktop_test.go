@@ -14,7 +14,7 @@ import (
 	"lull/lab"
 )
 
-const keystrokes = 9
+const keystrokes = 7
 
 // desktopPolicy leaves HTCondor's answer to a key as it is. It ignores the load, which is the whole
 // lab's, and resumes a job without the policy's 10 s of suspension at the least.
@@ -36,7 +36,6 @@ func BenchmarkDesktopPolicy(b *testing.B) {
 	} {
 		b.Run(setting.name, func(b *testing.B) {
 			times := begin(b).timeDesktopPolicy(setting.settings, setting.polling)
-			b.Log(times)
 			fmt.Printf("\n%-32s %9s %9s\n", fmt.Sprintf("key to stopped, %d times", keystrokes), "median", "95th")
 			printRow(setting.name, times, "")
 			b.ReportMetric(0, "ns/op")

@@ -30,7 +30,7 @@ func peerSubmissions() []peerSubmission {
 	program, format, _ := strings.Cut(readClock, " ")
 	job := "executable=" + program + " arguments=" + format + " output=ran"
 	return []peerSubmission{
-		{"sbatch", startSlurm, "", sbatch, slurmEnded, 7, 3 * time.Second},
+		{"sbatch", startSlurm, "", sbatch, slurmEnded, 5, 3 * time.Second},
 		{"sbatch tuned", startSlurm, tunedSlurm, sbatch, slurmEnded, submissions, 0},
 		{"srun", startSlurm, "", srun, slurmEnded, submissions, 0},
 		{"HTCondor", startCondor, "", condorSubmit(job), condorEnded, 5, 11 * time.Second},
@@ -56,7 +56,6 @@ func benchmarkPeerSubmission(b *testing.B, p peerSubmission) {
 		m.as(lab.Modeller, "until_ok '"+p.ended+"'")
 		return took
 	})
-	b.Log(times)
 	printSubmitHeading(p.runs)
 	printRow(p.name, times, "")
 	b.ReportMetric(0, "ns/op")
