@@ -32,6 +32,12 @@ func WaveForMPICH() Program { return Program{"wave.c", "mpicc.mpich wave.c -o wa
 // Ballast is ./ballast, an MPI program whose last rank holds as much memory as it is told to.
 func Ballast() Program { return Program{"ballast.c", "mpicc ballast.c -o ballast -lm" + cFlags} }
 
+// Halo is ./halo, a solver that times its own steps.
+func Halo() Program { return Program{"halo.c", "mpicc halo.c -o halo" + cFlags} }
+
+// PingPong is ./pingpong, which measures the link between two ranks.
+func PingPong() Program { return Program{"pingpong.c", "mpicc pingpong.c -o pingpong" + cFlags} }
+
 // Shallow is ./shallow, a solver in Fortran with MPI and OpenMP.
 func Shallow() Program {
 	return Program{"shallow.f90", "mpifort shallow.f90 -o shallow" + fortranFlags}
