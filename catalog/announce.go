@@ -34,6 +34,8 @@ func (c *Catalog) Announce(ctx context.Context, updates <-chan model.Host) {
 		wait := renewEvery
 		if err != nil {
 			wait = retryPause
+		} else if announcer.listsLater(host) {
+			wait = listDelay
 		}
 		select {
 		case <-ctx.Done():
@@ -76,6 +78,8 @@ type announcer struct {
 	session string
 	// renewed is for the session, and checked for the service's check.
 	renewed, checked time.Time
+	// changed is when the record was last stored.
+	changed time.Time
 	// stored and listed are nil while it is not known what the record and the service hold.
 	stored, listed *model.Host
 }
@@ -88,7 +92,15 @@ func (a *announcer) refresh(ctx context.Context, host model.Host) error {
 	if err := a.store(ctx, host); err != nil {
 		return err
 	}
+	if a.listsLater(host) && time.Since(a.changed) < listDelay {
+		return nil
+	}
 	return a.list(ctx, host)
+}
+
+// listsLater reports whether a part has just come here. Its own writes go before those for the UI.
+func (a *announcer) listsLater(host model.Host) bool {
+	return host.State == model.HostWorking && a.listed != nil && a.listed.State == model.HostFree
 }
 
 func (a *announcer) keepSession(ctx context.Context) error {
@@ -118,7 +130,7 @@ func (a *announcer) store(ctx context.Context, host model.Host) error {
 	if err := a.catalog.replaceHost(ctx, host, a.session); err != nil {
 		return err
 	}
-	a.stored = &host
+	a.stored, a.changed = &host, time.Now()
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/consul/api"
 
@@ -16,6 +17,8 @@ const (
 	checkID     = "lull-availability"
 	// checkEvery makes that every third heartbeat, since Consul's client rewrites a file each time.
 	checkEvery = renewEvery * 5 / 2
+	// listDelay is longer than a job takes to start.
+	listDelay = 500 * time.Millisecond
 	// maxMetaBytes is Consul's limit on one value of a service's metadata.
 	maxMetaBytes = 512
 )

@@ -175,6 +175,10 @@ func (j *jobLoop) step(ctx context.Context, p *part, event lifecycle.Event) {
 	if next.Thawed {
 		p.setGuard()
 	}
+	// A record from which nothing follows might as well not have come yet. The next tick stores it.
+	if _, ticked := event.(lifecycle.Ticked); !ticked && len(effects) == 0 && !next.Finished() && p.onlyRecordIsNew() {
+		return
+	}
 	// A full disk must not keep the desk from its owner, so the effects go ahead regardless.
 	if err := p.store(); err != nil {
 		slog.Error("cannot store a part's state", "pod", p.pod, "error", err)

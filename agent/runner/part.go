@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"lull/migrate/pod"
+	"lull/model"
 	"lull/model/lifecycle"
 )
 
@@ -15,8 +16,9 @@ type part struct {
 	job   *jobLoop
 	pod   pod.Pod
 	state lifecycle.State
-	// stored is the state as it is on disk.
-	stored []byte
+	// stored is the state as it is on disk, and storedJob the record in that.
+	stored    []byte
+	storedJob model.Job
 	// faltered is told to the lifecycle at the next tick, which spaces the retries out.
 	faltered bool
 	guard    *time.Timer

@@ -25,6 +25,14 @@ type stateFile struct {
 
 func (p *part) statePath() string { return filepath.Join(stateDir, string(p.pod)+".json") }
 
+// onlyRecordIsNew reports whether the state is as stored, but for the job's record.
+func (p *part) onlyRecordIsNew() bool {
+	state := p.state
+	state.Job = p.storedJob
+	text, err := json.Marshal(stateFile{stateFormat, state})
+	return err == nil && bytes.Equal(text, p.stored)
+}
+
 // store writes the part's state, if it has changed.
 func (p *part) store() error {
 	text, err := json.Marshal(stateFile{stateFormat, p.state})
@@ -32,7 +40,7 @@ func (p *part) store() error {
 		return err
 	}
 	if err = renameio.WriteFile(p.statePath(), text, 0o600, renameio.WithTempDir(stateDir)); err == nil {
-		p.stored = text
+		p.stored, p.storedJob = text, p.state.Job
 	}
 	return err
 }

@@ -7,11 +7,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"lull/model"
 )
@@ -37,31 +36,45 @@ func CheckAccount(owner model.Owner) error {
 // accountFiles gives the pod the host's local accounts and the owner's, as plain files.
 // A socket to sssd or nscd leads outside the pod, and could not be saved.
 func accountFiles(owner model.Owner) (map[string][]byte, error) {
-	groups := []string{strconv.Itoa(int(owner.GID))}
-	for _, id := range owner.Groups {
-		groups = append(groups, strconv.Itoa(int(id)))
-	}
-	var passwd, group []byte
-	var lookups errgroup.Group
-	lookups.Go(func() (err error) { passwd, err = localWith("passwd", owner.Name); return err })
-	lookups.Go(func() (err error) { group, err = localWith("group", groups...); return err })
-	err := lookups.Wait()
-	return map[string][]byte{"/etc/passwd": passwd, "/etc/group": group}, err
-}
-
-// localWith gives a database's file, with the entries of those keys added.
-func localWith(database string, keys ...string) ([]byte, error) {
-	local, err := os.ReadFile("/etc/" + database)
-	if err != nil {
+	passwd, passwdErr := os.ReadFile("/etc/passwd")
+	group, groupErr := os.ReadFile("/etc/group")
+	if err := errors.Join(passwdErr, groupErr); err != nil {
 		return nil, err
 	}
-	found, err := getent(database, keys...)
-	for entry := range bytes.Lines(found) {
-		if !bytes.Contains(local, entry) {
-			local = append(local, entry...)
+	// There is no need to look up what the pod would find in those first.
+	if !slices.Contains(namesOf(passwd, owner.UID), owner.Name) {
+		passwd, passwdErr = withEntries(passwd, "passwd", owner.Name)
+	}
+	var unknown []string
+	for _, id := range append([]uint32{owner.GID}, owner.Groups...) {
+		if len(namesOf(group, id)) == 0 {
+			unknown = append(unknown, strconv.Itoa(int(id)))
 		}
 	}
-	return local, err
+	if len(unknown) > 0 {
+		group, groupErr = withEntries(group, "group", unknown...)
+	}
+	return map[string][]byte{"/etc/passwd": passwd, "/etc/group": group}, errors.Join(passwdErr, groupErr)
+}
+
+// namesOf lists the accounts or groups in a file that have the id.
+func namesOf(file []byte, id uint32) (names []string) {
+	for line := range strings.Lines(string(file)) {
+		if fields := strings.Split(line, ":"); len(fields) > 3 && fields[2] == strconv.Itoa(int(id)) && !strings.ContainsAny(line[:1], "#+-") {
+			names = append(names, fields[0])
+		}
+	}
+	return names
+}
+
+func withEntries(file []byte, database string, keys ...string) ([]byte, error) {
+	found, err := getent(database, keys...)
+	for entry := range bytes.Lines(found) {
+		if !bytes.Contains(file, entry) {
+			file = append(file, entry...)
+		}
+	}
+	return file, err
 }
 
 // getent sees directory services, which Go without cgo does not. It leaves out unknown keys.
