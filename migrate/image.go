@@ -31,13 +31,12 @@ type description struct {
 }
 
 // describe adds Lull's files to the pod's image in dir.
-func describe(dir string, p pod.Pod, pid int, spec pod.Spec, files carried) error {
+func describe(dir string, p pod.Pod, pid int, spec pod.Spec, used pod.Files, files carried) error {
 	clocks, clocksErr := pod.ClocksOf(pid)
-	deleted, deletedErr := p.DeletedFiles(spec)
 	program, programErr := pod.InitProgram(pid)
-	data, dataErr := p.DataFiles(spec, files.Files)
-	text, err := json.Marshal(description{Format: imageFormat, Spec: spec, Clocks: clocks, Deleted: deleted, Carried: files, Data: data})
-	if err := errors.Join(clocksErr, deletedErr, programErr, dataErr, err); err != nil {
+	data, dataErr := p.DataFiles(spec, used, files.Files)
+	text, err := json.Marshal(description{Format: imageFormat, Spec: spec, Clocks: clocks, Deleted: used.Deleted(spec), Carried: files, Data: data})
+	if err := errors.Join(clocksErr, programErr, dataErr, err); err != nil {
 		return err
 	}
 	return errors.Join(

@@ -130,7 +130,7 @@ func mayPass(err error) bool {
 }
 
 func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces, saved func()) error {
-	luggage, err := t.settle(ctx, namespaces)
+	used, luggage, err := t.settle(ctx, namespaces)
 	if err != nil {
 		return err
 	}
@@ -163,7 +163,7 @@ func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces, save
 		if err != nil {
 			return err
 		}
-		if err := describe(draft.Dir, t.Pod, pid, t.Spec, files); err != nil {
+		if err := describe(draft.Dir, t.Pod, pid, t.Spec, used, files); err != nil {
 			return err
 		}
 		image := model.Image{CPU: t.CPU, CRIU: t.CRIU, Extra: files.Bytes}
@@ -196,27 +196,31 @@ func (t task) freeze(ctx context.Context) error {
 }
 
 // settle brings the pod to rest, with its files written and its traffic blocked. It gives the
-// files that travel with it.
-func (t task) settle(ctx context.Context, namespaces pod.Namespaces) (pod.Luggage, error) {
+// files that it uses, and those that travel with it.
+func (t task) settle(ctx context.Context, namespaces pod.Namespaces) (pod.Files, pod.Luggage, error) {
 	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
 	if err := t.freeze(ctx); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err := t.Pod.Flush(ctx); err != nil {
-		return nil, err
+	used, err := t.Pod.Files(ctx)
+	if err == nil {
+		err = used.Flush(ctx, t.Spec)
 	}
-	luggage, err := t.Pod.OpenLuggage(ctx, t.Spec)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err = t.Pod.CheckMovable(t.Spec, namespaces, luggage); err == nil {
+	luggage, err := used.OpenLuggage(ctx, t.Spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err = t.Pod.CheckMovable(t.Spec, namespaces, used, luggage); err == nil {
 		t.Pod.Drain(ctx)
 		err = namespaces.Block()
 	}
 	if err != nil {
 		luggage.Close()
-		return nil, err
+		return nil, nil, err
 	}
-	return luggage, nil
+	return used, luggage, nil
 }

@@ -2,7 +2,6 @@ package pod
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -19,10 +18,9 @@ type DataFile struct {
 }
 
 // DataFiles lists those of a frozen pod, less any that are carried or that it shares with other jobs.
-func (p Pod) DataFiles(spec Spec, carried []CarriedFile) ([]DataFile, error) {
-	uses, err := p.usedFiles()
-	shared, sharedErr := p.SharedFiles(spec)
-	if err := errors.Join(err, sharedErr); err != nil {
+func (p Pod) DataFiles(spec Spec, uses Files, carried []CarriedFile) ([]DataFile, error) {
+	shared, err := p.SharedFiles(spec)
+	if err != nil {
 		return nil, err
 	}
 	shared = append(shared, spec.Logs...)

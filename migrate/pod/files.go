@@ -25,11 +25,15 @@ type usedFile struct {
 	executable bool
 }
 
-// usedFiles lists a frozen pod's files, each once for every way that it is used. Deleted files may
-// share a path, so every use of one is listed.
-func (p Pod) usedFiles() ([]usedFile, error) {
+// Files lists a frozen pod's files, each once for every way that it is used. Deleted files may
+// share a path, so every use of one is listed. It holds until the pod runs again.
+type Files []usedFile
+
+// Files looks at each of the pod's processes.
+func (p Pod) Files(ctx context.Context) (Files, error) { return Bounded(ctx, p.usedFiles) }
+
+func (p Pod) usedFiles() (files Files, err error) {
 	pids, err := p.Processes()
-	var files []usedFile
 	seen := map[usedFile]bool{}
 	add := func(link, target string, file usedFile) {
 		if file.path, file.deleted = cutDeleted(target); strings.HasPrefix(target, "/") && (file.deleted || !seen[file]) {
@@ -65,15 +69,23 @@ func openedToWrite(link string) bool {
 	return err == nil && info.Mode()&0o200 != 0
 }
 
-// Flush writes out what a frozen pod has written, and catches up on what other hosts have.
-// An NFS client does both late.
+// Flush flushes a frozen pod's Files.
 func (p Pod) Flush(ctx context.Context) error {
 	spec, err := p.Spec()
 	if err != nil {
 		return err
 	}
-	_, err = Bounded(ctx, func() (struct{}, error) {
-		files, err := p.usedFiles()
+	files, err := p.Files(ctx)
+	if err != nil {
+		return err
+	}
+	return files.Flush(ctx, spec)
+}
+
+// Flush writes out what the pod has written, and catches up on what other hosts have.
+// An NFS client does both late.
+func (files Files) Flush(ctx context.Context, spec Spec) error {
+	_, err := Bounded(ctx, func() (_ struct{}, err error) {
 		for _, file := range files {
 			if mount, ok := spec.View.mountOf(file.path); !file.deleted && (file.writable || ok && !mount.ReadOnly) {
 				err = errors.Join(err, flush(spec.Owner, file))
@@ -150,16 +162,14 @@ func remount(dir string) error {
 	return unix.FsconfigReconfigure(fs)
 }
 
-// DeletedFiles lists the files in the host's directories that a frozen pod uses, but that have no name.
-func (p Pod) DeletedFiles(spec Spec) ([]string, error) {
-	files, err := p.usedFiles()
-	var paths []string
+// Deleted lists those in the host's directories that have no name.
+func (files Files) Deleted(spec Spec) (paths []string) {
 	for _, file := range files {
 		if _, ok := spec.View.mountOf(file.path); ok && file.deleted && !slices.Contains(paths, file.path) {
 			paths = append(paths, file.path)
 		}
 	}
-	return paths, err
+	return paths
 }
 
 // RemoveGhosts deletes the copies of deleted files that a restore leaves if it is cut short.

@@ -64,9 +64,9 @@ type heldFile struct {
 
 // OpenLuggage opens a frozen pod's programs and libraries, the files that it holds in its
 // read-only directories, and other users' deleted files. It leaves out any that the owner may not read.
-func (p Pod) OpenLuggage(ctx context.Context, spec Spec) (Luggage, error) {
+func (files Files) OpenLuggage(ctx context.Context, spec Spec) (Luggage, error) {
 	return Bounded(ctx, func() (luggage Luggage, err error) {
-		held, err := p.heldFiles(spec)
+		held, err := files.held(spec)
 		defer func() {
 			for _, file := range held {
 				file.handle.Close()
@@ -88,13 +88,9 @@ func (p Pod) OpenLuggage(ctx context.Context, spec Spec) (Luggage, error) {
 	})
 }
 
-// heldFiles goes by what the processes hold and never by a path, which may lead elsewhere by now.
-func (p Pod) heldFiles(spec Spec) (held []*heldFile, err error) {
-	uses, err := p.usedFiles()
-	if err != nil {
-		return nil, err
-	}
-	for _, use := range uses {
+// held goes by what the processes hold and never by a path, which may lead elsewhere by now.
+func (files Files) held(spec Spec) (held []*heldFile, err error) {
+	for _, use := range files {
 		mount, onHost := spec.View.mountOf(use.path)
 		if !onHost {
 			continue

@@ -18,7 +18,7 @@ var nfsLeftover = regexp.MustCompile(`/\.nfs[0-9a-f]{24}$`)
 
 // CheckMovable finds what CRIU would save without complaint, and then lose or fail to restore.
 // A part that holds such a thing had better stay whole where it is.
-func (p Pod) CheckMovable(spec Spec, namespaces Namespaces, luggage Luggage) error {
+func (p Pod) CheckMovable(spec Spec, namespaces Namespaces, files Files, luggage Luggage) error {
 	usesIPC, err := namespaces.usesSystemVIPC()
 	if err != nil {
 		return err
@@ -26,7 +26,6 @@ func (p Pod) CheckMovable(spec Spec, namespaces Namespaces, luggage Luggage) err
 	if usesIPC {
 		return ErrSystemVIPC
 	}
-	files, err := p.usedFiles()
 	for _, file := range files {
 		mount, onHost := spec.View.mountOf(file.path)
 		var stat unix.Stat_t
@@ -39,9 +38,6 @@ func (p Pod) CheckMovable(spec Spec, namespaces Namespaces, luggage Luggage) err
 			// CRIU would keep it by a new link, which even a restore that is thrown away uses up.
 			return fmt.Errorf("it uses %s, which was deleted but has another link or is on NFS", file.path)
 		}
-	}
-	if err != nil {
-		return err
 	}
 	if err := p.checkNotCalling(); err != nil {
 		return err
