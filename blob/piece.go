@@ -9,7 +9,7 @@ import (
 	"math/bits"
 	"time"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 )
 
 // A stream is made of pieces. First come any from files that are still growing, each with its file's
@@ -29,7 +29,7 @@ const (
 type header struct {
 	Name uint16
 	Size uint32
-	// Packed is the length of those pages in the S2 format, or 0 if they are as they were.
+	// Packed is the length of those pages in the MinLZ format, or 0 if they are as they were.
 	Packed uint32
 	Filled uint64
 }
@@ -43,7 +43,7 @@ type pieceWriter struct {
 }
 
 func newPieceWriter(w io.Writer) *pieceWriter {
-	return &pieceWriter{out: bufio.NewWriter(w), zeros: make([]byte, pageSize), packed: make([]byte, s2.MaxEncodedLen(pieceSize))}
+	return &pieceWriter{out: bufio.NewWriter(w), zeros: make([]byte, pageSize), packed: make([]byte, minlz.MaxEncodedLen(pieceSize))}
 }
 
 // write sends up to pieceSize bytes, which it spoils.
@@ -71,7 +71,7 @@ func (w *pieceWriter) pack(pages []byte) []byte {
 	if w.rest--; w.rest >= 0 || w.wait < packTime || len(pages) == 0 {
 		return nil
 	}
-	if packed := s2.Encode(w.packed, pages); len(packed) < len(pages)-len(pages)/16 {
+	if packed, err := minlz.Encode(w.packed, pages, minlz.LevelFastest); err == nil && len(packed) < len(pages)-len(pages)/16 {
 		return packed
 	}
 	w.rest = packRest
@@ -126,8 +126,8 @@ func (r *pieceReader) filledPages(h header) ([]byte, error) {
 	if _, err := io.ReadFull(r.in, packed); err != nil {
 		return nil, err
 	}
-	if length, err := s2.DecodedLen(packed); err == nil && length == size {
-		if pages, err := s2.Decode(r.pages, packed); err == nil {
+	if length, err := minlz.DecodedLen(packed); err == nil && length == size {
+		if pages, err := minlz.Decode(r.pages, packed); err == nil {
 			return pages, nil
 		}
 	}
