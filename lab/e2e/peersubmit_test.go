@@ -18,6 +18,8 @@ type peerSubmission struct {
 	runs          int
 	// rest is long enough that no limit on the rate of scheduling holds the next job back.
 	rest time.Duration
+	// period is that of the timer which starts jobs.
+	period time.Duration
 }
 
 func peerSubmissions() []peerSubmission {
@@ -30,12 +32,12 @@ func peerSubmissions() []peerSubmission {
 	program, format, _ := strings.Cut(readClock, " ")
 	job := "executable=" + program + " arguments=" + format + " output=ran"
 	return []peerSubmission{
-		{"sbatch", startSlurm, "", sbatch, slurmEnded, 5, 3 * time.Second},
-		{"sbatch tuned", startSlurm, tunedSlurm, sbatch, slurmEnded, submissions, 0},
-		{"srun", startSlurm, "", srun, slurmEnded, submissions, 0},
-		{"HTCondor", startCondor, "", condorSubmit(job), condorEnded, 5, 11 * time.Second},
-		{"HTCondor tuned", startCondor, eagerCondor, condorSubmit(job), condorEnded, submissions, 3 * time.Second / 2},
-		{"HTCondor claim kept", startCondor, eagerCondor, condorSubmit(job + " keep_claim_idle=60"), condorEnded, submissions, 0},
+		{"sbatch", startSlurm, "", sbatch, slurmEnded, 9, 0, 3 * time.Second},
+		{"sbatch tuned", startSlurm, tunedSlurm, sbatch, slurmEnded, submissions, 0, time.Second},
+		{"srun", startSlurm, "", srun, slurmEnded, submissions, 0, time.Second},
+		{"HTCondor", startCondor, "", condorSubmit(job), condorEnded, 5, 11 * time.Second, time.Second},
+		{"HTCondor tuned", startCondor, eagerCondor, condorSubmit(job), condorEnded, submissions, 3 * time.Second / 2, time.Second},
+		{"HTCondor claim kept", startCondor, eagerCondor, condorSubmit(job + " keep_claim_idle=60"), condorEnded, submissions, 0, time.Second},
 	}
 }
 
@@ -50,7 +52,7 @@ const eagerCondor = tunedCondor + oneStaticSlot + `
 func benchmarkPeerSubmission(b *testing.B, p peerSubmission) {
 	s := begin(b)
 	m := s.startPeer(p.start, 2, p.settings)
-	times := whenWarm(p.runs, p.rest, func() time.Duration {
+	times := whenWarm(p.runs, p.rest, p.period, func() time.Duration {
 		began := m.as(lab.Modeller, "rm -f ran; "+readClock+"; { "+p.submit+"; } >/dev/null")
 		took := s.between(began, s.awaitLine(m.file("ran")))
 		m.as(lab.Modeller, "until_ok '"+p.ended+"'")

@@ -30,8 +30,8 @@ func BenchmarkSubmit(b *testing.B) {
 		for range submissions {
 			direct = append(direct, s.timeDirectStart())
 		}
-		one := whenWarm(submissions, time.Second/2, func() time.Duration { return s.timeSubmission(1) })
-		four := whenWarm(submissions, time.Second/2, func() time.Duration { return s.timeSubmission(4) })
+		one := whenWarm(submissions, time.Second/2, time.Second, func() time.Duration { return s.timeSubmission(1) })
+		four := whenWarm(submissions, time.Second/2, time.Second, func() time.Duration { return s.timeSubmission(4) })
 		printSubmitHeading(submissions)
 		printRow("Lull, 1 host", one, "ahead of the peers")
 		printRow("Lull, 4 hosts", four, "200 ms")
@@ -49,12 +49,12 @@ func printSubmitHeading(runs int) {
 	fmt.Printf("\n%-32s %9s %9s  aim\n", fmt.Sprintf("submit to running, %d times", runs), "median", "95th")
 }
 
-// whenWarm discards a first run. Before each of the others it rests for so long and up to a second
-// more, so that they do not keep step with a scheduler's timers.
-func whenWarm(runs int, rest time.Duration, measure func() time.Duration) (times []time.Duration) {
+// whenWarm discards a first run. Before each of the others it rests, and then waits for a growing
+// share of period, so that they do not keep step with a scheduler's timers.
+func whenWarm(runs int, rest, period time.Duration, measure func() time.Duration) (times []time.Duration) {
 	measure()
 	for run := range runs {
-		time.Sleep(rest + time.Second*time.Duration(run)/time.Duration(runs))
+		time.Sleep(rest + period*time.Duration(run)/time.Duration(runs))
 		times = append(times, measure())
 	}
 	return times
