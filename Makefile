@@ -134,7 +134,7 @@ dialect-test: root build
 
 bench: root build
 	@$(tidily) $(GO) test -run '^$$' -bench . ./schedule
-	@$(in_own_lab) $(GO) test -tags system -p 1 -run '^$$' -bench . -benchtime 1x -timeout 60m ./lab/...
+	@$(in_own_lab) $(GO) test -tags system -p 1 -run '^$$' -bench . -benchtime 1x -timeout 2h ./lab/...
 
 demo: root build
 	@$(tidily) $(BIN)/lull-lab demo $(if $(filter-out 0,$(KEEP)),--keep)
