@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,6 +20,8 @@ const (
 	writeBackEvery = 32 * pieceSize
 	signOfLife     = time.Second
 )
+
+var errDiscarded = errors.New("the draft was discarded")
 
 // A Draft is a scratch directory that is hashed, and on its way to the disk, while it is being
 // filled. A store has one at most. Only its growing files are followed: those that match a pattern,
@@ -142,8 +145,13 @@ func (t tail) catchUp(ctx context.Context, name string, take func(*os.File, stri
 	defer file.Close()
 	for ctx.Err() == nil {
 		info, err := file.Stat()
-		if err != nil || info.Size() < t.read[name]+pieceSize {
+		switch {
+		case err != nil:
 			return err
+		case info.Size() < t.read[name] || t.read[name] > 0 && info.Sys().(*syscall.Stat_t).Nlink == 0:
+			return errDiscarded
+		case info.Size() < t.read[name]+pieceSize:
+			return nil
 		}
 		if _, err := file.ReadAt(t.buffer, t.read[name]); err != nil {
 			return err

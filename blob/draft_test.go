@@ -96,10 +96,21 @@ func TestPiecesOfAnEarlierDraftAreNeverInstalled(t *testing.T) {
 		for name, text := range second {
 			d.add(name, text)
 		}
-		if _, _, err := d.deliver(target, 8*pieceSize); !errors.Is(err, ErrDamaged) {
+		// Which end finds out is a matter of timing.
+		if _, _, err := d.deliver(target, 8*pieceSize); !errors.Is(err, ErrDamaged) && !errors.Is(err, errDiscarded) {
 			t.Errorf("a mix of two drafts gives %v", err)
 		}
 		holds(t, target)
+	}
+}
+
+func TestTheRestOfADiscardedDraftIsNotSent(t *testing.T) {
+	d := beginDraft(t)
+	d.add("pages-1", noise(8*pieceSize))
+	d.awaitSent(1)
+	d.Discard()
+	if rest, err := io.Copy(io.Discard, d.wire); !errors.Is(err, errDiscarded) || rest > 2*pieceSize {
+		t.Errorf("%d bytes came, and then %v", rest, err)
 	}
 }
 

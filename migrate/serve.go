@@ -23,16 +23,24 @@ const (
 
 // ImageHandler serves this host's images. Only members may reach it.
 func ImageHandler() http.Handler {
-	sends := make(chan struct{}, parallelSends)
+	sends, drafts := make(chan struct{}, parallelSends), make(chan struct{}, parallelSends)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		name := r.PathValue("pod")
 		if !filepath.IsLocal(name) {
 			http.NotFound(w, r)
 			return
 		}
+		// A draft may wait long for its save, and must not hold up an image that is ready.
+		slots := sends
+		if r.PathValue("hash") == draftHash {
+			if slots = drafts; len(drafts) == cap(drafts) {
+				http.Error(w, "it is sending other images early", http.StatusServiceUnavailable)
+				return
+			}
+		}
 		select {
-		case sends <- struct{}{}:
-			defer func() { <-sends }()
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
 		case <-r.Context().Done():
 			return
 		}

@@ -72,7 +72,8 @@ func runHelper(ctx context.Context, action string, t task, lock *os.File, adopt 
 		return err
 	}
 	defer h.release()
-	if err := adopt(h.pid()); err != nil {
+	// The end of ctx may have cut short something that adopt waits for.
+	if err := cmp.Or(adopt(h.pid()), ctx.Err()); err != nil {
 		return err
 	}
 	h.assign(t)

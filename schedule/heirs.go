@@ -60,8 +60,12 @@ func heirsOf(job *model.Job) (names []string) {
 // isMoving reports whether a part will want another host as soon as its job has been saved.
 func (p *planning) isMoving(e *Entry, index int) bool {
 	part := &e.Parts[index]
-	leaving := part.State == model.PartSaving || part.Image != nil && !part.Placed() && hasPart(e.Job, model.PartSaving)
-	if !leaving || p.lab.isDown(part.Host.Name) || e.Outcome != nil || e.Recovery != nil || e.Restarting != "" {
+	if p.lab.isDown(part.Host.Name) {
+		return false
+	}
+	// The link of a host that is shutting down is for its image's second copy.
+	awaitsOthers := part.Image != nil && !part.Placed() && hasPart(e.Job, model.PartSaving) && p.lab.find(part.Host.Name).State != model.HostDrained
+	if part.State != model.PartSaving && !awaitsOthers || e.Outcome != nil || e.Recovery != nil || e.Restarting != "" {
 		return false
 	}
 	if e.Parking || e.KeptParked != "" || e.Checkpointing || e.Displaced || p.rest(e.Job) != "" {

@@ -68,3 +68,40 @@ func TestAPartThatWaitsForItsOwnHostHasNoHeir(t *testing.T) {
 	r.beginToSave(1, 0, 1)
 	r.heirs(1, "-")
 }
+
+func TestASaveThatFailsBetweenTwoPlansLeavesNoHeir(t *testing.T) {
+	r := newRoom(t, 2, 2)
+	r.run(model.Request{Ranks: 2})
+	r.must(lifecycle.Move(r.job(1), "desk1", "", "ann", r.now))
+	r.plan()
+	r.report(1, 0, lifecycle.Report{State: model.PartSaving, Departures: 1})
+	r.heirs(1, "desk2")
+	r.report(1, 0, lifecycle.Report{State: model.PartSuspended, Reason: "it cannot be saved"})
+	r.report(1, 0, lifecycle.Report{State: model.PartRunning})
+	r.heirs(1, "-")
+}
+
+func TestAnHeirIsNotDroppedForTheRoomThatItsFetchTook(t *testing.T) {
+	r := newRoom(t, 2, 2)
+	r.desk(2).ImageRoomBytes = 6 * gib
+	r.run(model.Request{Ranks: 2})
+	r.set(model.HostInUse, 1)
+	r.report(1, 0, lifecycle.Report{State: model.PartSaving, Departures: 1, Evicted: true, PeakBytes: 4 * gib})
+	r.heirs(1, "desk2")
+	r.desk(2).ImageRoomBytes = 3 * gib
+	r.heirs(1, "desk2")
+	r.report(1, 0, lifecycle.Report{State: model.PartWaiting, Evicted: true, Image: &model.Image{Hash: "abc", Bytes: 4 * gib}})
+	r.plan()
+	r.placed(1, "desk2:2")
+}
+
+func TestASavedPartKeepsItsHeirWhileOthersAreSavedUnlessItsHostShutsDown(t *testing.T) {
+	r := newRoom(t, 2, 2, 2, 2)
+	r.run(model.Request{Ranks: 4})
+	r.beginToSave(1, 0, 1)
+	r.beginToSave(1, 1, 2)
+	r.save(1, 0)
+	r.heirs(1, "desk3 desk4")
+	r.set(model.HostDrained, 1)
+	r.heirs(1, "- desk4")
+}

@@ -151,6 +151,8 @@ func knownSize(r *model.Request, part *model.Part) int64 {
 func (d *desk) lacks(there room, r *model.Request, part *model.Part) string {
 	if part.Image != nil && part.Host.Name == d.Name && r.CheckpointEvery == 0 {
 		there.disk += part.Image.Bytes + part.Image.Extra // it is deleted before the next one is written
+	} else if part.Heir == d.Name {
+		there.disk += knownSize(r, part) // it had the room, and is filling that with the image
 	}
 	switch left := there.less(d.roomFor(r, part)); {
 	case left.cores < 0:

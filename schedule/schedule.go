@@ -142,7 +142,7 @@ func (p *planning) isUneventful(job *model.Job) bool {
 	}
 	for i := range job.Parts {
 		part := &job.Parts[i]
-		if part.State != model.PartRunning || part.Move != nil || part.Ousted != "" || p.lab.isDown(part.Host.Name) {
+		if part.State != model.PartRunning || part.Move != nil || part.Ousted != "" || part.Heir != "" || p.lab.isDown(part.Host.Name) {
 			return false
 		}
 	}
