@@ -95,7 +95,12 @@ func (w *shardWatch[R]) run(ctx context.Context, rest time.Duration, changed fun
 			if len(keys) <= shardKeys {
 				return
 			}
+			_, wasKnown := w.all()
 			w.cover(ctx, keys)
+			// News may have been held back for a shard that has now gone.
+			if records, known := w.all(); known && !wasKnown {
+				changed(records)
+			}
 		case news := <-w.news:
 			news.view.known, news.view.keys, news.view.records = true, keysOf(news.pairs), w.decode(news.pairs)
 			if records, known := w.all(); known {

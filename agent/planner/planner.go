@@ -52,6 +52,8 @@ type planner struct {
 	demand    func(Demand)
 	// committed holds our own changes until the watch shows them, so that no room is given twice.
 	committed map[model.JobID]model.Job
+	// unsure is a job whose commit failed, but may have gone through.
+	unsure model.JobID
 }
 
 func (p *planner) run(ctx context.Context) {
@@ -100,7 +102,16 @@ func keepLatest[T any](latest chan T) func(T) {
 }
 
 func (p *planner) plan(ctx context.Context) {
-	p.snapshot.Jobs = p.currentJobs()
+	if p.unsure != 0 {
+		job, err := p.catalog.Job(ctx, p.unsure)
+		if errors.Is(err, catalog.ErrUnavailable) {
+			return
+		}
+		p.committed[p.unsure], p.unsure = job, 0
+	}
+	if p.snapshot.Jobs = p.currentJobs(); p.awaitsKeeper(ctx) {
+		return
+	}
 	p.snapshot.SilentFor = p.stopwatch.Read(p.snapshot.Jobs, time.Since(p.elected))
 	p.snapshot.Ended = readEnded(ctx, p.catalog, p.watched, p.snapshot.Ended)
 	p.countUsage(ctx)
@@ -115,6 +126,24 @@ func (p *planner) plan(ctx context.Context) {
 	if err != nil && !errors.Is(err, catalog.ErrConflict) && ctx.Err() == nil {
 		slog.Warn("cannot commit the plan", "error", err)
 	}
+}
+
+// awaitsKeeper reports whether a farm is kept only by a member that the watch has yet to show.
+func (p *planner) awaitsKeeper(ctx context.Context) bool {
+	for i := range p.snapshot.Jobs {
+		job := &p.snapshot.Jobs[i]
+		if job.Farm() == nil || job.Outcome != nil || job.Recovery != nil {
+			continue
+		}
+		keepers := job.Farm().Keepers.Names()
+		keeps := func(host model.Host) bool { return slices.Contains(keepers, host.Name) }
+		if len(keepers) > 0 && !slices.ContainsFunc(p.snapshot.Hosts, keeps) {
+			if hosts, err := p.catalog.Hosts(ctx); err != nil || slices.ContainsFunc(hosts, keeps) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // commitReservations comes first, so that no part is ousted from a host that the record does not hold.
@@ -141,6 +170,9 @@ func (p *planner) commitJobs(ctx context.Context, changes []schedule.Change) (er
 			job, err = p.leader.Commit(ctx, change.Before, change.After)
 		}
 		if err != nil {
+			if !errors.Is(err, catalog.ErrConflict) {
+				p.unsure = change.Before.ID
+			}
 			return fmt.Errorf("job %d: %w", change.Before.ID, err)
 		}
 		if p.committed[job.ID] = job; time.Since(began) > tick {
