@@ -43,7 +43,7 @@ func peers() []peer {
 		{"Slurm array", slurm, "", 8},
 		{"Slurm array, tuned", slurm, tunedSlurm, 12},
 		{"HTCondor", condor, "", 50},
-		{"HTCondor, tuned", condor, tunedCondor, 50},
+		{"HTCondor, tuned", condor, tunedCondor + staticSlots + eagerMatching, 200},
 	}
 }
 

@@ -41,13 +41,7 @@ func peerSubmissions() []peerSubmission {
 	}
 }
 
-// eagerCondor matches a job as soon as it comes, and seldom otherwise.
-const eagerCondor = tunedCondor + oneStaticSlot + `
-	NEGOTIATOR_INTERVAL = 60
-	NEGOTIATOR_CYCLE_DELAY = 0
-	NEGOTIATOR_MIN_INTERVAL = 0
-	SCHEDD_MIN_INTERVAL = 0
-	SCHEDD_INTERVAL_TIMESLICE = 1`
+const eagerCondor = tunedCondor + oneStaticSlot + eagerMatching
 
 func benchmarkPeerSubmission(b *testing.B, p peerSubmission) {
 	s := begin(b)
