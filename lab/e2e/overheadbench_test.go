@@ -25,7 +25,8 @@ const (
 	// plainMpirun leaves all but the binding and the choice of TCP and shared memory to Open MPI.
 	plainMpirun = "mpirun --bind-to none --mca pml ob1 --prtemca plm_ssh_agent 'ssh -F ssh_config' --host "
 
-	haloCommand = "./halo 2048 100"
+	// The first second or so is not timed. In it the agents still record the start, which a long job pays for once.
+	haloCommand = "./halo 2048 200 150"
 	// hpcc's other tests cannot be left out, and take twice as long from an order of 1449.
 	hplOrder, hplSolves = 1440, 10
 	// fewestPairs is the least that gives an interval of 95%.
@@ -49,8 +50,8 @@ func BenchmarkOverhead(b *testing.B) {
 	fmt.Printf("\n%-24s %5s %9s %9s %9s  %s\n", "two ranks", "pairs", "plain", "in pods", "slower by", "95% interval (aim: 2%)")
 	b.Run("Halo", func(b *testing.B) {
 		s := s.within(b)
-		s.compareHalo("halo, two hosts", apart, 36)
-		s.compareHalo("halo, one host", together, 18)
+		s.compareHalo("halo, two hosts", apart, 20)
+		s.compareHalo("halo, one host", together, 10)
 	})
 	b.Run("HPL", func(b *testing.B) {
 		s := s.within(b)
@@ -101,9 +102,7 @@ func (s *story) submitRanks(hosts layout, command string, options ...string) job
 func (j job) quietOutput() string {
 	j.run("lull", "wait", j.id)
 	j.awaitState(model.JobDone)
-	for _, desk := range j.lab.Desks() {
-		j.awaitHost(desk, model.HostFree, "")
-	}
+	j.must(j.lab.WaitFree(j.ctx))
 	return j.output()
 }
 

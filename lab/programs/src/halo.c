@@ -1,17 +1,15 @@
-/* halo SIDE STEPS
+/* halo SIDE UNTIMED STEPS
  *
  * Solves the heat equation on a periodic grid by Jacobi steps. Each MPI rank holds a square of
  * SIDE by SIDE points and swaps its edge rows at every step, with no computing meanwhile.
  *
- * It prints the time of those steps, the part of it that rank 0 spent on swaps, and a checksum. */
+ * After UNTIMED steps it takes STEPS more. It prints the time of those, the part of it that rank 0
+ * spent on swaps, and a checksum. */
 #include <inttypes.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* These make the connections, and bring every page in. */
-enum { UNTIMED_STEPS = 10 };
 
 struct square {
     int rank, ranks, side;
@@ -49,9 +47,9 @@ static uint64_t checksum(const struct square *s) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 3) return 2;
+    if (argc != 4) return 2;
     struct square s = {.side = atoi(argv[1])};
-    int steps = atoi(argv[2]);
+    int untimed = atoi(argv[2]), steps = atoi(argv[3]);
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &s.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &s.ranks);
@@ -64,7 +62,7 @@ int main(int argc, char **argv) {
     }
     for (size_t i = 0; i < points; i++) s.now[i] = (double)((i * 7919 + (size_t)s.rank * 104729) % 1009 + 1);
     double began = 0, swapping = 0;
-    for (int step = -UNTIMED_STEPS; step < steps; step++) {
+    for (int step = -untimed; step < steps; step++) {
         double before = MPI_Wtime();
         if (step == 0) began = before;
         swap_edges(&s);
