@@ -7,7 +7,7 @@
 # make clean       remove bin/ and dist/
 # sudo make test   lint and every test
 # sudo make demo   a job survives a login; KEEP=1 keeps the lab
-# sudo make bench  the benchmarks
+# sudo make bench  the benchmarks, or those that match ONLY
 # sudo make vm-test  moves on Debian's kernel and real NFS, under qemu
 # sudo make dialect-test  batch scripts under Debian's Grid Engine and Slurm, beside Lull
 # sudo make soak   random faults for MOVES moves, no Consul for OUTAGE, and a server's power cut
@@ -19,6 +19,7 @@ FUZZTIME := 3s
 MOVES := 500
 OUTAGE := 10m
 SEED := $$RANDOM
+ONLY := .
 
 SHELL := /bin/bash
 .SHELLFLAGS := -euo pipefail -c
@@ -133,8 +134,9 @@ dialect-test: root build
 	@$(in_own_lab) $(GO) test -tags system,slow -count 1 -timeout 30m -v ./lab/dialects
 
 bench: root build
-	@$(tidily) $(GO) test -run '^$$' -bench . ./schedule
-	@$(in_own_lab) $(GO) test -tags system -p 1 -run '^$$' -bench . -benchtime 1x -timeout 2h ./lab/...
+	@$(in_own_lab) mkdir -p dist; status=0; \
+		bench() { $(GO) test -tags system -run '^$$' -bench '$(ONLY)' -benchtime 1x -timeout 2h "$$@" || status=$$?; }; \
+		bench ./schedule; bench ./lab/e2e -move.plot '$(CURDIR)/dist/pause.svg'; bench ./lab/scale; exit $$status
 
 demo: root build
 	@$(tidily) $(BIN)/lull-lab demo $(if $(filter-out 0,$(KEEP)),--keep)

@@ -72,7 +72,7 @@ func BenchmarkMove(b *testing.B) {
 		fmt.Printf("%-24s %7.0f %7.0f %6.0f %7.0f %12.0f %11.0f  %s\n", p.cargo, percentile(p.pause, 50), percentile(p.pause, 1), percentile(p.pause, 100),
 			percentile(p.bareSend, 50), percentile(p.memoryBack, 50), percentile(p.bareWrite, 50), p.agentPeak)
 	}
-	if *movePlot != "" {
+	if *movePlot != "" && len(passages) > 0 {
 		if err := os.WriteFile(*movePlot, plotPauses(passages), 0o644); err != nil {
 			b.Fatal(err)
 		}

@@ -50,12 +50,12 @@ func BenchmarkOverhead(b *testing.B) {
 	fmt.Printf("\n%-24s %5s %9s %9s %9s  %s\n", "two ranks", "pairs", "plain", "in pods", "slower by", "95% interval (aim: 2%)")
 	b.Run("Halo", func(b *testing.B) {
 		s := s.within(b)
-		s.compareHalo("halo, two hosts", apart, 20)
-		s.compareHalo("halo, one host", together, 10)
+		s.compareHalo("halo, two hosts", apart, 36)
+		s.compareHalo("halo, one host", together, 16)
 	})
 	b.Run("HPL", func(b *testing.B) {
 		s := s.within(b)
-		printOverhead(b, "HPL, two hosts", inPairs(9, s.timeHPL(s.plainly(apart)), s.timeHPL(s.inPods(apart))))
+		printOverhead(b, "HPL, two hosts", inPairs(13, s.timeHPL(s.plainly(apart)), s.timeHPL(s.inPods(apart))))
 	})
 	b.Run("Link", func(b *testing.B) { s.within(b).compareLinks(apart) })
 }
