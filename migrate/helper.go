@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"lull/migrate/checkpoint"
 	"lull/migrate/pod"
 )
@@ -50,6 +52,9 @@ type task struct {
 func Help(action string) int {
 	failures := os.NewFile(failureFD, "failures")
 	defer failures.Close()
+	if action == helpSave {
+		growDescriptorTable()
+	}
 	var t task
 	err := json.NewDecoder(os.Stdin).Decode(&t)
 	if err == nil {
@@ -63,6 +68,14 @@ func Help(action string) int {
 		fmt.Fprint(failures, "\n", failure.Log)
 	}
 	return 1
+}
+
+// growDescriptorTable makes room for a pod's libraries while the helper has yet to get its task.
+// Each growth of the table keeps a process with threads waiting for some 15 ms.
+func growDescriptorTable() {
+	if fd, err := unix.FcntlInt(failureFD, unix.F_DUPFD_CLOEXEC, 1000); err == nil {
+		unix.Close(fd)
+	}
 }
 
 // do calls ready if it goes on after the agent has what it asked for.
