@@ -32,10 +32,11 @@ func peers() []peer {
 	}
 	condor := scheduler{
 		start: startCondor,
+		// By default, a run that just misses a round of matching waits a minute for the next.
 		run: `
 			rm -f log
 			printf '%s\n' executable=/bin/true transfer_executable=false should_transfer_files=no log=log "queue $tasks" | condor_submit -terse >id
-			condor_wait -wait 60 log >/dev/null || { cat log; exit 1; }`,
+			condor_wait -wait 100 log >/dev/null || { cat log; exit 1; }`,
 		succeeded: `grep -c 'Normal termination (return value 0)' log`,
 		version:   "condor_version | head -1 | cut -d' ' -f2",
 	}
@@ -43,7 +44,7 @@ func peers() []peer {
 		{"Slurm array", slurm, "", 8},
 		{"Slurm array, tuned", slurm, tunedSlurm, 12},
 		{"HTCondor", condor, "", 50},
-		{"HTCondor, tuned", condor, tunedCondor + staticSlots + eagerMatching, 200},
+		{"HTCondor, tuned", condor, tunedCondor + staticSlots + eagerMatching + "\nNEGOTIATOR_INTERVAL = 1", 200},
 	}
 }
 

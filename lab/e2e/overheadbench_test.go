@@ -194,11 +194,13 @@ func (s *story) compareLinks(hosts layout) {
 		s.run("rm", "-f", "moved")
 		j := s.submitRanks(hosts, "./pingpong moved")
 		first := s.awaitLine(s.File("lull-" + j.id + ".out"))
-		left := j.evict(1)
+		left := j.hosts()[1]
+		s.login(left)
+		j.awaitRunningWithout(left)
 		s.write("moved", "")
 		s.run("lull", "wait", j.id)
 		before, after = before+first, after+strings.TrimPrefix(j.output(), first)
-		s.logout(left...)
+		s.logout(left)
 		s.must(s.lab.WaitFree(s.ctx))
 	}
 	fmt.Printf("\n%-24s %9s %12s\n", fmt.Sprintf("two hosts, %d runs", runs), "latency", "bandwidth")
