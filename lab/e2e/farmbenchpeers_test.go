@@ -44,7 +44,7 @@ func peers() []peer {
 		{"Slurm array", slurm, "", 8},
 		{"Slurm array, tuned", slurm, tunedSlurm, 12},
 		{"HTCondor", condor, "", 50},
-		{"HTCondor, tuned", condor, tunedCondor + staticSlots + eagerMatching + "\nNEGOTIATOR_INTERVAL = 1", 200},
+		{"HTCondor, tuned", condor, tunedCondor, 50},
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -31,8 +30,6 @@ var (
 type cargo struct {
 	mib           int
 	shaped, ocean bool
-	// kept keeps memory warm for the restore. It would go cold again during a long transfer.
-	kept bool
 }
 
 func (c cargo) String() string {
@@ -42,9 +39,6 @@ func (c cargo) String() string {
 	}
 	if c.ocean {
 		content = "ocean"
-	}
-	if c.kept {
-		content += "-kept"
 	}
 	return fmt.Sprintf("%s-%s-%dMiB", link, content, c.mib)
 }
@@ -64,9 +58,8 @@ func BenchmarkMove(b *testing.B) {
 			cargoes = append(cargoes, cargo{mib: mib, shaped: shaped})
 		}
 	}
-	cargoes = append(cargoes, cargo{mib: 1024, shaped: true, kept: true}, cargo{mib: 1024, shaped: true, ocean: true}, cargo{mib: 2048, shaped: true})
 	var passages []passage
-	for _, c := range cargoes {
+	for _, c := range append(cargoes, cargo{mib: 1024, shaped: true, ocean: true}, cargo{mib: 2048, shaped: true}) {
 		b.Run(c.String(), func(b *testing.B) {
 			p := begin(b).ship(c)
 			passages = append(passages, p)
@@ -74,9 +67,9 @@ func BenchmarkMove(b *testing.B) {
 			b.ReportMetric(percentile(p.pause, 50), "ms-pause")
 		})
 	}
-	fmt.Printf("\nMedians of %d, in ms             pause  (least  most)    send  memory back  write+sync  agents' peak\n", *moveRuns)
+	fmt.Printf("\nMedians of %d, in ms        pause  (least  most)    send  memory back  write+sync  agents' peak\n", *moveRuns)
 	for _, p := range passages {
-		fmt.Printf("%-29s %7.0f %7.0f %6.0f %7.0f %12.0f %11.0f  %s\n", p.cargo, percentile(p.pause, 50), percentile(p.pause, 1), percentile(p.pause, 100),
+		fmt.Printf("%-24s %7.0f %7.0f %6.0f %7.0f %12.0f %11.0f  %s\n", p.cargo, percentile(p.pause, 50), percentile(p.pause, 1), percentile(p.pause, 100),
 			percentile(p.bareSend, 50), percentile(p.memoryBack, 50), percentile(p.bareWrite, 50), p.agentPeak)
 	}
 	if *movePlot != "" && len(passages) > 0 {
@@ -107,14 +100,7 @@ func (s *story) ship(c cargo) passage {
 			p.bareWrite = append(p.bareWrite, s.timeBareWrite(c.mib))
 		})
 		ballast.awaitProgress()
-		var release func() error
-		if c.kept {
-			release = s.holdMemory(2 * c.mib)
-		}
 		s.warmMemory(c.mib)
-		if c.kept {
-			time.AfterFunc(slices.Min(p.bareSend), func() { _ = release() }) // a failure would only slow the restore
-		}
 		emptied := ballast.whenCgroupSays(hosts[part], part, noProcesses)
 		loggedIn, pause := ballast.timeMove(hosts[part])
 		p.pause, p.memoryBack = append(p.pause, pause), append(p.memoryBack, <-emptied-loggedIn)
@@ -145,14 +131,11 @@ func (j job) whileFrozen(hosts []string, do func()) {
 
 // warmMemory uses and frees what three copies of a part need. A virtual machine may give free memory
 // back to its host, and then takes ten times as long as a real one to touch it, or not, as it happens.
-func (s *story) warmMemory(mib int) { s.must(s.holdMemory(3*mib + 256)()) }
-
-func (s *story) holdMemory(mib int) (release func() error) {
-	memory, err := unix.Mmap(-1, 0, mib<<20, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+func (s *story) warmMemory(mib int) {
+	memory, err := unix.Mmap(-1, 0, (3*mib+256)<<20, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	s.must(err)
 	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // it only saves time
-	s.must(unix.Madvise(memory, unix.MADV_POPULATE_WRITE))
-	return func() error { return unix.Munmap(memory) }
+	s.must(errors.Join(unix.Madvise(memory, unix.MADV_POPULATE_WRITE), unix.Munmap(memory)))
 }
 
 // writeNoise writes a mebibyte at a time, as "dd bs=1M" does.

@@ -23,7 +23,7 @@ func plotPauses(passages []passage) []byte {
 	}
 	plotted, seconds := []passage{}, 1.0
 	for _, p := range passages {
-		if !p.ocean && !p.kept && p.mib <= largest {
+		if !p.ocean && p.mib <= largest {
 			plotted, seconds = append(plotted, p), max(seconds, math.Ceil(percentile(p.pause, 50)/1000))
 		}
 	}

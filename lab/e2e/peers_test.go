@@ -90,11 +90,6 @@ const (
 		NEGOTIATOR_MIN_INTERVAL = 0
 		SCHEDD_MIN_INTERVAL = 0
 		SCHEDD_INTERVAL_TIMESLICE = 1`
-	// staticSlots spares HTCondor a round of matching for each core.
-	staticSlots = `
-		NUM_SLOTS_TYPE_1 = $(NUM_CPUS)
-		SLOT_TYPE_1 = cpus=1
-		SLOT_TYPE_1_PARTITIONABLE = False`
 )
 
 // oneStaticSlot replaces HTCondor's partitionable slot. In release 23.9 that one refuses jobs under
