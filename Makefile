@@ -54,7 +54,8 @@ export XDG_CONFIG_HOME := $(HOME)/.config
 endif
 
 # Git refuses to describe a checkout that belongs to someone else, as under sudo.
-export GOFLAGS := $(strip $(GOFLAGS) -buildvcs=false)
+# With -trimpath everywhere, the programs, the tests and the tools share what is compiled.
+export GOFLAGS := $(strip $(GOFLAGS) -buildvcs=false -trimpath)
 
 # A recipe that may write in the checkout, if only a failing test's input, begins with $(tidily).
 # However it ends, what root made there goes to the checkout's owner.

@@ -71,7 +71,7 @@ func Run(ctx context.Context, version string) error {
 	if a.member != nil {
 		a.offerLocally(&local)
 		a.offerRemotely(ctx, tasks, &local)
-		local.Power = powerOrders{a}
+		local.Power, local.Gauges = powerOrders{a}, a.gauges()
 		if err := a.joinIn(ctx, tasks); err != nil {
 			return err
 		}
@@ -164,6 +164,7 @@ func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
 		a.learnSpeed(ctx)
 	})
 	start(func() { a.farms.Run(ctx) })
+	start(func() { a.runEndCommands(ctx) })
 	start(func() { a.keepMeasured(ctx) })
 	start(func() { a.mindSleep(ctx) })
 	start(func() { a.keepTested(ctx) })

@@ -2879,6 +2879,11 @@ components:
             - failed
             - cancelled
           type: string
+        stays:
+          description: Stays says where each part has been, the oldest first.
+          items:
+            $ref: '#/components/schemas/Stay'
+          type: array
         submitted:
           format: date-time
           type: string
@@ -2908,6 +2913,7 @@ components:
         - peak_mem_bytes
         - parts
         - history
+        - stays
       type: object
     JobPage:
       properties:
@@ -3680,6 +3686,30 @@ components:
         - host
         - version
         - member
+      type: object
+    Stay:
+      description: A Stay is a stretch of time for which a part was live on one host.
+      properties:
+        from:
+          format: date-time
+          type: string
+        host:
+          type: string
+        left:
+          description: Left says why the part went, unless the job simply ended.
+          type: string
+        part:
+          description: Part is an index into the job's parts.
+          format: int64
+          type: integer
+        until:
+          description: Until is zero while the part is still there.
+          format: date-time
+          type: string
+      required:
+        - part
+        - host
+        - from
       type: object
     Submission:
       description: A Submission asks for a new job, owned by the caller.

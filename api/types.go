@@ -67,6 +67,8 @@ type Job struct {
 	// fill those in, and count their Moves.
 	Parts   []Part        `json:"parts"`
 	History []model.Event `json:"history"`
+	// Stays says where each part has been, the oldest first.
+	Stays []model.Stay `json:"stays"`
 }
 
 // Over reports whether the job has ended. One that failed but is KeptParked can still be resumed.

@@ -90,6 +90,10 @@ type Job struct {
 	// Parts is empty until the planner first places the job. Parts[0] runs the script.
 	Parts []Part `json:"parts,omitempty"`
 	Moves int    `json:"moves,omitempty"`
+	// Stays has the oldest first.
+	Stays []Stay `json:"stays,omitempty"`
+	// OnEnd is set if the owner gave a command to run when the job ends.
+	OnEnd *EndCommand `json:"on_end,omitempty"`
 
 	// RunningSince is set while every part is known to run, and PausedSince while a started job does not.
 	RunningSince time.Time `json:"running_since,omitzero"`
@@ -199,7 +203,7 @@ func (j Job) Clone() Job {
 	for i := range j.Parts {
 		j.Parts[i].Refusals = slices.Clone(j.Parts[i].Refusals)
 	}
-	j.History = slices.Clone(j.History)
+	j.History, j.Stays = slices.Clone(j.History), slices.Clone(j.Stays)
 	j.Checkpoints = slices.Clone(j.Checkpoints)
 	j.RecentStays = slices.Clone(j.RecentStays)
 	j.After, j.Signals = slices.Clone(j.After), slices.Clone(j.Signals)

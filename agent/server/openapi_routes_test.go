@@ -1,6 +1,8 @@
 package server
 
 import (
+	"slices"
+
 	"lull/api"
 	"lull/model"
 )
@@ -24,6 +26,10 @@ type parameter struct {
 }
 
 func operations() []operation {
+	return slices.Concat(mainOperations(), historyOperations(), metricsOperations(), deskOperations())
+}
+
+func mainOperations() []operation {
 	host := []parameter{{"host", "string", "The host's name.", true}}
 	conflict, missing, both := []int{409}, []int{404}, []int{404, 409}
 	const ordered = "It answers once the order is stored, which is before it is carried out."
@@ -82,7 +88,6 @@ func operations() []operation {
 				{"owner", "string", "Only this user's jobs.", false},
 				{"cursor", "string", "Begin after the event that had this cursor.", false},
 			}},
-		{pattern: "GET /v1/usage", method: "Usage", summary: "List by name what users have had"},
 
 		{pattern: "GET /v1/hosts", method: "Hosts", summary: "List hosts by name, with their facts",
 			query: []parameter{{"needs", "string", "Only those that meet this expression.", false}}},

@@ -63,7 +63,6 @@ func (s *server) routes() []route {
 		{"POST /v1/jobs/{id}/release", ownerOrAdmin, api.RequestTime, s.release},
 		{"POST /v1/jobs/{id}/signal", ownerOrAdmin, api.SubmitTime, s.signal},
 		{"POST /v1/jobs/{id}/alter", ownerOrAdmin, api.SubmitTime, s.alter},
-		{"GET /v1/usage", anyone, api.RequestTime, s.usage},
 		{"GET /v1/reservations", anyone, api.RequestTime, s.reservations},
 		{"POST /v1/reservations", adminOnly, api.RequestTime, s.reserve},
 		{"DELETE /v1/reservations", adminOnly, api.RequestTime, s.unreserve},
@@ -88,6 +87,9 @@ func (s *server) allRoutes() []route {
 		s.homeRoutes(),
 		s.eventRoutes(),
 		s.farmRoutes(),
+		s.historyRoutes(),
+		s.metricsRoutes(),
+		s.deskRoutes(),
 	)
 }
 

@@ -46,6 +46,8 @@ type Config struct {
 	Roles  Roles
 	Power  Power
 	Farms  Farms
+	Desk   Desk
+	Gauges Gauges
 	// ReadFile gives a stretch of a regular file, which it reads with the owner's rights.
 	ReadFile func(ctx context.Context, owner model.Owner, path string, offset, limit int64) ([]byte, fs.FileInfo, error)
 	// Explain works out in full why a job waits.

@@ -36,7 +36,7 @@ func jobView(job model.Job, planned bool, now time.Time) api.Job {
 		State: job.State(), Reason: job.Reason(), Moves: job.Moves, KeptParked: job.KeptParked != "",
 		Request: api.NewRequest(job.Request), WorkDir: job.WorkDir.Path, Output: job.Output, OnlyHost: job.OnlyHost,
 		Submitted: job.Submitted, Started: job.Started, Ended: job.Ended, RunSeconds: job.RunTime(now).Seconds(),
-		Parts: make([]api.Part, len(job.Parts)), History: append([]model.Event{}, job.History...),
+		Parts: make([]api.Part, len(job.Parts)), History: append([]model.Event{}, job.History...), Stays: append([]model.Stay{}, job.Stays...),
 		ErrorOutput: job.ErrorOutput, Append: job.Append, Dialect: job.Dialect, Queue: job.Queue, Task: job.Task, After: job.After, Held: job.Held,
 	}
 	if job.Begin.After(now) {

@@ -76,10 +76,12 @@ Exit status: 0 done, 1 failed, 2 bad usage or input.`,
 		c.moveCommand(), c.parkCommand(), c.resumeCommand(), c.eventsCommand())
 	addGroup(root, "Farms:", c.farmCommand(), c.taskCommand(), c.tasksCommand(), c.retryCommand())
 	addGroup(root, "Hosts:", c.hostsCommand(), c.drainCommand(), c.undrainCommand(), c.reserveCommand(), c.powerCommand(), c.doctorCommand())
+	addGroup(root, "Watching:", c.topCommand(), c.webCommand(), c.usageCommand())
+	addGroup(root, "At a desk:", c.deskCommands()...)
 	addGroup(root, "Roles:", c.rolesCommand(), c.convergeCommand(), c.eachCommand())
 	addGroup(root, "From outside the cluster:", c.tokenCommand(), c.loginCommand(), c.logoutCommand())
 	addGroup(root, "Membership:", append(membershipCommands(), c.removeCommand())...)
-	root.AddCommand(c.versionCommand())
+	root.AddCommand(c.versionCommand(), manualCommand())
 	return root
 }
 

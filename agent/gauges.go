@@ -1,0 +1,5 @@
+package agent
+
+import "lull/agent/server"
+
+func (a *agent) gauges() server.Gauges { return nil }

@@ -1,0 +1,5 @@
+package server
+
+func deskOperations() []operation {
+	return []operation{}
+}

@@ -1,0 +1,5 @@
+package server
+
+func metricsOperations() []operation {
+	return []operation{}
+}
