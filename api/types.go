@@ -69,6 +69,8 @@ type Job struct {
 	History []model.Event `json:"history"`
 	// Stays says where each part has been, the oldest first.
 	Stays []model.Stay `json:"stays"`
+	// OnEnd is set if the owner gave a command to run when the job ends. It never has the command's text.
+	OnEnd *model.EndCommand `json:"on_end,omitempty"`
 }
 
 // Over reports whether the job has ended. One that failed but is KeptParked can still be resumed.

@@ -37,7 +37,7 @@ func jobView(job model.Job, planned bool, now time.Time) api.Job {
 		Request: api.NewRequest(job.Request), WorkDir: job.WorkDir.Path, Output: job.Output, OnlyHost: job.OnlyHost,
 		Submitted: job.Submitted, Started: job.Started, Ended: job.Ended, RunSeconds: job.RunTime(now).Seconds(),
 		Parts: make([]api.Part, len(job.Parts)), History: append([]model.Event{}, job.History...), Stays: append([]model.Stay{}, job.Stays...),
-		ErrorOutput: job.ErrorOutput, Append: job.Append, Dialect: job.Dialect, Queue: job.Queue, Task: job.Task, After: job.After, Held: job.Held,
+		ErrorOutput: job.ErrorOutput, Append: job.Append, Dialect: job.Dialect, Queue: job.Queue, Task: job.Task, After: job.After, Held: job.Held, OnEnd: job.OnEnd,
 	}
 	if job.Begin.After(now) {
 		view.Begin = job.Begin
