@@ -79,8 +79,18 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 # Its cache names files by their paths, so one checkout's gives false findings once that is gone.
 export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache$(CURDIR)
 NFPM := $(TOOLS)/nfpm-$(NFPM_VERSION)/nfpm
-# What the tests need of this machine. The lab installs its own needs.
-TEST_PACKAGES := shellcheck dbus-daemon gpg gpg-agent
+COMPILER_PACKAGES := gcc libc6-dev
+# The lab would install these itself, in a run of apt of its own.
+LAB_PACKAGES := systemd-container mmdebstrap apt-utils
+TEST_PACKAGES := $(COMPILER_PACKAGES) $(LAB_PACKAGES) shellcheck dbus-daemon gpg gpg-agent chromium fonts-dejavu-core tmux \
+	lintian man-db bash-completion desktop-file-utils
+
+# $(call apt_install,NAMES) installs those that are missing, in one run.
+# The update may fail for one broken source and still fetch Debian's own.
+apt_install = missing=$$(for name in $(1); do \
+		dpkg-query -Wf '$${db:Status-Status}\n' $$name 2>/dev/null | grep -qx installed || echo $$name; done); \
+	[ -z "$$missing" ] || { echo Installing $$missing; apt-get -qq update || :; DEBIAN_FRONTEND=noninteractive \
+		apt-get -qq install --no-install-recommends --no-remove -o DPkg::Lock::Timeout=300 $$missing >/dev/null; }
 
 build:
 	@$(tidily) $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o '$(BIN)/' ./cmd/...
@@ -94,7 +104,8 @@ drmaa: compiler
 			-Wl,-soname,libdrmaa.so.1,-z,nodelete,-z,relro,-z,now -o '$(BIN)/libdrmaa.so.1' drmaa/loader/libdrmaa.c; \
 		ln -sf libdrmaa.so.1 '$(BIN)/libdrmaa.so'
 
-compiler: $(if $(AS_ROOT),installed-gcc installed-libc6-dev)
+compiler:
+	@$(if $(AS_ROOT),$(call apt_install,$(COMPILER_PACKAGES)))
 	@command -v gcc >/dev/null || { echo 'cannot build libdrmaa.so without a C compiler; run "sudo apt install gcc libc6-dev"' >&2; exit 1; }
 
 deb: build drmaa $(NFPM)
@@ -116,7 +127,8 @@ check: lint
 	@$(tidily) $(GO) test ./...
 
 # Tests mostly wait, so the linters are built and run meanwhile. The stories have the machine to themselves.
-test: root $(TEST_PACKAGES:%=installed-%) compiler build
+test: root
+	@{ $(call apt_install,$(TEST_PACKAGES)); } & apt=$$!; trap wait EXIT; make --no-print-directory build; wait $$apt
 	@shellcheck .ci/run packaging/scripts/*
 	@$(in_own_lab) nice -n 19 make --no-print-directory lint & lint=$$!; status=0; \
 		$(GO) test -tags system -p 4 -count 1 $$($(GO) list -tags system ./... | grep -vE '^lull/(lab|packaging)') && \
@@ -154,12 +166,6 @@ clean:
 
 root:
 	@$(if $(AS_ROOT),:,echo 'cannot boot a lab without root; run "sudo make $(MAKECMDGOALS)"' >&2; exit 1)
-
-# The update may fail for one broken source and still fetch Debian's own.
-installed-%:
-	@dpkg-query -Wf '$${db:Status-Status}\n' $* 2>/dev/null | grep -qx installed || { \
-		echo 'Installing $*'; apt-get -qq update || :; DEBIAN_FRONTEND=noninteractive \
-		apt-get -qq install --no-install-recommends --no-remove -o DPkg::Lock::Timeout=300 $*; }
 
 # A linter must be built by a Go as new as the code, which may be newer than the one installed.
 install_tool = echo 'Installing $(@F)'; GOTOOLCHAIN=$$($(GO) env GOVERSION | cut -d' ' -f1) GOBIN='$(@D)' $(GO) install
