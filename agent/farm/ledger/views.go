@@ -3,7 +3,6 @@ package ledger
 import (
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"lull/model"
@@ -104,17 +103,14 @@ func (v View) Output(id int) (model.TaskOutput, error) {
 // Summary sums them up.
 func (v View) Summary() model.FarmSummary {
 	s := model.FarmSummary{Total: len(v.tasks), States: map[model.TaskState]int{}, Retries: v.retries, Backups: v.backups, BackupsWon: v.backupsWon}
-	seconds := make([]float32, 0, v.counts[done]+v.counts[failed])
+	seconds := make([]float64, 0, v.counts[done]+v.counts[failed])
 	for i, t := range v.tasks {
-		if s.States[v.state(int32(i+1))]++; t.stage == done || t.stage == failed {
-			seconds, s.RunSeconds.Sum = append(seconds, t.seconds), s.RunSeconds.Sum+float64(t.seconds)
+		s.States[v.state(int32(i+1))]++
+		if t.stage == done || t.stage == failed {
+			// The digits past a microsecond come only of keeping it in 32 bits.
+			seconds = append(seconds, math.Round(float64(t.seconds)*1e6)/1e6)
 		}
 	}
-	if slices.Sort(seconds); len(seconds) > 0 {
-		rank := func(share float64) float64 {
-			return math.Round(float64(seconds[max(int(math.Ceil(share*float64(len(seconds))))-1, 0)])*1e6) / 1e6
-		}
-		s.RunSeconds = model.Percentiles{Min: rank(0), P50: rank(0.5), P90: rank(0.9), P99: rank(0.99), Max: rank(1), Sum: s.RunSeconds.Sum}
-	}
+	s.RunSeconds = model.PercentilesOf(seconds)
 	return s
 }
