@@ -5,7 +5,6 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -18,14 +17,10 @@ import (
 )
 
 func printRow(name string, times []time.Duration, aim string) {
-	fmt.Printf("%-32s %6.1f ms %6.1f ms  %s\n", name, percentile(times, 50), percentile(times, 95), aim)
+	fmt.Printf("%-32s %6.1f ms %6.1f ms  %s\n", name, inMilliseconds(lab.Median(times)), inMilliseconds(lab.Percentile(times, 95)), aim)
 }
 
-// percentile is by nearest rank, in milliseconds.
-func percentile(times []time.Duration, p float64) float64 {
-	sorted := slices.Sorted(slices.Values(times))
-	return sorted[int(math.Ceil(p/100*float64(len(sorted))))-1].Seconds() * 1000
-}
+func inMilliseconds(length time.Duration) float64 { return length.Seconds() * 1000 }
 
 // timeMove has a student visit a desk until the job has gone on elsewhere. It gives the time at which
 // logind opened the session, and the pause that the job saw.
@@ -95,4 +90,19 @@ func (j job) whenCgroupSays(host string, part int, event string) <-chan time.Dur
 		}
 	}()
 	return frozenAt
+}
+
+func spread(times []time.Duration) string {
+	return fmt.Sprintf("%6.2f s (%.2f to %.2f)", lab.Median(times).Seconds(), slices.Min(times).Seconds(), slices.Max(times).Seconds())
+}
+
+// largestAgent gives the highest value, in MB, of a line in the agents' status files.
+func (s *story) largestAgent(field string, hosts []string) (most float64) {
+	for _, host := range hosts {
+		var kibibytes float64
+		_, err := fmt.Sscanf(s.root(host, "grep ^"+field+": /proc/$(systemctl show -P MainPID lull)/status"), field+": %f", &kibibytes)
+		s.must(err)
+		most = max(most, kibibytes*1024/1e6)
+	}
+	return most
 }

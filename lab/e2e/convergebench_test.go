@@ -12,9 +12,9 @@ import (
 	"lull/lab"
 )
 
-// A dialect is how one tool declares the benchmark's resources, and is run. Each pattern takes a
+// A configTool says how one declares the benchmark's resources, and is run. Each pattern takes a
 // number or a package's name.
-type dialect struct {
+type configTool struct {
 	tool, version, command string
 	runs                   int
 	path, head             string
@@ -33,8 +33,8 @@ func repeated[T any](pattern string, values []T) string {
 	return text.String()
 }
 
-func dialects() []dialect {
-	return []dialect{{
+func configTools() []configTool {
+	return []configTool{{
 		tool: "Lull", version: "lull version", runs: 21, command: "lull converge --detailed-exitcodes --roles /root/bench",
 		path: "bench.yaml", head: "resources:\n",
 		file:     "- file: /srv/bench/f%[1]d\n  content: \"content %[1]d\\n\"\n  owner: root\n  mode: 0644\n",
@@ -68,7 +68,7 @@ func dialects() []dialect {
 }
 
 // declareIn writes a policy of so many resources: six in ten files, one in ten execs, and the packages.
-func (s solo) declareIn(d dialect, count int, packages string) {
+func (s solo) declareIn(d configTool, count int, packages string) {
 	s.Helper()
 	numbers := make([]int, count*6/10)
 	for i := range numbers {
@@ -96,7 +96,7 @@ func (s solo) measure(command string, runs, status int) (milliseconds, megabytes
 		}
 		times, megabytes = append(times, time.Duration(micros)*time.Microsecond), max(megabytes, kibibytes*1024/1e6)
 	}
-	return percentile(times, 50), megabytes
+	return inMilliseconds(lab.Median(times)), megabytes
 }
 
 // BenchmarkConverge times runs that change nothing, beside the peers on the same desk.
@@ -121,7 +121,7 @@ func BenchmarkConverge(b *testing.B) {
 
 	fmt.Printf("\nno change in 100 resources       median      peak   times Lull's\n")
 	var lull float64
-	for _, d := range dialects() {
+	for _, d := range configTools() {
 		// Each tool first shows that it mends what it is timed on.
 		s.declareIn(d, 100, d.packages(installed))
 		s.equal(d.tool+"'s repairs", s.sh("cd "+benchDir+"; echo drift >f59; rm -f e9; LANG=C.UTF-8 "+d.command+" >/tmp/said 2>&1 || :; cat f59; ls e9"), "content 59\ne9")
@@ -132,7 +132,7 @@ func BenchmarkConverge(b *testing.B) {
 		fmt.Printf("%-28s %8.1f ms %6.1f MB %8.0f   %s\n", d.tool, took, peak, took/lull, s.sh("LANG=C.UTF-8 "+d.version+" | head -1"))
 	}
 
-	own := dialects()[0]
+	own := configTools()[0]
 	for _, count := range []int{1000, 10000} {
 		// No machine has that many packages to declare, so the rest are absent ones.
 		packages := own.packages(installed)

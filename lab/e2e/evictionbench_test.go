@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"lull/lab"
 )
 
 const evictions = 40
@@ -65,7 +67,7 @@ func (s solver) timeEvictions(b *testing.B, event string, evict func(desk string
 	printRow(event+" to frozen", toFrozen, "50 ms at the 95th percentile")
 	printRow("  baseline: freezing by hand", bareFreeze, "")
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(percentile(toFrozen, 95), "ms-to-frozen-p95")
+	b.ReportMetric(inMilliseconds(lab.Percentile(toFrozen, 95)), "ms-to-frozen-p95")
 }
 
 func (j job) timeBareFreeze(host string, part int) time.Duration {

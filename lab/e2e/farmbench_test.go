@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -49,12 +48,6 @@ func (j job) requireAllDone(tasks int) (summary model.FarmSummary) {
 	return summary
 }
 
-func medianSeconds(times []time.Duration) float64 { return percentile(times, 50) / 1000 }
-
-func spread(times []time.Duration) string {
-	return fmt.Sprintf("%6.2f s (%.2f to %.2f)", medianSeconds(times), slices.Min(times).Seconds(), slices.Max(times).Seconds())
-}
-
 // BenchmarkFarmRate runs /bin/true in as many slots as the machine has cores, from submitting to the end.
 func BenchmarkFarmRate(b *testing.B) {
 	s := begin(b)
@@ -81,7 +74,7 @@ func BenchmarkFarmRate(b *testing.B) {
 			}
 		}
 	}
-	rate := func(tasks int, times []time.Duration) float64 { return float64(tasks) / medianSeconds(times) }
+	rate := func(tasks int, times []time.Duration) float64 { return float64(tasks) / lab.Median(times).Seconds() }
 	baseline := rate(many, rows[0].times)
 	report := func(name string, tasks int, times []time.Duration, version string) {
 		fmt.Printf("%-22s %6d %9.1f %7.1f%%  %s  %s\n", name, tasks, rate(tasks, times), 100*rate(tasks, times)/baseline, spread(times), version)
@@ -128,30 +121,19 @@ func BenchmarkFarmOfAMillion(b *testing.B) {
 			s.root(host, "systemctl restart lull")
 		}
 		s.must(s.lab.WaitFree(s.ctx))
-		idle = append(idle, s.largestAgent("VmRSS"))
+		idle = append(idle, s.largestAgent("VmRSS", s.lab.Hosts()))
 		times = append(times, s.timeOn(lab.Head, "lull farm --repeatable tasks"))
 		farm := s.saidFarm()
 		s.equal("tasks", farm.awaitMoreDone(tasks/500).Tasks.Total, tasks)
-		peak, held = append(peak, s.largestAgent("VmHWM")), append(held, s.largestAgent("VmRSS"))
+		peak, held = append(peak, s.largestAgent("VmHWM", s.lab.Hosts())), append(held, s.largestAgent("VmRSS", s.lab.Hosts()))
 		s.run("lull", "cancel", farm.id)
 		farm.awaitState(model.JobCancelled)
 	}
-	median := func(sizes []float64) float64 { return slices.Sorted(slices.Values(sizes))[(len(sizes)-1)/2] }
 	fmt.Printf("\na farm of %d tasks is accepted in %s\n", tasks, spread(times))
-	fmt.Printf("the largest agent has %.0f MB before, %.0f MB at its peak, and %.0f MB while the farm runs; aim: 300 MB\n", median(idle), median(peak), median(held))
+	fmt.Printf("the largest agent has %.0f MB before, %.0f MB at its peak, and %.0f MB while the farm runs; aim: 300 MB\n",
+		lab.Median(idle), lab.Median(peak), lab.Median(held))
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(peak), "MB-peak")
-}
-
-// largestAgent gives the highest value, in MB, of a line in the agents' status files.
-func (s *story) largestAgent(field string) (most float64) {
-	for _, host := range s.lab.Hosts() {
-		var kibibytes float64
-		_, err := fmt.Sscanf(s.root(host, "grep ^"+field+": /proc/$(systemctl show -P MainPID lull)/status"), field+": %f", &kibibytes)
-		s.must(err)
-		most = max(most, kibibytes*1024/1e6)
-	}
-	return most
+	b.ReportMetric(lab.Median(peak), "MB-peak")
 }
 
 // steps takes 50 steps of a millisecond. It sleeps through each, so that every slot of the lab is as
@@ -202,7 +184,7 @@ func benchmarkSlowHost(b *testing.B, period time.Duration) {
 			b.Logf("%q: %d backups, of which %d won", option, summary.Backups, summary.BackupsWon)
 		}
 	}
-	sooner := 100 * (1 - medianSeconds(times[""])/medianSeconds(times["--no-backups"]))
+	sooner := 100 * (1 - lab.Median(times[""]).Seconds()/lab.Median(times["--no-backups"]).Seconds())
 	fmt.Printf("\n%d tasks of 50 ms, with one desk of %d running for 1 ms in every %s: a task there took up to %.1f s\n", tasks, len(s.lab.Desks()), period, slowest)
 	fmt.Printf("without backups %s\nwith backups    %s  %.0f%% sooner; aim: 30%%\n", spread(times["--no-backups"]), spread(times[""]), sooner)
 	b.ReportMetric(0, "ns/op")

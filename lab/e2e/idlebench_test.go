@@ -65,17 +65,15 @@ func BenchmarkIdleAgent(b *testing.B) {
 	fmt.Printf("\n%d idle windows of %-17s resident  proportional  anonymous   of a core  (busiest)  wake-ups\n", idleWindows, idleWindow)
 	for _, d := range daemons {
 		fmt.Printf("%-36s %5.1f MB %10.1f MB %7.1f MB %10.3f%% %9.3f%% %7.1f/s\n", d.name,
-			middle(d.resident), middle(d.proportional), middle(d.anonymous), middle(d.percent), slices.Max(d.percent), middle(d.wakeUps))
+			lab.Median(d.resident), lab.Median(d.proportional), lab.Median(d.anonymous), lab.Median(d.percent), slices.Max(d.percent), lab.Median(d.wakeUps))
 	}
 	fmt.Println("aim for a desk's agent: 25 MB resident, 0.1% of a core, and no record written")
 	fmt.Printf("in each window, for all %d hosts: records written %v %v; entries in Raft's log %v, of which Consul's leader makes one a minute\n",
 		len(s.lab.Hosts()), records, changed, entries)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(max(middle(daemons[0].resident), middle(daemons[1].resident), middle(daemons[2].resident)), "MB-resident")
-	b.ReportMetric(max(middle(daemons[0].percent), middle(daemons[1].percent), middle(daemons[2].percent)), "%-of-a-core")
+	b.ReportMetric(max(lab.Median(daemons[0].resident), lab.Median(daemons[1].resident), lab.Median(daemons[2].resident)), "MB-resident")
+	b.ReportMetric(max(lab.Median(daemons[0].percent), lab.Median(daemons[1].percent), lab.Median(daemons[2].percent)), "%-of-a-core")
 }
-
-func middle[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // restartDesksUnderHead leaves every agent with no past, and the planner's lock with the server.
 func (s *story) restartDesksUnderHead() {

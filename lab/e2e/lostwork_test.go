@@ -53,9 +53,9 @@ func BenchmarkLostWork(b *testing.B) {
 			s.write("job.sh", loggedWave)
 			rounds, times := s.measureLoss(system.submit(s), undisturbed[0])
 			fmt.Printf("\ncomputed twice for an eviction after %s, median of %d; aim: nothing\n", workBetween, lossEvictions)
-			fmt.Printf("%-10s %4d rounds %s\n", system.name, middle(rounds), spread(times))
+			fmt.Printf("%-10s %4d rounds %s\n", system.name, lab.Median(rounds), spread(times))
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(medianSeconds(times), "s-lost")
+			b.ReportMetric(lab.Median(times).Seconds(), "s-lost")
 		})
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -47,7 +48,7 @@ func (c cargo) String() string {
 type passage struct {
 	cargo
 	pause, memoryBack, bareWrite, bareSend []time.Duration
-	agentPeak                              string
+	agentPeak                              float64
 }
 
 // BenchmarkMove moves parts of several sizes, over a link that is as fast as it can be and one that is shaped.
@@ -64,13 +65,14 @@ func BenchmarkMove(b *testing.B) {
 			p := begin(b).ship(c)
 			passages = append(passages, p)
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(percentile(p.pause, 50), "ms-pause")
+			b.ReportMetric(inMilliseconds(lab.Median(p.pause)), "ms-pause")
 		})
 	}
 	fmt.Printf("\nMedians of %d, in ms        pause  (least  most)    send  memory back  write+sync  agents' peak\n", *moveRuns)
 	for _, p := range passages {
-		fmt.Printf("%-24s %7.0f %7.0f %6.0f %7.0f %12.0f %11.0f  %s\n", p.cargo, percentile(p.pause, 50), percentile(p.pause, 1), percentile(p.pause, 100),
-			percentile(p.bareSend, 50), percentile(p.memoryBack, 50), percentile(p.bareWrite, 50), p.agentPeak)
+		fmt.Printf("%-24s %7.0f %7.0f %6.0f %7.0f %12.0f %11.0f  %.0f MB\n", p.cargo,
+			inMilliseconds(lab.Median(p.pause)), inMilliseconds(slices.Min(p.pause)), inMilliseconds(slices.Max(p.pause)),
+			inMilliseconds(lab.Median(p.bareSend)), inMilliseconds(lab.Median(p.memoryBack)), inMilliseconds(lab.Median(p.bareWrite)), p.agentPeak)
 	}
 	if *movePlot != "" && len(passages) > 0 {
 		if err := os.WriteFile(*movePlot, plotPauses(passages), 0o644); err != nil {
@@ -107,14 +109,7 @@ func (s *story) ship(c cargo) passage {
 		s.awaitNoTrace(hosts[part])
 	}
 	s.equal("moves", ballast.finish().Moves, *moveRuns)
-	peak := 0
-	for _, desk := range s.lab.Desks() {
-		var kilobytes int
-		_, err := fmt.Sscanf(s.root(desk, "grep VmHWM /proc/$(systemctl show -P MainPID lull)/status"), "VmHWM: %d", &kilobytes)
-		s.must(err)
-		peak = max(peak, kilobytes)
-	}
-	p.agentPeak = fmt.Sprintf("%d MB", peak*1024/1e6)
+	p.agentPeak = s.largestAgent("VmHWM", s.lab.Desks())
 	return p
 }
 

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"lull/lab"
 )
 
 // plotPauses draws pause against size for parts of noise, with each link's baseline, as SVG.
@@ -24,7 +26,7 @@ func plotPauses(passages []passage) []byte {
 	plotted, seconds := []passage{}, 1.0
 	for _, p := range passages {
 		if !p.ocean && p.mib <= largest {
-			plotted, seconds = append(plotted, p), max(seconds, math.Ceil(percentile(p.pause, 50)/1000))
+			plotted, seconds = append(plotted, p), max(seconds, math.Ceil(lab.Median(p.pause).Seconds()))
 		}
 	}
 	x := func(mib int) int { return left + mib*width/largest }
@@ -44,7 +46,7 @@ func plotPauses(passages []passage) []byte {
 		points := ""
 		for _, p := range plotted {
 			if p.shaped == curve.shaped {
-				at := y(percentile(curve.times(p), 50) / 1000)
+				at := y(lab.Median(curve.times(p)).Seconds())
 				points += fmt.Sprintf(" %d,%.1f", x(p.mib), at)
 				svg = fmt.Appendf(svg, `<circle cx="%d" cy="%.1f" r="2.5" fill="%s"/>`, x(p.mib), at, curve.colour)
 			}

@@ -123,11 +123,6 @@ func inPairs(usual int, plain, pods func() float64) (p pairs) {
 	return p
 }
 
-func middleOf(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}
-
 // medianInterval is the sign test's, which assumes nothing of how the values are spread.
 func medianInterval(values []float64) (low, high float64) {
 	sorted, n := slices.Sorted(slices.Values(values)), len(values)
@@ -148,8 +143,8 @@ func printOverhead(b testing.TB, name string, seconds pairs) {
 	}
 	low, high := medianInterval(percents)
 	fmt.Printf("%-24s %5d %7.3f s %7.3f s %+8.1f%%  %+.1f%% to %+.1f%%\n",
-		name, len(percents), middleOf(seconds.plain), middleOf(seconds.pods), middleOf(percents), low, high)
-	b.(*testing.B).ReportMetric(middleOf(percents), "%-"+strings.NewReplacer(", ", "-", " ", "-").Replace(name))
+		name, len(percents), lab.Median(seconds.plain), lab.Median(seconds.pods), lab.Median(percents), low, high)
+	b.(*testing.B).ReportMetric(lab.Median(percents), "%-"+strings.NewReplacer(", ", "-", " ", "-").Replace(name))
 }
 
 func (s *story) compareHalo(name string, hosts layout, usual int) {
@@ -170,7 +165,7 @@ func (s *story) compareHalo(name string, hosts layout, usual int) {
 		}
 	}
 	printOverhead(s.TB, name, inPairs(usual, timed(s.plainly(hosts), true), timed(s.inPods(hosts), false)))
-	fmt.Printf("  a plain run spends %.1f%% of its time on swaps\n", middleOf(swaps))
+	fmt.Printf("  a plain run spends %.1f%% of its time on swaps\n", lab.Median(swaps))
 }
 
 // timeHPL goes by the rate that HPL gives for each solve, which has more digits than its time.
@@ -180,7 +175,7 @@ func (s *story) timeHPL(run launch) func() float64 {
 		run("hpcc")
 		report := s.Read("hpccoutf.txt")
 		s.contains(report, "\nSuccess=1\n", "\nCommWorldProcs=2\n", fmt.Sprintf(" %d tests completed and passed residual checks", hplSolves))
-		gigaflops := middleOf(s.figures(report, fmt.Sprintf(`(?m)^WR\w+ +%d .* (\S+)$`, hplOrder), hplSolves))
+		gigaflops := lab.Median(s.figures(report, fmt.Sprintf(`(?m)^WR\w+ +%d .* (\S+)$`, hplOrder), hplSolves))
 		return (2.0/3*hplOrder + 1.5) * hplOrder * hplOrder / 1e9 / gigaflops
 	}
 }
@@ -206,7 +201,7 @@ func (s *story) compareLinks(hosts layout) {
 	fmt.Printf("\n%-24s %9s %12s\n", fmt.Sprintf("two hosts, %d runs", runs), "latency", "bandwidth")
 	for _, row := range [][2]string{{"plain", plain}, {"in pods", before}, {"in pods, after a move", after}} {
 		fmt.Printf("%-24s %6.1f us %7.0f MB/s\n", row[0],
-			middleOf(s.figures(row[1], `latency (\S+)`, runs)), middleOf(s.figures(row[1], `bandwidth (\S+)`, runs)))
+			lab.Median(s.figures(row[1], `latency (\S+)`, runs)), lab.Median(s.figures(row[1], `bandwidth (\S+)`, runs)))
 	}
 }
 

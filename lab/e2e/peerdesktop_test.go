@@ -39,8 +39,8 @@ func BenchmarkDesktopPolicy(b *testing.B) {
 			fmt.Printf("\n%-32s %9s %9s\n", fmt.Sprintf("key to stopped, %d times", keystrokes), "median", "95th")
 			printRow(setting.name, times, "")
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(percentile(times, 50), "ms-to-stopped-median")
-			b.ReportMetric(percentile(times, 95), "ms-to-stopped-p95")
+			b.ReportMetric(inMilliseconds(lab.Median(times)), "ms-to-stopped-median")
+			b.ReportMetric(inMilliseconds(lab.Percentile(times, 95)), "ms-to-stopped-p95")
 		})
 	}
 }

@@ -35,11 +35,11 @@ func BenchmarkIdlePeers(b *testing.B) {
 	fmt.Printf("\n%d idle windows of %-17s resident  proportional  anonymous   of a core  (busiest)\n", idleWindows, peerWindow)
 	for _, d := range slices.Concat([]*idleDaemon{slurmTotal}, slurm, []*idleDaemon{condorTotal}, condor) {
 		fmt.Printf("%-36s %5.1f MB %10.1f MB %7.1f MB %10.4f%% %9.4f%%\n", d.name,
-			middle(d.resident), middle(d.proportional), middle(d.anonymous), middle(d.percent), slices.Max(d.percent))
+			lab.Median(d.resident), lab.Median(d.proportional), lab.Median(d.anonymous), lab.Median(d.percent), slices.Max(d.percent))
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(middle(slurmTotal.resident), "MB-Slurm")
-	b.ReportMetric(middle(condorTotal.resident), "MB-HTCondor")
+	b.ReportMetric(lab.Median(slurmTotal.resident), "MB-Slurm")
+	b.ReportMetric(lab.Median(condorTotal.resident), "MB-HTCondor")
 }
 
 func (m peerMachine) daemons(names ...string) (daemons []*idleDaemon) {

@@ -55,5 +55,5 @@ func benchmarkPeerSubmission(b *testing.B, p peerSubmission) {
 	printSubmitHeading(p.runs)
 	printRow(p.name, times, "")
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(percentile(times, 50), "ms-to-running")
+	b.ReportMetric(inMilliseconds(lab.Median(times)), "ms-to-running")
 }

@@ -37,8 +37,8 @@ func BenchmarkSubmit(b *testing.B) {
 		printRow("Lull, 4 hosts", four, "200 ms")
 		printRow("  baseline: started directly", direct, "")
 		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(percentile(one, 50), "ms-1-host")
-		b.ReportMetric(percentile(four, 50), "ms-4-hosts")
+		b.ReportMetric(inMilliseconds(lab.Median(one)), "ms-1-host")
+		b.ReportMetric(inMilliseconds(lab.Median(four)), "ms-4-hosts")
 	})
 	for _, p := range peerSubmissions() {
 		b.Run(p.name, func(b *testing.B) { benchmarkPeerSubmission(b, p) })

@@ -8,12 +8,12 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
-	"math"
 	"slices"
 	"sync"
 	"testing"
 	"time"
 
+	"lull/lab"
 	"lull/model"
 )
 
@@ -74,7 +74,7 @@ func measure(c *campus, desks int) figures {
 		for _, one := range taken {
 			requests, bytes = append(requests, one[p].requests), append(bytes, one[p].bytes)
 		}
-		result.traffic[p] = traffic{percentile(requests, 50) / window.Minutes(), percentile(bytes, 50) / window.Minutes()}
+		result.traffic[p] = traffic{lab.Median(requests) / window.Minutes(), lab.Median(bytes) / window.Minutes()}
 	}
 	for _, m := range c.moves.all() {
 		if m.placed == 0 || m.resumed == 0 {
@@ -105,12 +105,7 @@ func printFigures(small, large figures) {
 
 func printDelays(name string, delays []time.Duration) {
 	fmt.Printf("%-45s %5d ms %5d ms %5d ms\n", name,
-		percentile(delays, 50).Milliseconds(), percentile(delays, 95).Milliseconds(), slices.Max(delays).Milliseconds())
-}
-
-// percentile is by nearest rank.
-func percentile[T float64 | time.Duration](values []T, p float64) T {
-	return slices.Sorted(slices.Values(values))[int(math.Ceil(p/100*float64(len(values))))-1]
+		lab.Median(delays).Milliseconds(), lab.Percentile(delays, 95).Milliseconds(), slices.Max(delays).Milliseconds())
 }
 
 // moves times each job's eviction.
