@@ -14,15 +14,21 @@ import (
 	"lull/model"
 )
 
-// lendSoftware gives every host more of Debian for the length of the story. It is one set for all
-// stories, because each set costs a download of Debian's indexes.
-func (s *story) lendSoftware() (unpacked string) {
+// software is more of Debian. It is one set for all stories, because each set costs a download of Debian's indexes.
+func (s *story) software() (unpacked string) {
 	s.Helper()
 	unpacked, err := s.lab.Unpack(s.ctx, "libnetcdff-dev", "python3-mpi4py", "python3-numpy", "pyflakes3",
-		"libfuse3-dev", "slapd", "nslcd", "libnss-ldapd",
+		"libfuse3-dev", "slapd", "nslcd", "libnss-ldapd", "sudo", "jq",
 		// Debian 13 has no PVM.
 		"pvm/bookworm", "pvm-dev/bookworm", "libpvm3/bookworm", "libtirpc3t64")
 	s.must(err)
+	return unpacked
+}
+
+// lendSoftware gives that to every host for the length of the story.
+func (s *story) lendSoftware() (unpacked string) {
+	s.Helper()
+	unpacked = s.software()
 	for _, host := range s.lab.Hosts() {
 		s.root(host, "mount -t overlay -o lowerdir=/usr:"+unpacked+"/usr overlay /usr")
 		s.undo(host, "umount --lazy /usr")

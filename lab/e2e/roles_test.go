@@ -287,16 +287,14 @@ func TestAPackageThatKeepsFailingLeavesJobsInPeace(t *testing.T) {
 
 func TestTheShippedRoles(t *testing.T) {
 	s := beginRollout(t)
-	mirror, err := s.lab.Mirror(s.ctx, "ca-certificates", "rsync", "libnetcdff-dev", "netcdf-bin", "nfs-common", "nfs-kernel-server")
-	s.must(err)
-	s.withoutSources()
 	const server, client = "desk3", "desk4"
+	s.offerTheShippedRolesPackages(server, client)
 	for _, host := range []string{server, client} {
 		// The kernel is this machine's, so no part of NFS may start, even where it could.
-		s.root(host, "echo 'deb [trusted=yes] "+mirror+" ./' >/etc/apt/sources.list; echo 'APT::Install-Recommends no;' >/etc/apt/apt.conf.d/lean"+`
+		s.root(host, `
 			systemctl -q mask proc-fs-nfsd.mount var-lib-nfs-rpc_pipefs.mount run-rpc_pipefs.mount rpcbind.socket rpcbind.service
 			dpkg-divert --quiet --add --divert /usr/sbin/mount.nfs.unused --no-rename /usr/sbin/mount.nfs; cp /etc/fstab /etc/fstab.before`)
-		s.undo(host, "mv /etc/fstab.before /etc/fstab; rm -f /etc/lull/conf.d/[56]0-* /root/.ssh/authorized_keys; systemctl restart lull")
+		s.undo(host, "mv /etc/fstab.before /etc/fstab")
 	}
 	s.run("sh", "-ec", `cp -r /usr/share/lull/roles .; ssh-keygen -qt ed25519 -N '' -f key; cat >roles/site.yaml <<-END
 		- vars: {work_server: 127.0.0.1, work_network: 10.77.0.0/24, homes_from: "127.0.0.1:/home", night_window: 01:00-05:00, admin_key: $(cat key.pub)}
