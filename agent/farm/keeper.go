@@ -159,3 +159,5 @@ func isInForce(job model.Job, keepers model.Keepers) bool {
 	k := job.Farm().Keepers
 	return k.Journal == keepers.Journal && k.Epoch == keepers.Epoch && k.Writer.Name == keepers.Writer.Name
 }
+
+func keeps(k model.Keepers, host string) bool { return k.Writer.Name == host || k.Copy.Name == host }

@@ -57,11 +57,6 @@ func (l *Ledger) grant(w *worker, s model.Sync, now time.Time) (grants []model.G
 	return grants
 }
 
-// busyWith lists the tasks that have the worker's core, or will.
-func (w *worker) busyWith() []int32 {
-	return slices.DeleteFunc(w.held(), func(id int32) bool { return w.holds[id].wait != nil })
-}
-
 // mayHave leaves out what the worker still speaks of, or a result that it sent again would pass for a new one.
 func (l *Ledger) mayHave(w *worker, s model.Sync) func(int32) bool {
 	has := mentioned(s)
@@ -79,28 +74,6 @@ func (l *Ledger) mayHave(w *worker, s model.Sync) func(int32) bool {
 	})
 	return func(id int32) bool { return !has[int(id)] && parenting && (l.task(id).parent != 0 || stalled) }
 }
-
-func (l *Ledger) anyWorker(is func(*worker) bool) bool {
-	for _, w := range l.workers {
-		if is(w) {
-			return true
-		}
-	}
-	return false
-}
-
-func (w *worker) anyHold(is func(*hold) bool) bool {
-	for _, h := range w.holds {
-		if is(h) {
-			return true
-		}
-	}
-	return false
-}
-
-func (w *worker) isBusy() bool { return w.anyHold(func(h *hold) bool { return h.wait == nil }) }
-
-func (w *worker) isParenting() bool { return w.anyHold(func(h *hold) bool { return h.brood != nil }) }
 
 // appetite is how many more tasks a worker should hold. Outside a repeatable farm a claim means a
 // start, so that the loss of a host loses only what ran there.

@@ -108,41 +108,6 @@ func (l *Ledger) setStage(id int32, to stage) {
 	}
 }
 
-type worker struct {
-	id    model.JobID
-	host  string
-	holds map[int32]*hold
-	// serial is that of its latest Sync.
-	serial int
-	// A dismissed worker gets nothing more.
-	dismissed bool
-
-	// The rest is learnt anew by each writer.
-	retiring bool
-	// missed has what its latest Sync gave back. It may be too slow to hear any answer, so others get the first chance.
-	missed []int32
-	// pace is the recent running time of its tasks, in seconds, or 0.
-	pace              float64
-	idleSince, silent time.Time
-}
-
-// A hold is a worker's claim on a task.
-type hold struct {
-	// since is when the task was granted, or began to run.
-	since  time.Time
-	backup bool
-	wait   *wait
-	// brood is set once the task has added or awaited others.
-	brood *brood
-}
-
-func (l *Ledger) worker(id model.JobID) *worker {
-	if l.workers[id] == nil {
-		l.workers[id] = &worker{id: id, holds: map[int32]*hold{}}
-	}
-	return l.workers[id]
-}
-
 func (l *Ledger) applyClaim(c claim) {
 	w := l.worker(c.Worker)
 	w.host, w.serial = c.Host, c.Serial

@@ -49,8 +49,8 @@ func (l *Ledger) enqueue(id int32) {
 	t.listed = true
 }
 
-// relist drops what a replay has left in the queue, and puts each task in its right list.
-func (l *Ledger) relist() {
+// Begin follows a replay. It drops what that has left in the queue, and puts each task in its right list.
+func (l *Ledger) Begin() {
 	l.first, l.added, l.again = nil, nil, nil
 	for i := range l.tasks {
 		if l.tasks[i].listed = false; l.tasks[i].stage == ready {

@@ -88,13 +88,6 @@ func (l *Ledger) review(w *worker, job model.Job, setting Setting, now time.Time
 	}
 }
 
-func (w *worker) longestRun(now time.Time) (longest time.Duration) {
-	for _, h := range w.holds {
-		longest = max(longest, now.Sub(h.since))
-	}
-	return longest
-}
-
 // writeOff deals with the tasks of a worker that has died. Of several, any may have been the cause.
 // One that has a second copy is left to that.
 func (l *Ledger) writeOff(w *worker, reason string, now time.Time) {

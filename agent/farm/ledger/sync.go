@@ -31,22 +31,6 @@ type Setting struct {
 	Round int
 }
 
-// Begin follows a replay.
-func (l *Ledger) Begin() { l.relist() }
-
-// Knows reports whether a Review has shown the worker.
-func (l *Ledger) Knows(id model.JobID) bool { return l.workers[id] != nil && l.workers[id].host != "" }
-
-// Known counts those that it has.
-func (l *Ledger) Known() (count int) {
-	for id := range l.workers {
-		if l.Knows(id) {
-			count++
-		}
-	}
-	return count
-}
-
 // Report takes in a known worker's Sync. It is false for one that a later one has overtaken.
 func (l *Ledger) Report(s model.Sync, now time.Time) bool {
 	w := l.workers[s.Worker]
@@ -78,15 +62,6 @@ func (l *Ledger) Report(s model.Sync, now time.Time) bool {
 	l.acknowledgeSpool(w, s)
 	return true
 }
-
-func (l *Ledger) holdOf(w *worker, id int) *hold {
-	if !l.Has(id) {
-		return nil
-	}
-	return w.holds[int32(id)]
-}
-
-func (w *worker) held() []int32 { return slices.Sorted(maps.Keys(w.holds)) }
 
 func (l *Ledger) release(w *worker, tasks []int32, suspect bool) {
 	if len(tasks) > 0 {

@@ -12,19 +12,14 @@ import (
 	"sync"
 	"time"
 
-	"lull/agent/farm/ledger"
 	"lull/catalog"
 	"lull/model"
 )
 
-// Route is where Handler belongs among the routes for members.
-const Route = "/v1/farms/"
-
 const (
-	maxQuestionBytes = 8 << 20
 	// keeperPatience is how long the writer of an ended farm has to answer, before the copy is asked.
 	keeperPatience = 2500 * time.Millisecond
-	routesKept     = 256
+	writersKept    = 256
 )
 
 // A question is for a farm's writer, or for either keeper of one that has ended. It has one field set, but for UID.
@@ -40,9 +35,9 @@ type question struct {
 // Sync passes on a worker's call. It asks Consul only when the writer does not answer.
 func (s *Service) Sync(ctx context.Context, id model.JobID, uid uint32, sync model.Sync) (orders model.Orders, err error) {
 	q := question{Sync: &sync, UID: uid}
-	if writer, known := s.routes.get(id); known {
+	if writer, known := s.known.get(id); known {
 		if err = s.ask(ctx, writer, id, q, &orders); err != nil {
-			s.routes.set(id, model.Place{})
+			s.known.set(id, model.Place{})
 		}
 		return orders, err
 	}
@@ -53,7 +48,7 @@ func (s *Service) Sync(ctx context.Context, id model.JobID, uid uint32, sync mod
 		return orders, err
 	}
 	if err = s.ask(ctx, job.Farm().Keepers.Writer, id, q, &orders); err == nil {
-		s.routes.set(id, job.Farm().Keepers.Writer)
+		s.known.set(id, job.Farm().Keepers.Writer)
 	}
 	return orders, err
 }
@@ -115,19 +110,6 @@ func inquire[Answer any](ctx context.Context, s *Service, id model.JobID, q ques
 	}
 }
 
-func statusOf(err error) int {
-	if r, ok := errors.AsType[*refusal](err); ok {
-		return r.status
-	}
-	switch {
-	case err == nil:
-		return http.StatusOK
-	case errors.Is(err, catalog.ErrUnavailable), errors.Is(err, catalog.ErrDenied), errors.Is(err, context.Canceled):
-		return http.StatusServiceUnavailable
-	}
-	return http.StatusInternalServerError
-}
-
 func (s *Service) ask(ctx context.Context, host model.Place, id model.JobID, q question, answer any) error {
 	if host.Name == s.Place.Name {
 		given, err := s.answer(ctx, id, q)
@@ -148,9 +130,6 @@ func (s *Service) ask(ctx context.Context, host model.Place, id model.JobID, q q
 	return s.exchange(host, request, answer)
 }
 
-// refusalHeader tells the service's own refusals from those of the gate, which say nothing of the question.
-const refusalHeader = "Lull-Refusal"
-
 func (s *Service) exchange(host model.Place, request *http.Request, answer any) error {
 	response, err := s.Peers.Do(request)
 	if err == nil {
@@ -169,88 +148,23 @@ func (s *Service) exchange(host model.Place, request *http.Request, answer any) 
 	return unavailable(`cannot reach the farm's journal on %s: %v; "lull hosts" shows whether that is up`, host.Name, err)
 }
 
-// Handler serves other members' services.
-func (s *Service) Handler() http.Handler {
-	mux := http.NewServeMux()
-	for pattern, answer := range map[string]func(model.JobID, *http.Request) (any, error){
-		"PUT " + Route + "{id}/journal": s.receiveJournal, "PATCH " + Route + "{id}/journal": s.receiveLines,
-		"POST " + Route + "{id}/questions": s.receiveQuestion,
-	} {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			var given any
-			id, err := model.ParseJobID(r.PathValue("id"))
-			if err == nil {
-				given, err = answer(id, r)
-			}
-			if err != nil {
-				w.Header().Set(refusalHeader, "1")
-				http.Error(w, err.Error(), statusOf(err))
-				return
-			}
-			_ = json.NewEncoder(w).Encode(given) // the caller has gone
-		})
-	}
-	return mux
-}
-
-func (s *Service) receiveQuestion(id model.JobID, r *http.Request) (any, error) {
-	var q question
-	if err := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxQuestionBytes)).Decode(&q); err != nil {
-		return nil, err
-	}
-	return s.answer(r.Context(), id, q)
-}
-
-func (s *Service) answer(ctx context.Context, id model.JobID, q question) (answer any, err error) {
-	w := s.writerOf(id)
-	switch {
-	case w == nil && (q.Sync != nil || q.Add != nil):
-		return nil, unavailable("%s does not write the journal of job %d just now; try again", s.Place.Name, id)
-	case w == nil:
-		return s.readEnded(ctx, id, q)
-	case q.Sync != nil:
-		return w.sync(ctx, q.UID, *q.Sync)
-	case q.Add != nil:
-		return w.add(ctx, *q.Add)
-	}
-	err = w.settle(ctx, func(book *ledger.Ledger, now time.Time) (err error) {
-		answer, err = q.read(ledger.View{Ledger: book, Now: now})
-		return err
-	})
-	return answer, err
-}
-
-func (q question) read(view ledger.View) (any, error) {
-	switch {
-	case q.Tasks != nil:
-		return view.Tasks(*q.Tasks), nil
-	case q.Output != nil:
-		output, err := view.Output(*q.Output)
-		if !view.Has(*q.Output) {
-			return nil, asRefusal(err, http.StatusNotFound)
-		}
-		return output, asRefusal(err, http.StatusConflict)
-	}
-	return view.Summary(), nil
-}
-
-// Routes remember who writes the farms of this host's workers.
-type routes struct {
+// knownWriters remembers who writes the farms of this host's workers.
+type knownWriters struct {
 	mu      sync.Mutex
 	writers map[model.JobID]model.Place
 }
 
-func (r *routes) get(id model.JobID) (model.Place, bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.writers[id], r.writers[id].Name != ""
+func (k *knownWriters) get(id model.JobID) (model.Place, bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.writers[id], k.writers[id].Name != ""
 }
 
-func (r *routes) set(id model.JobID, writer model.Place) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.writers == nil || len(r.writers) >= routesKept {
-		r.writers = map[model.JobID]model.Place{}
+func (k *knownWriters) set(id model.JobID, writer model.Place) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.writers == nil || len(k.writers) >= writersKept {
+		k.writers = map[model.JobID]model.Place{}
 	}
-	r.writers[id] = writer
+	k.writers[id] = writer
 }
