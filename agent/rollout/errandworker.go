@@ -14,8 +14,8 @@ import (
 	"lull/model"
 )
 
-// maxErrandOutput keeps a runaway command from filling a desktop's disk.
-const maxErrandOutput = 256 << 20
+// maxOutputFile keeps a runaway command from filling a desktop's disk.
+const maxOutputFile = 256 << 20
 
 func serveErrand(dir string) error {
 	// At a shutdown the command gets the signal too, and its end is still to be noted.
@@ -38,8 +38,8 @@ func perform(errand model.Errand, output *os.File) model.ErrandResult {
 	defer time.AfterFunc(errand.Limit, func() { stop(fmt.Errorf("it was killed after %s; give a longer --time", errand.Limit)) }).Stop()
 	go func() {
 		for await(ctx, nil, errandPause) {
-			if info, err := output.Stat(); err == nil && info.Size() > maxErrandOutput {
-				stop(fmt.Errorf("it was killed for writing over %s; send its output to a file", model.FormatSize(maxErrandOutput)))
+			if info, err := output.Stat(); err == nil && info.Size() > maxOutputFile {
+				stop(fmt.Errorf("it was killed for writing over %s; send its output to a file", model.FormatSize(maxOutputFile)))
 			}
 		}
 	}()

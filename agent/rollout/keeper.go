@@ -210,7 +210,7 @@ func (k *keeper) converge(ctx context.Context, target model.Revision) {
 		k.last.state, k.last.reason = model.RolesWaiting, whatWaits(report.Convergence)
 	}
 	if k.last.state != model.RolesWaiting && report.Stopped == "" {
-		k.learn(func() { k.settled = target })
+		k.learn(func(now *view) { now.settled = target })
 	}
 	if report.Stopped != "" && !g.turnedAway {
 		k.last.next = time.Now().Add(retryPause)

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"archive/zip"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"lull/blob"
+	"lull/converge/site"
 	"lull/model"
 )
 
@@ -108,8 +110,8 @@ func (r *Rollout) ask(ctx context.Context, host model.Place, path, archive strin
 // prune leaves a server all the kept revisions, and a desk the two that it may need.
 func (r *Rollout) prune(record model.Rollout, own model.Revision) {
 	wanted := []string{own.Hash, record.Latest().Hash}
-	for _, revision := range record.Revisions {
-		if r.isServer() {
+	if r.isServer() {
+		for _, revision := range record.Revisions {
 			wanted = append(wanted, revision.Hash)
 		}
 	}
@@ -122,4 +124,12 @@ func (r *Rollout) prune(record model.Rollout, own model.Revision) {
 			}
 		}
 	}
+}
+
+func readArchive(path string) (*site.Site, io.Closer, error) {
+	archive, err := zip.OpenReader(path)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot read the roles: %w; use the lull command of the agent's own version", err)
+	}
+	return site.Read(archive), archive, nil
 }

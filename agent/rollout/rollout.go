@@ -63,14 +63,8 @@ type Rollout struct {
 	// busy keeps a run and an errand from each other's apt. hurried is held for an errand that waits for neither.
 	busy, hurried chan struct{}
 
-	mu      sync.Mutex
-	desk    Desk
-	record  model.Rollout
-	errands []model.Errand
-	// settled is the last revision of which this agent has made a run that left nothing waiting.
-	settled model.Revision
-	// news is closed and replaced whenever one of those changes.
-	news chan struct{}
+	mu    sync.Mutex
+	known view
 
 	// fetches keeps two copies of a revision from replacing each other.
 	fetches singleflight.Group
@@ -80,7 +74,7 @@ type Rollout struct {
 
 // New reads what an earlier agent stored. Call SetDesk before Run.
 func New(config Config) (*Rollout, error) {
-	r := &Rollout{Config: config, Stirred: func() {}, busy: make(chan struct{}, 1), hurried: make(chan struct{}, 1), news: make(chan struct{})}
+	r := &Rollout{Config: config, Stirred: func() {}, busy: make(chan struct{}, 1), hurried: make(chan struct{}, 1), known: view{news: make(chan struct{})}}
 	stored, err := loadMemory()
 	if err != nil {
 		return nil, err
@@ -95,11 +89,11 @@ func (r *Rollout) Run(ctx context.Context) {
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	tasks.Go(func() {
-		r.Catalog.WatchRollout(ctx, func(record model.Rollout) { r.learn(func() { r.record = record }) })
+		r.Catalog.WatchRollout(ctx, func(record model.Rollout) { r.learn(func(now *view) { now.record = record }) })
 	})
 	tasks.Go(func() {
 		r.Catalog.WatchErrands(ctx, func(errands []model.Errand) {
-			r.learn(func() { r.errands = errands })
+			r.learn(func(now *view) { now.errands = errands })
 			pruneErrands(errands)
 		})
 	})
@@ -109,31 +103,33 @@ func (r *Rollout) Run(ctx context.Context) {
 	r.keeper.keep(ctx)
 }
 
-// SetDesk never blocks for long.
-func (r *Rollout) SetDesk(desk Desk) { r.learn(func() { r.desk = desk }) }
+// SetDesk says who is at the machine now. It never blocks for long.
+func (r *Rollout) SetDesk(desk Desk) { r.learn(func(now *view) { now.desk = desk }) }
 
-func (r *Rollout) learn(update func()) {
+func (r *Rollout) learn(update func(*view)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	update()
-	close(r.news)
-	r.news = make(chan struct{})
+	update(&r.known)
+	close(r.known.news)
+	r.known.news = make(chan struct{})
 	r.Stirred()
 }
 
-// A view is what is known at one moment. Its news is closed when it is outdated.
+// A view is what is known at one moment.
 type view struct {
 	desk    Desk
 	record  model.Rollout
 	errands []model.Errand
+	// settled is the last revision of which this agent has made a run that left nothing waiting.
 	settled model.Revision
-	news    <-chan struct{}
+	// news is closed when the view is outdated.
+	news chan struct{}
 }
 
 func (r *Rollout) view() view {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return view{r.desk, r.record, r.errands, r.settled, r.news}
+	return r.known
 }
 
 // await returns at news, or after the given time. It reports whether ctx is still live.

@@ -16,7 +16,7 @@ func TestNoCommandStartsOnAHostThatIsGoingToSleep(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, urgent := range []bool{false, true} {
-		r.errands = []model.Errand{{ID: 1, Hosts: []string{"desk1"}, Now: urgent}}
+		r.known.errands = []model.Errand{{ID: 1, Hosts: []string{"desk1"}, Now: urgent}}
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 		r.runErrands(ctx, urgent)
 		cancel()
