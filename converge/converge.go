@@ -12,6 +12,9 @@ import (
 	"lull/model"
 )
 
+// StateDir is where runs keep notifications, old content and apt's output, unless told otherwise.
+const StateDir = "/var/lib/lull/converge"
+
 // Options say how to run.
 type Options struct {
 	StateDir string

@@ -53,23 +53,6 @@ func (h *Host) lookUp(ctx context.Context, database, key string) ([]string, erro
 	return entry, nil
 }
 
-// A missingError is for something that an earlier resource may yet make. Diff reports a change
-// in spite of it, so that a dry run goes on, and Apply returns it.
-type missingError struct{ error }
-
-// postponed turns a missingError into a change that fails.
-func postponed(summary string, err error) ([]Change, error) {
-	if _, missing := errors.AsType[missingError](err); missing {
-		return []Change{{Summary: summary, Doubt: err, Apply: func(context.Context) error { return Untouched{err} }}}, nil
-	}
-	return nil, err
-}
-
-// Untouched wraps the error of an Apply that has changed nothing.
-type Untouched struct{ error }
-
-func (u Untouched) Unwrap() error { return u.error }
-
 func (h *Host) mustLookUp(ctx context.Context, database, name string) ([]string, error) {
 	entry, err := h.lookUp(ctx, database, name)
 	if err == nil && entry == nil {

@@ -118,7 +118,7 @@ func InScope(description string, argv ...string) []string {
 
 // An aptUpdate is the outcome of "apt-get update".
 type aptUpdate struct {
-	// failures has apt's lines on the sources that it could not read.
+	// failures has apt's complaints about the sources that it could not read.
 	failures []string
 }
 
@@ -138,21 +138,30 @@ func (h *Host) updateLists(ctx context.Context) error {
 	if err != nil && (exitCode(err) < 0 || len(failures) == 0 || errors.Is(err, ErrYielded)) {
 		return err
 	}
-	h.lists = &aptUpdate{failures}
-	for _, line := range failures {
-		h.warn("apt-get update: %s", line[len("E: "):])
+	for i, line := range failures {
+		failures[i] = line[len("E: "):]
+		h.warn("apt-get update: %s", failures[i])
 	}
+	h.lists = &aptUpdate{failures}
 	return nil
 }
 
-// failureOf gives apt's complaint about one of the repositories, or with none given about any.
-func (u *aptUpdate) failureOf(uris ...string) string {
+// firstFailure gives apt's first complaint, if it has any.
+func (u *aptUpdate) firstFailure() string {
+	if u == nil || len(u.failures) == 0 {
+		return ""
+	}
+	return u.failures[0]
+}
+
+// failureOf gives apt's complaint about one of the repositories, if it has any.
+func (u *aptUpdate) failureOf(uris []string) string {
 	if u == nil {
 		return ""
 	}
-	for _, line := range u.failures {
-		if len(uris) == 0 || slices.ContainsFunc(uris, func(uri string) bool { return strings.Contains(line, uri) }) {
-			return line[len("E: "):]
+	for _, failure := range u.failures {
+		if slices.ContainsFunc(uris, func(uri string) bool { return strings.Contains(failure, uri) }) {
+			return failure
 		}
 	}
 	return ""

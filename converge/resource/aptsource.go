@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -128,6 +129,6 @@ func (s *AptSource) Diff(_ context.Context, h *Host) (changes []Change, err erro
 func validSources(path string) string {
 	return `dir=$(mktemp -d) && trap 'rm -r "$dir"' EXIT &&
 		find /etc/apt/sources.list.d/ -mindepth 1 -maxdepth 1 ! -path ` + path + ` -exec ln -st "$dir" {} + &&
-		cp %s "$dir/` + path[strings.LastIndex(path, "/")+1:] + `" &&
+		cp %s "$dir/` + filepath.Base(path) + `" &&
 		apt-get -o Dir::Etc::SourceParts="$dir" indextargets --no-release-info >/dev/null`
 }

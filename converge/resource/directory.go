@@ -172,15 +172,19 @@ func (h *Host) diffDirectory(path string, want rights) (changes []Change, exists
 	}}), false, nil
 }
 
+// makeIfMissing makes a plain directory, unless anything is at the path.
+func makeIfMissing(path string) error {
+	if info, err := look(path); err != nil || info != nil {
+		return err
+	}
+	return makeDirectory(path, rights{-1, -1, 0o755})
+}
+
 // makeDirectory gives a directory its name only once it has its rights, so that a killed run
 // leaves none half made.
 func makeDirectory(path string, want rights) error {
 	if parent := filepath.Dir(path); parent != "/" {
-		info, err := look(parent)
-		if err == nil && info == nil {
-			err = makeDirectory(parent, rights{-1, -1, 0o755})
-		}
-		if err != nil {
+		if err := makeIfMissing(parent); err != nil {
 			return err
 		}
 	}

@@ -15,9 +15,9 @@ const dpkgDir = "/var/lib/dpkg"
 
 // An installation is dpkg's record of one package.
 type installation struct {
-	name, arch, version   string
-	wanted, flag, reached string
-	provides              []string
+	name, arch, version string
+	wanted, reached     string
+	provides            []string
 }
 
 // configured leaves a package's triggers to Repair.
@@ -75,7 +75,7 @@ func parseStatus(file io.Reader) (*dpkgStatus, error) {
 			current.provides = relatedNames(string(value))
 		case "Status":
 			words := append(strings.Fields(string(value)), "", "", "")
-			current.wanted, current.flag, current.reached = words[0], words[1], words[2]
+			current.wanted, current.reached = words[0], words[2]
 		}
 	}
 	status := &dpkgStatus{packages: make(map[string]installation, len(all)), provided: map[string]bool{}}

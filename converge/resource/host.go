@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -85,4 +86,9 @@ func (h *Host) warn(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(h.Warnings, text) {
 		h.Warnings = append(h.Warnings, text)
 	}
+}
+
+func hasSystemd() bool {
+	_, err := os.Stat("/run/systemd/system")
+	return err == nil
 }

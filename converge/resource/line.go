@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -75,10 +76,7 @@ func (l *Line) edit(lines []string) ([]string, error) {
 }
 
 func (l *Line) withBlock(lines []string) ([]string, error) {
-	comment := l.Comment
-	if comment == "" {
-		comment = "#"
-	}
+	comment := cmp.Or(l.Comment, "#")
 	begin, end := comment+" BEGIN lull: "+l.Name, comment+" END lull: "+l.Name
 	block := slices.Concat([]string{begin}, strings.Split(strings.TrimSuffix(l.Block, "\n"), "\n"), []string{end})
 	if l.isAbsent() {

@@ -141,12 +141,8 @@ func (m *Mount) isOurs(line string) bool {
 }
 
 func (m *Mount) mount(ctx context.Context) error {
-	if info, err := look(m.Path); err != nil {
+	if err := makeIfMissing(m.Path); err != nil {
 		return err
-	} else if info == nil {
-		if err := makeDirectory(m.Path, rights{-1, -1, 0o755}); err != nil {
-			return err
-		}
 	}
 	// mount follows links, so it may only be given a path in which no user can put one.
 	return at(m.Path, func(p place) error {
@@ -157,9 +153,4 @@ func (m *Mount) mount(ctx context.Context) error {
 		options := slices.DeleteFunc(strings.Split(m.options(), ","), func(option string) bool { return option == "bg" || option == "nofail" })
 		return running("mount", "--types", m.Type, "--options", cmp.Or(strings.Join(options, ","), "defaults"), "--source", m.Device, "--target", m.Path)(ctx)
 	})
-}
-
-func hasSystemd() bool {
-	_, err := os.Stat("/run/systemd/system")
-	return err == nil
 }

@@ -113,7 +113,7 @@ func (w packageWork) needsInstalling(ctx context.Context, h *Host, provided bool
 	if err != nil || policy == nil || policy.candidate == "" {
 		return false, err // it is virtual, and has a provider
 	}
-	if failure := h.lists.failureOf(append(policy.uris, "\x00")...); failure != "" && w.State == "latest" {
+	if failure := h.lists.failureOf(policy.uris); failure != "" && w.State == "latest" {
 		return false, fmt.Errorf("cannot tell whether it is the latest: %s", failure)
 	}
 	return !w.now.configured() || policy.candidate != w.now.version, nil

@@ -163,13 +163,6 @@ func look(path string) (info fs.FileInfo, err error) {
 	return info, unlessMissing(err)
 }
 
-func unlessMissing(err error) error {
-	if _, missing := errors.AsType[missingError](err); missing {
-		return nil
-	}
-	return err
-}
-
 func describe(info fs.FileInfo) string {
 	switch info.Mode().Type() {
 	case 0:

@@ -12,8 +12,6 @@ package resource
 
 import (
 	"context"
-	"fmt"
-	"io/fs"
 	"path"
 	"strings"
 )
@@ -45,24 +43,10 @@ type Change struct {
 	Apply func(context.Context) error
 }
 
-// Sources are what a declaration can draw on.
-type Sources struct {
-	// Files is the directory files/.
-	Files fs.FS
-	// Render fills in a template.
-	Render func(text string) (string, error)
-}
+// Untouched wraps the error of an Apply that has changed nothing.
+type Untouched struct{ error }
 
-// A Flaw is a mistake in one field of a declaration.
-type Flaw struct{ Field, Text string }
-
-type flaws []Flaw
-
-func (f *flaws) unless(sound bool, field, format string, args ...any) {
-	if !sound {
-		*f = append(*f, Flaw{field, fmt.Sprintf(format, args...)})
-	}
-}
+func (u Untouched) Unwrap() error { return u.error }
 
 // A Use is how much of a path a resource manages. On one path, lower uses come first.
 type Use int
@@ -142,3 +126,5 @@ func Canonical(kind, title string) string {
 	}
 	return title
 }
+
+func isTrue(flag *bool) bool { return flag != nil && *flag }

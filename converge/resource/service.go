@@ -42,8 +42,6 @@ func (s *Service) Check(Sources) []Flaw {
 	return found
 }
 
-func isTrue(flag *bool) bool { return flag != nil && *flag }
-
 func (s *Service) Diff(ctx context.Context, h *Host) ([]Change, error) { return s.diff(ctx, h, false) }
 
 func (s *Service) Refresh(ctx context.Context, h *Host) ([]Change, error) {

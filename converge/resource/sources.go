@@ -9,6 +9,14 @@ import (
 	"lull/model"
 )
 
+// Sources are what a declaration can draw on.
+type Sources struct {
+	// Files is the directory files/.
+	Files fs.FS
+	// Render fills in a template.
+	Render func(text string) (string, error)
+}
+
 // find gives the name in Files of a file or directory that a role names.
 func (s Sources) find(name string, wantDir bool) (string, error) {
 	clean := path.Clean(name)
@@ -42,10 +50,4 @@ func (s Sources) read(name string) (string, error) {
 // asUnixText undoes what a Windows editor adds.
 func asUnixText(text string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
-}
-
-func (f *flaws) add(field string, err error) { f.unless(err == nil, field, "%v", err) }
-
-func (f *flaws) unlessOneLine(field string, texts ...string) {
-	f.unless(!strings.ContainsAny(strings.Join(texts, ""), "\r\n"), field, "%s has a line break; keep it to one line", field)
 }

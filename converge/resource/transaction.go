@@ -3,7 +3,6 @@ package resource
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -48,7 +47,7 @@ func (h *Host) Together(ctx context.Context, packages []*Package) (Change, error
 
 // excuse makes a warning of what may come only of a dry run's having updated no list.
 func (t *transaction) excuse(err error) error {
-	if _, missing := errors.AsType[missingError](err); missing && t.host.DryRun {
+	if isMissing(err) && t.host.DryRun {
 		t.host.warn("%v", err)
 		return nil
 	}
@@ -82,7 +81,7 @@ func (t *transaction) order(ctx context.Context) error {
 	for _, w := range t.work {
 		if w.install && err == nil {
 			var order string
-			if order, err = w.order(known[w.key], t.host.lists.failureOf()); err == nil {
+			if order, err = w.order(known[w.key], t.host.lists.firstFailure()); err == nil {
 				t.orders = append(t.orders, order)
 			}
 			err = t.excuse(err)

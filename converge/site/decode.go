@@ -108,7 +108,7 @@ func setScalar(target reflect.Value, f field, text string) (err error) {
 	case encoding.TextUnmarshaler:
 		return value.UnmarshalText([]byte(text))
 	case *time.Duration:
-		if _, isNumber := strconv.Atoi(text); isNumber == nil {
+		if _, notANumber := strconv.Atoi(text); notANumber == nil {
 			text += "s"
 		}
 		if *value, err = model.ParseTime(text); err == nil && *value == 0 {

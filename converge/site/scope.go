@@ -72,7 +72,7 @@ func (s *scope) list(text string) ([]string, bool) {
 }
 
 func (s *scope) render(text string, secret bool) (string, error) {
-	if !strings.Contains(text, "{{") {
+	if !isTemplate(text) {
 		return text, nil
 	}
 	output := boundedText{scope: s}

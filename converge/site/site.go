@@ -51,7 +51,6 @@ type entry struct {
 
 type role struct {
 	name         string
-	file         string
 	includes     []mention
 	vars         map[string]any
 	declarations []*declaration
@@ -175,7 +174,7 @@ func valueOf(mapping *yaml.Node, key string) *yaml.Node {
 }
 
 func (s *Site) readRole(where position, name string, top *yaml.Node) *role {
-	r := &role{name: name, file: where.file}
+	r := &role{name: name}
 	if top == nil {
 		return r
 	}

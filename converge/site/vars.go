@@ -53,7 +53,7 @@ func (f findings) variables(where position, node *yaml.Node) map[string]any {
 
 // value makes a number or a boolean only of what prints the same again.
 func (f findings) value(where position, node *yaml.Node) any {
-	if strings.Contains(node.Value, "{{") || node.Kind == yaml.MappingNode && len(node.Content) > 0 && node.Content[0].Kind != yaml.ScalarNode {
+	if isTemplate(node.Value) || node.Kind == yaml.MappingNode && len(node.Content) > 0 && node.Content[0].Kind != yaml.ScalarNode {
 		f.note(where.at(node), "a variable cannot hold a template; write the template where the variable is used")
 	}
 	switch node.Kind {

@@ -1,7 +1,6 @@
 package converge
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,59 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/google/renameio/v2"
-	"golang.org/x/sys/unix"
 
 	"lull/model"
 )
 
-const (
-	// StateDir is where runs keep notifications, old content and apt's output, unless told otherwise.
-	StateDir = "/var/lib/lull/converge"
-
-	stateFormat = 1
-	lockLimit   = 10 * time.Minute
-	lockPause   = 100 * time.Millisecond
-)
-
-// ErrBusy means that the wait for another run has ended in vain.
-var ErrBusy = errors.New("cannot start: another run is under way")
-
-// lock waits until no other run uses the directory. Closing the file unlocks it.
-func lock(ctx context.Context, dir string, yield <-chan struct{}) (*os.File, error) {
-	err := os.MkdirAll(dir, 0o700)
-	var file *os.File
-	if err == nil {
-		file, err = os.OpenFile(filepath.Join(dir, "lock"), os.O_RDONLY|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot use the state directory: %w; run this with sudo, or give --state-dir", err)
-	}
-	for limit := time.After(lockLimit); unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil; {
-		select {
-		case <-time.After(lockPause):
-			continue
-		case <-limit:
-		case <-yield:
-		case <-ctx.Done():
-		}
-		file.Close()
-		return nil, fmt.Errorf("%w with %s; let it finish", ErrBusy, dir)
-	}
-	return file, nil
-}
-
-// AwaitEnd returns when no run uses the state directory, or ctx ends.
-func AwaitEnd(ctx context.Context, dir string) {
-	for err := ErrBusy; errors.Is(err, ErrBusy) && ctx.Err() == nil; {
-		var held *os.File
-		if held, err = lock(ctx, dir, nil); err == nil {
-			held.Close()
-		}
-	}
-}
+const notificationsFormat = 1
 
 // notifications are the resources that are owed a refresh. They are on disk before the change
 // that causes them, and stay until the refresh has succeeded.
@@ -82,7 +35,7 @@ func loadNotifications(dir string, dryRun bool) (*notifications, error) {
 	var file notificationsFile
 	text, err := os.ReadFile(n.path)
 	if err == nil {
-		err = model.DecodeStored(n.path, text, stateFormat, &file, "removing it forgets the restarts that are due")
+		err = model.DecodeStored(n.path, text, notificationsFormat, &file, "removing it forgets the restarts that are due")
 	}
 	switch {
 	case err != nil && !errors.Is(err, fs.ErrNotExist) && (!dryRun || !errors.Is(err, fs.ErrPermission)):
@@ -131,7 +84,7 @@ func (n *notifications) store() error {
 	if n.path == "" {
 		return nil
 	}
-	text, err := json.Marshal(notificationsFile{stateFormat, slices.Sorted(maps.Keys(n.owed))})
+	text, err := json.Marshal(notificationsFile{notificationsFormat, slices.Sorted(maps.Keys(n.owed))})
 	if err == nil {
 		err = renameio.WriteFile(n.path, text, 0o600, renameio.WithTempDir(filepath.Dir(n.path)))
 	}
