@@ -6,10 +6,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
@@ -30,7 +30,7 @@ type Draft struct {
 	Dir       string
 	store     Store
 	stop      context.CancelFunc
-	following errgroup.Group
+	following sync.WaitGroup
 	begun     map[string]*tally
 }
 
@@ -45,10 +45,9 @@ func (s Store) NewDraft(ctx context.Context, growing string) (*Draft, error) {
 		return nil, err
 	}
 	ctx, d.stop = context.WithCancel(ctx)
-	d.following.Go(func() error {
+	d.following.Go(func() {
 		// Commit reads whatever this does not get to, and meets any error again.
 		_ = s.newTail(growing).follow(ctx, d.take, func() (bool, error) { return false, nil })
-		return nil
 	})
 	return d, nil
 }
@@ -66,17 +65,17 @@ func (d *Draft) take(file *os.File, name string, piece []byte) error {
 	return err
 }
 
-// Commit is the store's method of that name.
+// Commit turns the draft into a blob that survives a power cut. It reads only what has yet to be hashed.
 func (d *Draft) Commit() (hash string, size int64, err error) {
 	d.stop()
-	_ = d.following.Wait()
+	d.following.Wait()
 	return d.store.commit(d.Dir, d.begun)
 }
 
 // Discard deletes the draft, unless it has become a blob.
 func (d *Draft) Discard() {
 	d.stop()
-	_ = d.following.Wait()
+	d.following.Wait()
 	os.RemoveAll(d.Dir)
 }
 

@@ -14,7 +14,8 @@ import (
 
 const (
 	// ImageRoute is the pattern under which other members expect ImageHandler.
-	ImageRoute = "GET /v1/images/{pod}/{hash}"
+	ImageRoute = "GET " + imagesPath + "{pod}/{hash}"
+	imagesPath = "/v1/images/"
 	// draftHash asks for the image that ends the pod, which may have yet to be written.
 	draftHash = "draft"
 	// More transfers at once would share one link, and all end later.

@@ -1,8 +1,3 @@
-// Package checkpoint saves and restores a pod's processes with CRIU.
-//
-// CRIU runs as the job's owner, with only the capabilities that it needs. So it can open the job's
-// files where root is squashed, and a restore cannot be led to a file that the owner may not open.
-// The caller has entered pod.Stage, where CRIU's directories are out of the owner's reach.
 package checkpoint
 
 import (

@@ -1,7 +1,6 @@
 package overlay
 
 import (
-	"fmt"
 	"net/netip"
 
 	"github.com/google/nftables"
@@ -62,50 +61,6 @@ func Guard(peers []netip.Addr) error {
 // Unguard removes the rules of Guard.
 func Unguard() error { return replaceTable(table(), nil) }
 
-// addTable makes a table, or adds to it. After a transaction that deletes anything, the kernel keeps
-// the process from changing its user, starting another program or ending for some tens of milliseconds.
-func addTable(t *nftables.Table, fill func(*nftables.Conn), options ...nftables.ConnOption) error {
-	return transact(func(c *nftables.Conn) {
-		c.AddTable(t)
-		fill(c)
-	}, options...)
-}
-
-// replaceTable swaps a table, in one transaction, for what fill adds, or for nothing.
-func replaceTable(t *nftables.Table, fill func(*nftables.Conn), options ...nftables.ConnOption) error {
-	return transact(func(c *nftables.Conn) {
-		c.DelTable(c.AddTable(t))
-		if fill != nil {
-			c.AddTable(t)
-			fill(c)
-		}
-	}, options...)
-}
-
-func transact(change func(*nftables.Conn), options ...nftables.ConnOption) error {
-	c, err := nftables.New(append(options, nftables.AsLasting())...)
-	if err != nil {
-		return fmt.Errorf("cannot reach nftables: %w", err)
-	}
-	// Closing waits until the kernel has freed the old rules, which a paused job need not.
-	defer func() { go c.CloseLasting() }() //nolint:errcheck // nothing is left to undo
-	change(c)
-	if err := c.Flush(); err != nil {
-		return fmt.Errorf("cannot change the nftables rules: %w", err)
-	}
-	return nil
-}
-
-func addChain(c *nftables.Conn, t *nftables.Table, name string, hook *nftables.ChainHook, policy nftables.ChainPolicy, rules ...[]expr.Any) {
-	chain := c.AddChain(&nftables.Chain{
-		Table: t, Name: name, Type: nftables.ChainTypeFilter,
-		Hooknum: hook, Priority: nftables.ChainPriorityFilter, Policy: &policy,
-	})
-	for _, rule := range rules {
-		c.AddRule(&nftables.Rule{Table: t, Chain: chain, Exprs: rule})
-	}
-}
-
 func toOverlay(then ...expr.Any) []expr.Any {
 	rule := meta(expr.MetaKeyL4PROTO, []byte{unix.IPPROTO_UDP})
 	rule = append(rule, payload(expr.PayloadBaseTransportHeader, destinationPort, binaryutil.BigEndian.PutUint16(model.OverlayPort))...)
@@ -119,14 +74,3 @@ func from(peer netip.Addr) []expr.Any {
 	}
 	return append(meta(expr.MetaKeyNFPROTO, []byte{family}), payload(expr.PayloadBaseNetworkHeader, sourceOffset, peer.AsSlice())...)
 }
-
-func meta(key expr.MetaKey, value []byte) []expr.Any {
-	return []expr.Any{&expr.Meta{Key: key, Register: 1}, &expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: value}}
-}
-
-func payload(base expr.PayloadBase, offset uint32, value []byte) []expr.Any {
-	load := &expr.Payload{DestRegister: 1, Base: base, Offset: offset, Len: uint32(len(value))}
-	return []expr.Any{load, &expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: value}}
-}
-
-func verdict(kind expr.VerdictKind) expr.Any { return &expr.Verdict{Kind: kind} }

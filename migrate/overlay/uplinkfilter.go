@@ -57,31 +57,3 @@ func (n Network) filterUplink(index int, patience time.Duration) (err error) {
 	}, nftables.WithNetNSFd(int(n.Namespace.Fd())))
 	return errors.Join(err, added)
 }
-
-// newSet describes a set that rules add to, of four bytes and a port.
-func newSet(t *nftables.Table, name string, first nftables.SetDatatype, lifetime time.Duration) *nftables.Set {
-	return &nftables.Set{
-		Table: t, Name: name, KeyType: nftables.MustConcatSetType(first, nftables.TypeInetService),
-		Dynamic: true, HasTimeout: true, Timeout: lifetime, Size: 1 << 16,
-	}
-}
-
-// key loads the four bytes and the port at those offsets, for in, notIn and addTo.
-func key(base expr.PayloadBase, offset, port uint32) []expr.Any {
-	return []expr.Any{
-		&expr.Payload{DestRegister: unix.NFT_REG32_00, Base: base, Offset: offset, Len: 4},
-		&expr.Payload{DestRegister: unix.NFT_REG32_01, Base: expr.PayloadBaseTransportHeader, Offset: port, Len: 2},
-	}
-}
-
-func in(set *nftables.Set) expr.Any {
-	return &expr.Lookup{SourceRegister: unix.NFT_REG32_00, SetName: set.Name, SetID: set.ID}
-}
-
-func notIn(set *nftables.Set) expr.Any {
-	return &expr.Lookup{SourceRegister: unix.NFT_REG32_00, SetName: set.Name, SetID: set.ID, Invert: true}
-}
-
-func addTo(set *nftables.Set) expr.Any {
-	return &expr.Dynset{SrcRegKey: unix.NFT_REG32_00, SetName: set.Name, SetID: set.ID, Operation: unix.NFT_DYNSET_OP_UPDATE}
-}

@@ -50,7 +50,7 @@ func launcher(name string, read func(step.Caller, []string) (step.Step, error)) 
 			return 0, err
 		}
 		l := launch{Step: s, name: name, config: config, runIn: config.runIn, own: attachment{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}}
-		return l.run(ledgerPath)
+		return l.run(coreLocksPath)
 	}
 }
 
@@ -70,7 +70,7 @@ func (l *launch) inDir(path string) string {
 }
 
 // run gives the highest exit status of the tasks.
-func (l *launch) run(ledgerPath string) (status int, err error) {
+func (l *launch) run(coreLocksPath string) (status int, err error) {
 	for _, note := range l.Notes {
 		l.tell(note)
 	}
@@ -82,12 +82,12 @@ func (l *launch) run(ledgerPath string) (status int, err error) {
 		return 0, fmt.Errorf("cannot enter the tasks' directory: %w", err)
 	}
 	if l.Numbered {
-		file, err := os.OpenFile(ledgerPath, os.O_RDWR|os.O_CREATE, 0o600)
+		file, err := os.OpenFile(coreLocksPath, os.O_RDWR|os.O_CREATE, 0o600)
 		if err != nil {
 			return 0, err
 		}
 		defer file.Close()
-		if l.tasks, err = (ledger{file}).admit(l.Step, l.config.Job.Cores()); err != nil {
+		if l.tasks, err = (coreLocks{file}).admit(l.Step, l.config.Job.Cores()); err != nil {
 			return 0, err
 		}
 	} else {
@@ -125,12 +125,12 @@ type event struct{ rank, pid, status int }
 func (l *launch) runTask(rank int, streams taskStreams, seats [][]seat, events chan<- event) {
 	task, req, env := l.tasks[rank], l.base, l.Env
 	for _, mpi := range seats {
-		env = overlay(env, mpi[rank].env)
+		env = joinEnv(env, mpi[rank].env)
 		if !mpi[rank].lingers {
 			defer mpi[rank].Close()
 		}
 	}
-	req.Env = asBytes(overlay(env, task.Env))
+	req.Env = asBytes(joinEnv(env, task.Env))
 	// The program is looked for in the pod, on the caller's PATH even if that is not exported.
 	script := fmt.Sprintf(`set -- %s; set -- "$(PATH=%s:. type -P -- "$1")" "${@:2}"; [ -x "$1" ] || { echo %s >&2; exit %d; }; `,
 		quote(task.Command...), quote(os.Getenv("PATH")), quote(fmt.Sprintf("%s: cannot run %s: there is no such program in %s", l.name, task.Command[0], l.podOf(task))), statusNoProgram)
@@ -229,8 +229,8 @@ func (l *launch) signalTask(rank, pid int, sig syscall.Signal) {
 	_, _ = l.runIn(l.podOf(l.tasks[rank]), req, attachment{stdin: strings.NewReader(""), stdout: io.Discard, stderr: io.Discard}) // it may have ended
 }
 
-// overlay joins two environments. Of the variables of one name, it keeps the last.
-func overlay(under, over []string) (env []string) {
+// joinEnv joins two environments. Of the variables of one name, it keeps the last.
+func joinEnv(under, over []string) (env []string) {
 	seen := map[string]bool{}
 	for _, variable := range slices.Backward(slices.Concat(under, over)) {
 		if name, _, _ := strings.Cut(variable, "="); !seen[name] {

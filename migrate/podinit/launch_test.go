@@ -59,7 +59,7 @@ func (j testJob) launch(read func(step.Caller, []string) (step.Step, error), opt
 		defer conn.Close()
 		return call(conn, []byte(secret), req, ends)
 	}
-	status, err := l.run(j.dir + "/ledger")
+	status, err := l.run(j.dir + "/steps")
 	if err != nil {
 		j.Error(err)
 	}

@@ -66,25 +66,25 @@ func (b *broadcast) keptAt(p []byte, offset int64) (int, error) {
 	return 0, b.err
 }
 
-type listener struct {
+type broadcastReader struct {
 	*broadcast
 	offset int64
 }
 
-func (l *listener) Read(p []byte) (n int, err error) {
-	defer func() { l.offset += int64(n) }()
-	if n, err = l.keptAt(p, l.offset); n > 0 || err != nil {
+func (r *broadcastReader) Read(p []byte) (n int, err error) {
+	defer func() { r.offset += int64(n) }()
+	if n, err = r.keptAt(p, r.offset); n > 0 || err != nil {
 		return n, err
 	}
-	l.reading.Lock()
-	defer l.reading.Unlock()
-	if n, err = l.keptAt(p, l.offset); n > 0 || err != nil {
+	r.reading.Lock()
+	defer r.reading.Unlock()
+	if n, err = r.keptAt(p, r.offset); n > 0 || err != nil {
 		return n, err
 	}
-	n, err = l.from.Read(p)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.kept, l.err = append(l.kept, p[:n]...), err
+	n, err = r.from.Read(p)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.kept, r.err = append(r.kept, p[:n]...), err
 	return n, err
 }
 
@@ -113,7 +113,7 @@ func (l *launch) openStreams() (streams []taskStreams, err error) {
 	shared := &broadcast{from: l.own.stdin}
 	for rank, task := range l.tasks {
 		ends := taskStreams{
-			stdin:  &listener{broadcast: shared},
+			stdin:  &broadcastReader{broadcast: shared},
 			stdout: output(task, task.Output, l.config.Output, l.own.stdout),
 			stderr: output(task, task.ErrorOutput, cmp.Or(l.config.ErrorOutput, l.config.Output), l.own.stderr),
 		}

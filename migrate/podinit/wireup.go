@@ -41,23 +41,22 @@ func installedWireUps(tasks int) (found []wireUp) {
 			program = filepath.Join(filepath.Dir(info), "mpirun")
 		}
 		found = append(found, wireUp{
-			program,
-			func(hostFile, ranks string) []string {
+			program: program,
+			args: func(hostFile, ranks string) []string {
 				return []string{"--allow-run-as-root", "--hostfile", hostFile, "--map-by", "seq", "-n", ranks}
 			},
 			// The job's own host list would limit this one.
-			func(hostFile string) []string {
+			env: func(hostFile string) []string {
 				return []string{"PRTE_MCA_prte_default_hostfile=" + hostFile, "OMPI_MCA_orte_default_hostfile=" + hostFile}
 			},
-			false,
 		})
 	}
 	if program, err := exec.LookPath("mpiexec.hydra"); err == nil && tasks > 1 {
 		found = append(found, wireUp{
-			program,
-			func(hostFile, ranks string) []string { return []string{"-pmi-port", "-f", hostFile, "-n", ranks} },
-			func(string) []string { return nil },
-			true,
+			program: program,
+			args:    func(hostFile, ranks string) []string { return []string{"-pmi-port", "-f", hostFile, "-n", ranks} },
+			env:     func(string) []string { return nil },
+			lingers: true,
 		})
 	}
 	return found
@@ -100,7 +99,7 @@ func (l *launch) seatTasks(mpi wireUp) ([]seat, <-chan int, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	given := overlay(os.Environ(), mpi.env(hostFile))
+	given := joinEnv(os.Environ(), mpi.env(hostFile))
 	address := fmt.Sprintf("%s:%d", self, listener.Addr().(*net.TCPAddr).Port)
 	req := l.base
 	req.Env = asBytes(given)
@@ -130,7 +129,7 @@ func (l *launch) seatTasks(mpi wireUp) ([]seat, <-chan int, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		added := slices.DeleteFunc(asStrings(env), func(variable string) bool { return slices.Contains(given, variable) || isShells(variable) })
+		added := slices.DeleteFunc(asStrings(env), func(variable string) bool { return slices.Contains(given, variable) || isSetByShell(variable) })
 		rank := rankIn(added)
 		if rank < 0 || rank >= len(seats) || seats[rank].Conn != nil {
 			return nil, nil, fmt.Errorf("%s gave a task no rank of its own; if the tasks use no MPI, give --mpi=none", mpi.program)
@@ -164,8 +163,8 @@ func rankIn(env []string) int {
 	return -1
 }
 
-// isShells reports whether a variable is one that a shell rewrites on the way.
-func isShells(variable string) bool {
+// isSetByShell reports whether a variable is one that a shell rewrites on the way.
+func isSetByShell(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
 	return slices.Contains([]string{"_", "PWD", "OLDPWD", "SHLVL"}, name) || strings.HasPrefix(name, "BASH_FUNC_")
 }

@@ -59,6 +59,16 @@ func (m *Machine) obtain(ctx context.Context, p pod.Pod, image model.Image, hash
 	return failure
 }
 
+// obtainImage is obtain for the image's own blob. It fetches that only if there is room for so many bytes.
+func (m *Machine) obtainImage(ctx context.Context, p pod.Pod, image model.Image, bytes int64) error {
+	if _, err := os.Stat(storeOf(p).Path(image.Hash)); err != nil {
+		if err := checkRoom(ImagesDir, bytes); err != nil {
+			return Unfit{err}
+		}
+	}
+	return m.obtain(ctx, p, image, image.Hash)
+}
+
 // Prefetch takes the image of a pod from the host that is saving it, as fast as that is written.
 func (m *Machine) Prefetch(ctx context.Context, p pod.Pod, from model.Place) error {
 	room := roomIn(ImagesDir)
@@ -76,7 +86,7 @@ func (m *Machine) Prefetch(ctx context.Context, p pod.Pod, from model.Place) err
 func (m *Machine) fetch(ctx context.Context, p pod.Pod, holder model.Place, hash string, receive func(io.Reader) error) error {
 	ctx, hangUp := context.WithCancelCause(ctx)
 	defer hangUp(nil)
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, holder.URL("/v1/images/"+string(p)+"/"+hash), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, holder.URL(imagesPath+string(p)+"/"+hash), nil)
 	if err != nil {
 		return err
 	}

@@ -13,18 +13,18 @@ import (
 )
 
 const (
-	ledgerPath = StatusDir + "/steps"
-	ledgerPoll = 20 * time.Millisecond
+	coreLocksPath = StatusDir + "/steps"
+	coresPoll     = 20 * time.Millisecond
 	// One byte is locked to count, one by the step that is next, and each later one by the step that holds a core.
 	countOffset, turnOffset = 0, 1
 )
 
-// A ledger shares the job's cores between steps, and counts them. It works by
-// locks, which end with their holder and move with it.
-type ledger struct{ *os.File }
+// coreLocks is a file by which steps share the job's cores, and are counted. Its locks end with
+// their holder, and move with it.
+type coreLocks struct{ *os.File }
 
-// admit waits until the step has room. Its cores are held until the ledger is closed.
-func (l ledger) admit(s step.Step, cores []int) ([]step.Task, error) {
+// admit waits until the step has room. Its cores are held until the file is closed.
+func (l coreLocks) admit(s step.Step, cores []int) ([]step.Task, error) {
 	if s.Cores > 0 {
 		if err := l.lock(unix.F_OFD_SETLKW, unix.F_WRLCK, turnOffset); err != nil {
 			return nil, err
@@ -35,7 +35,7 @@ func (l ledger) admit(s step.Step, cores []int) ([]step.Task, error) {
 	if err != nil || s.Cores == 0 {
 		return s.Place(number, cores), err
 	}
-	for ; ; time.Sleep(ledgerPoll) {
+	for ; ; time.Sleep(coresPoll) {
 		free, err := l.freeCores(cores)
 		if err != nil {
 			return nil, err
@@ -58,7 +58,7 @@ func (l ledger) admit(s step.Step, cores []int) ([]step.Task, error) {
 }
 
 // count gives the number of steps before this one.
-func (l ledger) count() (int, error) {
+func (l coreLocks) count() (int, error) {
 	if err := l.lock(unix.F_OFD_SETLKW, unix.F_WRLCK, countOffset); err != nil {
 		return 0, err
 	}
@@ -70,7 +70,7 @@ func (l ledger) count() (int, error) {
 }
 
 // freeCores gives the offsets of those in each pod.
-func (l ledger) freeCores(cores []int) ([][]int64, error) {
+func (l coreLocks) freeCores(cores []int) ([][]int64, error) {
 	free, offset := make([][]int64, len(cores)), int64(turnOffset)
 	for pod, count := range cores {
 		for range count {
@@ -87,7 +87,7 @@ func (l ledger) freeCores(cores []int) ([][]int64, error) {
 	return free, nil
 }
 
-func (l ledger) lock(command int, kind int16, offset int64) error {
+func (l coreLocks) lock(command int, kind int16, offset int64) error {
 	for {
 		if err := unix.FcntlFlock(l.Fd(), command, &unix.Flock_t{Type: kind, Start: offset, Len: 1}); !errors.Is(err, unix.EINTR) {
 			return err
