@@ -42,12 +42,7 @@ func (p *program) pbsError(err error, id string) error {
 func (p *program) pro() bool { return p.flavour == model.PBSPro }
 
 // either picks the word of this flavour of PBS.
-func (p *program) either(torque, pro string) string {
-	if p.pro() {
-		return pro
-	}
-	return torque
-}
+func (p *program) either(torque, pro string) string { return wordFor(p.pro(), pro, torque) }
 
 func (p *program) pbsState(job api.Job) string {
 	switch {
@@ -130,11 +125,11 @@ func (p *program) jobRecord(job api.Job) record {
 	r.add("exec_host", p.execHost(job))
 	r.add("Execution_Time", job.Begin)
 	r.add("Hold_Types", holdTypes(job))
-	r.add("Join_Path", map[bool]string{true: "oe", false: "n"}[job.ErrorOutput == ""])
+	r.add("Join_Path", wordFor(job.ErrorOutput == "", "oe", "n"))
 	r.add("Output_Path", server+":"+job.Output)
 	r.add("Priority", job.Request.Priority)
 	r.add("qtime", job.Submitted)
-	r.add("Rerunable", map[bool]string{true: "True", false: "False"}[job.Request.Rerun])
+	r.add("Rerunable", wordFor(job.Request.Rerun, "True", "False"))
 	if job.Request.MemPerRank > 0 {
 		r.add("Resource_List.mem", kilobytes(job.Request.MemPerRank*int64(job.Request.Ranks)))
 	}

@@ -148,7 +148,7 @@ func (p *program) nodeRecord(n node) record {
 		return r
 	}
 	r.add("state", p.nodeState(n))
-	r.add("power_state", map[bool]string{true: "Sleep", false: "Running"}[n.State == model.HostAsleep])
+	r.add("power_state", wordFor(n.State == model.HostAsleep, "Sleep", "Running"))
 	r.add("np", n.Cores)
 	r.add("properties", strings.Join(properties(n), ","))
 	r.add("ntype", "cluster")

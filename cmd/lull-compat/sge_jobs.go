@@ -80,12 +80,7 @@ func (r row) lead() string {
 	return fmt.Sprintf("%7d %.5f %-10.10s %-12.12s %-5s %s", number(*r.Job), r.priority(), cell(r.Name), cell(r.Owner), r.state, r.time().Format("01/02/2006 15:04:05"))
 }
 
-func (r row) role() string {
-	if r.master {
-		return "MASTER"
-	}
-	return "SLAVE"
-}
+func (r row) role() string { return wordFor(r.master, "MASTER", "SLAVE") }
 
 // parts gives a row for each host of the job, or the row itself if it has none.
 func (r row) parts() (rows []row) {

@@ -27,3 +27,10 @@ func clock(seconds float64) string {
 func kilobytes(bytes int64) string { return fmt.Sprintf("%dkb", bytes>>10) }
 
 func ctime(t time.Time) string { return t.Local().Format(time.ANSIC) }
+
+func wordFor(truth bool, yes, no string) string {
+	if truth {
+		return yes
+	}
+	return no
+}

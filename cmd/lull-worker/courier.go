@@ -3,6 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"os"
 
 	"lull/api"
 	"lull/model"
@@ -43,4 +46,28 @@ func (c *courier) packOutputs(results []model.TaskResult, terms model.Orders) {
 			offset += length
 		}
 	}
+}
+
+// A pack is a worker's file for outputs that are too large for the journal and too small for a file each.
+type pack struct{ path string }
+
+// add gives the offset at which it has stored the text.
+func (p *pack) add(dir string, worker model.JobID, text []byte) (int64, error) {
+	file, err := os.OpenFile(p.path, os.O_WRONLY|os.O_APPEND, 0)
+	if errors.Is(err, os.ErrNotExist) {
+		file, err = createSpill(dir, fmt.Sprintf("worker-%d", worker))
+	}
+	if err != nil {
+		return 0, err
+	}
+	p.path = file.Name()
+	info, err := file.Stat()
+	if err == nil {
+		_, err = file.Write(text)
+	}
+	if err != nil {
+		file.Close()
+		return 0, err
+	}
+	return info.Size(), syncAndClose(file)
 }

@@ -2,11 +2,9 @@ package main
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"lull/model"
 )
@@ -86,55 +84,4 @@ func syncAndClose(file *os.File) error {
 		return closeErr
 	}
 	return err
-}
-
-// writeSpool opens the file for each stretch, since only then does NFS show one host what others wrote.
-// It lowers the Offset of a Fresh one to the file's size.
-func writeSpool(spool *model.Spool) error {
-	file, err := os.OpenFile(spool.File, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err != nil {
-		return err
-	}
-	var info os.FileInfo
-	if !spool.Fresh {
-		_, err = file.WriteAt(spool.Text, spool.Offset)
-	} else if info, err = file.Stat(); err == nil {
-		if spool.Offset = min(spool.Offset, info.Size()); info.Size() > spool.Offset {
-			err = file.Truncate(spool.Offset)
-		}
-		syncDir(filepath.Dir(spool.File))
-	}
-	if err != nil {
-		file.Close()
-		return err
-	}
-	// A link to /dev/null cannot be synced.
-	if err = syncAndClose(file); errors.Is(err, syscall.EINVAL) {
-		return nil
-	}
-	return err
-}
-
-// A pack is a worker's file for outputs that are too large for the journal and too small for a file each.
-type pack struct{ path string }
-
-// add gives the offset at which it has stored the text.
-func (p *pack) add(dir string, worker model.JobID, text []byte) (int64, error) {
-	file, err := os.OpenFile(p.path, os.O_WRONLY|os.O_APPEND, 0)
-	if errors.Is(err, os.ErrNotExist) {
-		file, err = createSpill(dir, fmt.Sprintf("worker-%d", worker))
-	}
-	if err != nil {
-		return 0, err
-	}
-	p.path = file.Name()
-	info, err := file.Stat()
-	if err == nil {
-		_, err = file.Write(text)
-	}
-	if err != nil {
-		file.Close()
-		return 0, err
-	}
-	return info.Size(), syncAndClose(file)
 }

@@ -73,3 +73,15 @@ func httpStatus(err error) int {
 	}
 	return 0
 }
+
+// contain keeps a goroutine's panic from ending the program that has loaded the library.
+func contain(err *error) {
+	if cause := recover(); cause != nil {
+		*err = Fault(cause)
+	}
+}
+
+// Fault is the error that a panic becomes.
+func Fault(cause any) error {
+	return InternalError.Errorf("Lull's DRMAA library has a fault (%v); please report it", cause)
+}

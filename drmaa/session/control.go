@@ -29,28 +29,6 @@ type order struct {
 	refusal Code
 }
 
-// State asks the cluster about any job, whether or not it is this session's.
-func (s *Session) State(text string) (State, error) {
-	job, err := s.lookUp(text)
-	if err != nil {
-		return Undetermined, err
-	}
-	return stateOf(job), nil
-}
-
-func (s *Session) lookUp(text string) (api.Job, error) {
-	id, err := parseID(text)
-	if err != nil {
-		return api.Job{}, err
-	}
-	job, err := s.agent.Job(s.open, id)
-	if err == nil {
-		// Whoever has seen a job end expects the next wait to know of it.
-		s.ledger.note(job)
-	}
-	return job, s.explain(err)
-}
-
 // Control acts on one job, or on those of the session that are in a state for it. It returns once the order is stored.
 func (s *Session) Control(text string, action Action) error {
 	if action < Suspend || action > Terminate {
@@ -110,12 +88,4 @@ func (s *Session) terminate(ctx context.Context, id model.JobID) error {
 		return nil
 	}
 	return err
-}
-
-func parseID(text string) (model.JobID, error) {
-	id, err := model.ParseJobID(text)
-	if err != nil {
-		return 0, InvalidJob.Errorf("%w", err)
-	}
-	return id, nil
 }

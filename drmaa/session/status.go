@@ -79,39 +79,3 @@ func endOf(job api.Job) End {
 		fmt.Sprint("exit_status=", status.ExitCode()), fmt.Sprint("moves=", job.Moves),
 	}}
 }
-
-// A State is one of drmaa.h's DRMAA_PS numbers.
-type State int
-
-// The states that Lull gives.
-const (
-	Undetermined    State = 0x00
-	Queued          State = 0x10
-	SystemOnHold    State = 0x11
-	UserOnHold      State = 0x12
-	Running         State = 0x20
-	SystemSuspended State = 0x21
-	UserSuspended   State = 0x22
-	Done            State = 0x30
-	Failed          State = 0x40
-)
-
-func stateOf(job api.Job) State {
-	switch {
-	case job.State == model.JobDone:
-		return Done
-	case job.Over():
-		return Failed
-	case job.State == model.JobHeld && job.Held == "held by "+job.Owner:
-		return UserOnHold
-	case job.State == model.JobHeld || job.State == model.JobQueued && len(job.After) > 0:
-		return SystemOnHold
-	case job.State == model.JobQueued:
-		return Queued
-	case job.KeptParked:
-		return UserSuspended
-	case job.State == model.JobParked || job.State == model.JobSuspended:
-		return SystemSuspended
-	}
-	return Running
-}
