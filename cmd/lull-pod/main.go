@@ -1,4 +1,5 @@
-// Command lull-pod runs inside a job's pod: as its init, and under the name rsh as mpirun's launcher.
+// Command lull-pod runs inside a job's pod: as its init, and under the names rsh, ssh, scp, srun,
+// pbsdsh and blaunch as the way to the job's other pods.
 //
 // CRIU must be able to save it, so the runtime may keep no cgroup file open and make no MPTCP socket.
 //

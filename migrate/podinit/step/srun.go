@@ -155,8 +155,11 @@ var mpiType = regexp.MustCompile(`^(none|pmi2|pmix(_v\d)?|openmpi)$`)
 
 var minutes = regexp.MustCompile(`^(?:(\d{1,4})-)?(\d{1,6})(?::(\d{1,6}))?(?::(\d{1,6}))?$`)
 
-// parseMinutes reads M, M:S, H:M:S, D-H, D-H:M and D-H:M:S.
+// parseMinutes reads M, M:S, H:M:S, D-H, D-H:M and D-H:M:S. It gives 0 for no limit.
 func parseMinutes(text string) (limit time.Duration, err error) {
+	if slices.Contains([]string{"-1", "infinite", "unlimited"}, strings.ToLower(text)) {
+		return 0, nil
+	}
 	match := minutes.FindStringSubmatch(text)
 	if match == nil {
 		return 0, fmt.Errorf("--time is %q; write it like 30, 2:00:00 or 1-12", text)
