@@ -27,11 +27,11 @@ func (c *cli) eachCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "each [OPTIONS] -- CMD...",
-		Short: "Run a command once on every host, as each becomes free (for admins)",
+		Short: "Run a command once on every host, as each is free (for admins)",
 		Long: `Run a command as root, once on every host. It returns when the hosts that are free have
 finished. Those that are in use or off run it later, and --show gives their output then.
 A command that is one quoted word runs under /bin/sh. The status is 1 if it failed anywhere.`,
-		Example: "  sudo lull each -- df -h /\n  sudo lull each --needs 'labels.room == \"b12\"' -- 'apt-get clean && df -h /'\n  sudo lull each --show 7",
+		Example: "  sudo lull each -- df -h /\n  sudo lull each --needs 'labels.room == \"b12\"' -- 'apt-get clean; df -h /'\n  sudo lull each --show 7",
 		Args: func(_ *cobra.Command, args []string) error {
 			if asksAfter := list || show != 0 || cancel != nil; asksAfter == (len(args) > 0) {
 				return errors.New(`each takes "--" and a command, or else one of --list, --show and --cancel`)
@@ -113,7 +113,7 @@ func (c *cli) printResult(result model.ErrandResult) {
 }
 
 func (c *cli) concludeErrand(errand api.Errand) error {
-	summary := tally(errand)
+	summary := tallyErrand(errand)
 	if slices.ContainsFunc(errand.Hosts, func(result model.ErrandResult) bool { return !result.Over() }) {
 		summary += fmt.Sprintf(`; "lull each --show %d" has the rest later`, errand.ID)
 	}
@@ -126,18 +126,12 @@ func (c *cli) concludeErrand(errand api.Errand) error {
 	return nil
 }
 
-func tally(errand api.Errand) string {
+func tallyErrand(errand api.Errand) string {
 	counts := map[model.ErrandState]int{}
 	for _, result := range errand.Hosts {
 		counts[result.State]++
 	}
-	var words []string
-	for _, state := range []model.ErrandState{model.ErrandDone, model.ErrandFailed, model.ErrandRunning, model.ErrandWaiting, model.ErrandCancelled} {
-		if counts[state] > 0 {
-			words = append(words, fmt.Sprint(counts[state], " ", state))
-		}
-	}
-	return strings.Join(words, ", ")
+	return tally(counts, []model.ErrandState{model.ErrandDone, model.ErrandFailed, model.ErrandRunning, model.ErrandWaiting, model.ErrandCancelled})
 }
 
 func (c *cli) cancelErrands(ctx context.Context, ids []int) (err error) {
@@ -155,7 +149,7 @@ func (c *cli) listErrands(errands []api.Errand, err error) error {
 	rows := table{{"ID", "GIVEN", "HOSTS", "COMMAND"}}
 	for _, errand := range errands {
 		command := strings.TrimPrefix(strings.Join(errand.Args, " "), "/bin/sh -c ")
-		rows = append(rows, []string{strconv.Itoa(errand.ID), formatMoment(errand.At), tally(errand), shorten(command, 32)})
+		rows = append(rows, []string{strconv.Itoa(errand.ID), formatMoment(errand.At), tallyErrand(errand), shorten(command, 32)})
 	}
 	return c.reportTables(errands, rows)
 }

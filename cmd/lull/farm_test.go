@@ -67,16 +67,6 @@ func TestAnArraysTasksBeforeAndAfterTheyAreJobs(t *testing.T) {
 	}
 }
 
-func TestPercentilesAreOfTheNearestRank(t *testing.T) {
-	var values []float64
-	for value := 200; value > 0; value-- {
-		values = append(values, float64(value))
-	}
-	if got, want := percentiles(values), (model.Percentiles{Min: 1, P50: 100, P90: 180, P99: 198, Max: 200, Sum: 20100}); got != want {
-		t.Errorf("got %+v, want %+v", got, want)
-	}
-}
-
 func TestAListOfTasksStaysText(t *testing.T) {
 	task := listedTask{FarmTask: model.FarmTask{ID: 1, TaskSpec: model.TaskSpec{Command: "echo \x1b[2J\u009b\n2"}, Reason: "\u202e"}}
 	broken := errors.New("the agent has gone")

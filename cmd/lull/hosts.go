@@ -50,13 +50,17 @@ func (c *cli) hostsCommand() *cobra.Command {
 func hostsTable(hosts []api.Host) table {
 	rows := table{{"NAME", "STATE", "CORES", "MEMORY", "ROLES", "REASON"}}
 	for _, host := range hosts {
-		reason, roles := host.Reason, shorten(cmp.Or(strings.Join(host.Roles, ","), "-"), 30)
-		if !host.LastSeen.IsZero() {
-			reason = strings.TrimPrefix(reason+"; last seen "+formatMoment(host.LastSeen), "; ")
-		}
-		rows = append(rows, []string{host.Name, string(host.State), strconv.Itoa(host.Cores), model.FormatSize(host.MemBytes), roles, reason})
+		roles := cmp.Or(listSome(host.Roles, 30), "-")
+		rows = append(rows, []string{host.Name, string(host.State), strconv.Itoa(host.Cores), model.FormatSize(host.MemBytes), roles, hostReason(host)})
 	}
 	return rows
+}
+
+func hostReason(host api.Host) string {
+	if host.LastSeen.IsZero() {
+		return host.Reason
+	}
+	return strings.TrimPrefix(host.Reason+"; last seen "+formatMoment(host.LastSeen), "; ")
 }
 
 func (c *cli) reportFacts(all []api.Host, names []string) error {
@@ -138,7 +142,7 @@ func (c *cli) removeCommand() *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{
 		Use:   "remove HOST",
-		Short: "Take another machine out of the cluster, even a dead one (for admins)",
+		Short: "Take a machine out of the cluster, even a dead one (for admins)",
 		Long: `Take another machine out of the cluster, even one that is dead or is a server. Every member
 refuses its key from then on. If it runs again, it ends its parts and leaves.`,
 		Example: "  sudo lull remove desk3",

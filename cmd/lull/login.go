@@ -17,7 +17,7 @@ import (
 func (c *cli) loginCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "login",
-		Short: "Store a token from standard input, so that commands here go to its cluster",
+		Short: "Store a token, so that commands here go to its cluster",
 		Long: `Read a token that "lull token create" printed in the cluster, try it, and store it in your
 configuration directory. From then on, commands on this machine go to that cluster.`,
 		Example: "  lull login\n  ssh desk1 lull token create --name laptop | lull login",

@@ -37,8 +37,6 @@ func main() {
 func (c *cli) execute(args []string) int {
 	root := c.rootCommand()
 	root.SetArgs(args)
-	root.SetOut(c.stdout)
-	root.SetErr(c.stderr)
 	accepted := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		// Cobra itself checks these only after this hook.
@@ -67,6 +65,8 @@ Exit status: 0 done, 1 failed, 2 bad usage or input.`,
 		SilenceUsage:               true,
 		SuggestionsMinimumDistance: 2,
 	}
+	root.SetOut(c.stdout)
+	root.SetErr(c.stderr)
 	// A mistyped command is the news, and not the options that were meant for the right one.
 	root.Flags().SetInterspersed(false)
 	root.SetVersionTemplate("lull {{.Version}}\n")
@@ -82,6 +82,8 @@ Exit status: 0 done, 1 failed, 2 bad usage or input.`,
 	addGroup(root, "From outside the cluster:", c.tokenCommand(), c.loginCommand(), c.logoutCommand())
 	addGroup(root, "Membership:", append(membershipCommands(), c.removeCommand())...)
 	root.AddCommand(c.versionCommand(), manualCommand())
+	addHelp(root)
+	c.addCompletions(root)
 	return root
 }
 

@@ -35,7 +35,7 @@ func (c *cli) listReservations(ctx context.Context) error {
 		}
 		state, hosts := standing(r)
 		rows = append(rows, []string{
-			r.Name, state, formatMoment(r.Start), end, cmp.Or(describeCalendar(r.Every), "-"), r.By, shorten(cmp.Or(strings.Join(r.Users, ","), "-"), 18), hosts,
+			r.Name, state, formatMoment(r.Start), end, cmp.Or(describeCalendar(r.Every), "-"), r.By, cmp.Or(listSome(r.Users, nameWidth), "-"), hosts,
 		})
 	}
 	return c.reportTables(all, rows)

@@ -60,15 +60,38 @@ status and running time of each. Only its owner and admins may list a farm's.`,
 			}
 			return c.reportTables(sum, sum.tables(job)...)
 		}
+		if !c.json && terminalOf(c.stdout).width > 0 {
+			return c.tabulateTasks(c.tasksOf(ctx, job, failed))
+		}
 		return c.listTasks(c.tasksOf(ctx, job, failed))
 	})
+}
+
+// tabulateTasks prints a table for each page of tasks, since there may be millions.
+func (c *cli) tabulateTasks(tasks iter.Seq2[listedTask, error]) error {
+	rows := table{taskHeadings()}
+	for task, err := range tasks {
+		if err != nil {
+			return err
+		}
+		if len(rows) > api.MaxPageSize {
+			if err := c.reportTables(nil, rows); err != nil {
+				return err
+			}
+			rows = rows[:1]
+		}
+		rows = append(rows, taskRow(task))
+	}
+	return c.reportTables(nil, rows)
 }
 
 // listTasks prints as it goes, since there may be millions.
 func (c *cli) listTasks(tasks iter.Seq2[listedTask, error]) (err error) {
 	out := bufio.NewWriter(c.stdout)
 	defer func() { err = cmp.Or(err, out.Flush()) }()
-	format, first, between, last, none := taskLine, taskHeading(), "\n", "\n", taskHeading()
+	heading := taskLine(taskHeadings()) + "\n"
+	format := func(task listedTask) string { return taskLine(taskRow(task)) }
+	first, between, last, none := heading, "\n", "\n", heading
 	if c.json {
 		format, first, between, last, none = taskJSON, "[\n", ",\n", "\n]\n", "[]\n"
 	}
@@ -89,13 +112,16 @@ func (c *cli) listTasks(tasks iter.Seq2[listedTask, error]) (err error) {
 	return err
 }
 
-const taskColumns = "%-7v  %-9s  %4s  %5v  %8s  %-10s  %s"
-
-func taskHeading() string {
-	return fmt.Sprintf(taskColumns+"\n", "TASK", "STATE", "EXIT", "TRIES", "TIME", "HOST", "WHAT")
+// taskLine has columns of fixed widths, so that it needs no look at the other rows.
+func taskLine(row []string) string {
+	return model.Printable(strings.TrimSpace(fmt.Sprintf("%-7s  %-9s  %4s  %5s  %8s  %-10s  %s", row[0], row[1], row[2], row[3], row[4], row[5], row[6])))
 }
 
-func taskLine(task listedTask) string {
+func taskHeadings() []string {
+	return []string{"TASK", "STATE", "EXIT", "TRIES", "TIME", "HOST", "WHAT"}
+}
+
+func taskRow(task listedTask) []string {
 	status, ran, what := "-", "-", task.Command
 	if task.ExitCode != nil {
 		status = strconv.Itoa(*task.ExitCode)
@@ -112,7 +138,7 @@ func taskLine(task listedTask) string {
 	if task.Reason != "" {
 		what += "  # " + task.Reason
 	}
-	return model.Printable(strings.TrimSpace(fmt.Sprintf(taskColumns, task.ID, task.State, status, task.Tries, ran, cmp.Or(task.Host, "-"), what)))
+	return []string{strconv.Itoa(task.ID), string(task.State), status, strconv.Itoa(task.Tries), ran, cmp.Or(task.Host, "-"), what}
 }
 
 func taskJSON(task listedTask) string {

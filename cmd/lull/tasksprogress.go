@@ -3,11 +3,8 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
-
-	"golang.org/x/term"
 
 	"lull/api"
 	"lull/model"
@@ -18,7 +15,6 @@ const (
 	// The rate is that of the last rateWindow, or for slow tasks of the last rateSamples changes.
 	rateWindow  = 30 * time.Second
 	rateSamples = 20
-	usualWidth  = 80
 )
 
 // A progressBar redraws one line of a terminal. What is written through it first wipes that line.
@@ -37,16 +33,10 @@ type sample struct {
 
 // newProgressBar returns nil unless w is a terminal.
 func newProgressBar(w io.Writer) *progressBar {
-	file, ok := w.(*os.File)
-	if !ok || !term.IsTerminal(int(file.Fd())) {
+	if terminalOf(w).width == 0 {
 		return nil
 	}
-	return &progressBar{terminal: w, width: func() int {
-		if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
-			return columns
-		}
-		return usualWidth
-	}}
+	return &progressBar{terminal: w, width: func() int { return terminalOf(w).width }}
 }
 
 func (b *progressBar) Write(p []byte) (int, error) {
@@ -63,10 +53,10 @@ func (b *progressBar) clear() {
 
 func (b *progressBar) show(job api.Job, now time.Time) {
 	// A line that wrapped could not be drawn over.
-	room, line := b.width()-1, []rune(model.Printable(b.line(job, now)))
-	line = line[:min(len(line), room)]
-	b.drawn = min(max(b.drawn, len(line)), room)
-	_, _ = fmt.Fprintf(b.terminal, "\r%-*s", b.drawn, string(line))
+	room := b.width() - 1
+	line := fill(model.Printable(b.line(job, now)), room, characters)[0]
+	b.drawn = min(max(b.drawn, widthOf(line)), room)
+	_, _ = fmt.Fprintf(b.terminal, "\r%s%*s", line, max(b.drawn-widthOf(line), 0), "")
 }
 
 func (b *progressBar) line(job api.Job, now time.Time) string {

@@ -63,21 +63,8 @@ func summarizeEach(tasks iter.Seq2[listedTask, error]) (summary, error) {
 			sum.Failures = append(sum.Failures, task)
 		}
 	}
-	sum.RunSeconds = percentiles(times)
+	sum.RunSeconds = model.PercentilesOf(times)
 	return sum, nil
-}
-
-func percentiles(values []float64) (p model.Percentiles) {
-	if len(values) == 0 {
-		return p
-	}
-	slices.Sort(values)
-	rank := func(percent int) float64 { return values[(len(values)*percent+99)/100-1] }
-	p = model.Percentiles{Min: values[0], P50: rank(50), P90: rank(90), P99: rank(99), Max: rank(100)}
-	for _, value := range values {
-		p.Sum += value
-	}
-	return p
 }
 
 func (s summary) failed() (count int) {
@@ -90,11 +77,7 @@ func (s summary) failed() (count int) {
 }
 
 func (s summary) tables(job api.Job) []table {
-	var counts []string
-	for _, state := range slices.Sorted(maps.Keys(s.States)) {
-		counts = append(counts, fmt.Sprintf("%d %s", s.States[state], state))
-	}
-	facts := table{{"Tasks:", fmt.Sprintf("%d (%s)", s.Total, strings.Join(counts, ", "))}}
+	facts := table{{"Tasks:", fmt.Sprintf("%d (%s)", s.Total, tally(s.States, slices.Sorted(maps.Keys(s.States))))}}
 	if p := s.RunSeconds; p.Max > 0 {
 		facts = append(facts, []string{"Run time:", fmt.Sprintf("min %s, median %s, p90 %s, p99 %s, max %s; %s in all",
 			formatSeconds(p.Min), formatSeconds(p.P50), formatSeconds(p.P90), formatSeconds(p.P99), formatSeconds(p.Max), formatSeconds(p.Sum))})
@@ -108,10 +91,10 @@ func (s summary) tables(job api.Job) []table {
 	if len(s.Failures) == 0 {
 		return []table{facts}
 	}
-	failures := table{{strings.TrimSpace(taskHeading())}}
+	failures := table{taskHeadings()}
 	for _, task := range s.Failures {
 		task.Command = shorten(task.Command, commandWidth)
-		failures = append(failures, []string{taskLine(task)})
+		failures = append(failures, taskRow(task))
 	}
 	return []table{facts, failures, s.remedies(job)}
 }

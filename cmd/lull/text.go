@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"lull/model"
@@ -30,40 +29,21 @@ func (c *cli) report(value any, line string) error {
 	return c.reportTables(value, table{{line}})
 }
 
-// A table is rows of cells, printed in aligned columns.
-type table [][]string
-
 // reportTables prints value under --json, and otherwise the tables that have rows.
 func (c *cli) reportTables(value any, tables ...table) error {
 	if c.json {
 		return c.printJSON(value)
 	}
 	var text bytes.Buffer
+	to := terminalOf(c.stdout)
 	for _, t := range tables {
 		if len(t) > 0 && text.Len() > 0 {
 			text.WriteString("\n")
 		}
-		text.WriteString(t.String())
+		text.WriteString(t.render(to))
 	}
 	_, err := text.WriteTo(c.stdout)
 	return err
-}
-
-func (t table) String() string {
-	var padded, trimmed strings.Builder
-	columns := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
-	for _, row := range t {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = model.Printable(cell)
-		}
-		_, _ = fmt.Fprintln(columns, strings.Join(cells, "\t"))
-	}
-	_ = columns.Flush() // A strings.Builder takes everything.
-	for line := range strings.Lines(padded.String()) {
-		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-	return trimmed.String()
 }
 
 func (c *cli) printJSON(value any) error {
@@ -86,12 +66,15 @@ func (c *cli) printJSON(value any) error {
 	return err
 }
 
-// shorten keeps one user's long text from widening a table for everyone.
-func shorten(text string, width int) string {
-	if chars := []rune(model.Printable(text)); len(chars) > width {
-		return string(chars[:width-3]) + "..."
+// tally gives the counts that are not zero, as in "2 done, 1 failed".
+func tally[State ~string](counts map[State]int, order []State) string {
+	var parts []string
+	for _, state := range order {
+		if counts[state] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
+		}
 	}
-	return text
+	return strings.Join(parts, ", ")
 }
 
 // formatLength writes a length of time as HH:MM:SS, which --time reads.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,67 +15,10 @@ import (
 	"lull/model"
 )
 
-func (c *cli) jobsCommand() *cobra.Command {
-	var all bool
-	var users []string
-	cmd := &cobra.Command{
-		Use:     "jobs",
-		Short:   "List everyone's unfinished jobs",
-		Long:    "List everyone's unfinished jobs. The line of an array or a recurring job stands for its tasks\nthat have not started; --json lists those too. A farm has one line, for all its workers.",
-		Example: "  lull jobs\n  lull jobs --user ada\n  lull jobs --all --json",
-		Args:    takes(`no arguments ("lull show ID" shows one job)`, 0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			jobs, err := c.agent.Jobs(cmd.Context(), all)
-			if err != nil {
-				return err
-			}
-			jobs = slices.DeleteFunc(jobs, func(job api.Job) bool { return len(users) > 0 && !slices.Contains(users, job.Owner) })
-			return c.reportTables(jobs, jobsTable(jobs))
-		},
-	}
-	cmd.Flags().BoolVarP(&all, "all", "a", false, "list the jobs that ended last, too")
-	cmd.Flags().StringSliceVarP(&users, "user", "u", nil, "only the jobs of the user `NAME`")
-	return c.withJSON(cmd)
-}
-
-func jobsTable(jobs []api.Job) table {
-	const width = 18
-	rows := table{{"ID", "NAME", "OWNER", "STATE", "RANKS", "TIME", "HOSTS"}}
-	for _, job := range jobs {
-		name, ran, last := shorten(job.Name, width), formatLength(job.RunTime()), shorten(strings.Join(hostsOf(job), ","), width)
-		ranks := job.Request.Ranks
-		switch {
-		case job.Farm != nil:
-			ranks, last = len(job.Parts), strings.TrimSpace(last+" ("+progress(job)+")")
-		case job.Tasks != nil:
-			ran, last = "-", "("+progress(job)+")"
-		case job.Task != nil && job.Started.IsZero():
-			continue
-		case job.Task != nil:
-			name += fmt.Sprintf("[%d]", job.Task.Index)
-		}
-		rows = append(rows, []string{fmt.Sprint(job.ID), name, job.Owner, string(job.State), strconv.Itoa(ranks), ran, last})
-	}
-	return rows
-}
-
-func hostsOf(job api.Job) []string {
-	var hosts []string
-	for _, part := range job.Parts {
-		if part.Host != "" {
-			hosts = append(hosts, part.Host)
-		}
-	}
-	if job.Farm != nil {
-		return slices.Compact(slices.Sorted(slices.Values(hosts)))
-	}
-	return hosts
-}
-
 func (c *cli) showCommand() *cobra.Command {
 	return c.onJob(c.withJSON(&cobra.Command{
 		Use:     "show ID",
-		Short:   "Show one job, its parts and its history",
+		Short:   "Show one job, its parts, where they have been, and its history",
 		Example: "  lull show 41\n  lull show --json 41",
 	}), func(ctx context.Context, id model.JobID) error {
 		job, err := c.agent.Job(ctx, id)
@@ -84,7 +28,7 @@ func (c *cli) showCommand() *cobra.Command {
 		if job.Farm != nil {
 			return c.reportTables(job, factsTable(job), workersTable(job), historyTable(job))
 		}
-		return c.reportTables(job, factsTable(job), partsTable(job), tasksTable(job), historyTable(job))
+		return c.reportTables(job, factsTable(job), partsTable(job), tasksTable(job), staysTable(job), historyTable(job))
 	})
 }
 
@@ -103,7 +47,7 @@ func factsTable(job api.Job) table {
 	if job.PeakBytes > 0 {
 		peak = model.FormatSize(job.PeakBytes)
 	}
-	rows = slices.Concat(rows, seriesTable(job), termsTable(job), filled(table{{"Directory:", dir}, {"Output:", job.Output}, {"Errors:", job.ErrorOutput}}))
+	rows = slices.Concat(rows, seriesTable(job), termsTable(job), filled(table{{"Directory:", dir}, {"Output:", job.Output}, {"Errors:", job.ErrorOutput}}), onEndTable(job.OnEnd))
 	if job.Farm != nil {
 		return append(rows, table{{"Since start:", formatLength(job.RunTime())}, {"Moves:", strconv.Itoa(job.Moves)}}...)
 	}
@@ -120,9 +64,21 @@ func factsTable(job api.Job) table {
 	return rows
 }
 
-// filled leaves out the rows that have no value.
-func filled(rows table) table {
-	return slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" })
+func onEndTable(command *model.EndCommand) table {
+	if command == nil {
+		return nil
+	}
+	text := string(command.State)
+	if command.Host != "" {
+		text += " on " + command.Host
+	}
+	if command.Reason != "" {
+		text += ": " + command.Reason
+	}
+	if command.Output != "" {
+		text += "; its output is in " + command.Output
+	}
+	return table{{"End command:", text}}
 }
 
 // termsTable gives what the job asked for.
@@ -188,6 +144,19 @@ func partsTable(job api.Job) table {
 			strconv.Itoa(i), part.Host, string(part.State), strconv.Itoa(part.Ranks),
 			cmp.Or(strings.Join(part.ImageOn, ","), "-"), cmp.Or(strings.Join(part.CanMoveTo, ","), "-"),
 		})
+	}
+	return rows
+}
+
+// staysTable is empty until a part has left a host, since the parts' own table says as much.
+func staysTable(job api.Job) table {
+	if !slices.ContainsFunc(job.Stays, func(stay model.Stay) bool { return stay.Left != "" }) {
+		return nil
+	}
+	rows := table{{"PART", "WAS ON", "FROM", "FOR", "LEFT BECAUSE"}}
+	for _, stay := range job.Stays {
+		length := formatLength(max(cmp.Or(stay.Until, time.Now()).Sub(stay.From), 0))
+		rows = append(rows, []string{strconv.Itoa(stay.Part), stay.Host, formatMoment(stay.From), length, cmp.Or(stay.Left, "-")})
 	}
 	return rows
 }
