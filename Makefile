@@ -8,13 +8,15 @@
 # sudo make test   lint and every test
 # sudo make demo   a job survives a login; KEEP=1 keeps the lab
 # sudo make bench  the benchmarks, or those that match ONLY
+# sudo make package-test  packages from a clone on Debian 12 and 13, and the slower ways to set up a lab
 # sudo make vm-test  moves on Debian's kernel and real NFS, under qemu
 # sudo make dialect-test  batch scripts under Debian's Grid Engine and Slurm, beside Lull
 # sudo make soak   random faults for MOVES moves, no Consul for OUTAGE, and a server's power cut
 
 VERSION := 0.1.0
+# The project has no mail address, and no mail reaches .invalid. A site may pass its own.
+MAINTAINER := The Lull project <no-address@lull.invalid>
 GOLANGCI_VERSION := v2.12.2
-NFPM_VERSION := v2.48.0
 FUZZTIME := 3s
 MOVES := 500
 OUTAGE := 10m
@@ -25,7 +27,7 @@ SHELL := /bin/bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build drmaa compiler deb windows check lint fuzz clean test demo bench soak vm-test dialect-test root
+.PHONY: build drmaa compiler deb windows check lint fuzz clean test demo bench soak vm-test dialect-test package-test root
 
 AS_ROOT := $(filter 0,$(shell id -u))
 home_of = $(shell getent passwd $(1) | cut -d: -f6)
@@ -78,12 +80,11 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lull
 GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 # Its cache names files by their paths, so one checkout's gives false findings once that is gone.
 export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache$(CURDIR)
-NFPM := $(TOOLS)/nfpm-$(NFPM_VERSION)/nfpm
 COMPILER_PACKAGES := gcc libc6-dev
 # The lab would install these itself, in a run of apt of its own.
 LAB_PACKAGES := systemd-container mmdebstrap apt-utils
 TEST_PACKAGES := $(COMPILER_PACKAGES) $(LAB_PACKAGES) shellcheck dbus-daemon gpg gpg-agent chromium fonts-dejavu-core tmux \
-	lintian man-db bash-completion desktop-file-utils
+	lintian man-db bash-completion zsh fish desktop-file-utils
 
 # $(call apt_install,NAMES) installs those that are missing, in one run.
 # The update may fail for one broken source and still fetch Debian's own.
@@ -93,12 +94,12 @@ apt_install = missing=$$(for name in $(1); do \
 		apt-get -qq install --no-install-recommends --no-remove -o DPkg::Lock::Timeout=300 $$missing >/dev/null; }
 
 build:
-	@$(tidily) $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o '$(BIN)/' ./cmd/...
+	@$(tidily) $(GO) build -ldflags '-s -w -X main.version=$(VERSION)' -o '$(BIN)/' ./cmd/...
 
 # Only the library uses cgo. Warnings are errors, which makes the compiler the linter of its C.
 # A shared library needs every package compiled again, which is quicker with no inlining.
 drmaa: compiler
-	@$(tidily) CGO_ENABLED=1 $(GO) build -buildmode=c-shared -tags netgo -trimpath -gcflags 'all=-l -dwarf=false' \
+	@$(tidily) CGO_ENABLED=1 $(GO) build -buildmode=c-shared -tags netgo -gcflags 'all=-l -dwarf=false' \
 			-ldflags '-s -w -X main.version=$(VERSION)' -o '$(BIN)/lull-drmaa/libdrmaa-core.so' ./drmaa; \
 		gcc -O2 -Wall -Wextra -Wconversion -Wshadow -Werror -fanalyzer -shared -fPIC -s -Idrmaa -I'$(BIN)/lull-drmaa' \
 			-Wl,-soname,libdrmaa.so.1,-z,nodelete,-z,relro,-z,now -o '$(BIN)/libdrmaa.so.1' drmaa/loader/libdrmaa.c; \
@@ -108,33 +109,40 @@ compiler:
 	@$(if $(AS_ROOT),$(call apt_install,$(COMPILER_PACKAGES)))
 	@command -v gcc >/dev/null || { echo 'cannot build libdrmaa.so without a C compiler; run "sudo apt install gcc libc6-dev"' >&2; exit 1; }
 
-deb: build drmaa $(NFPM)
-	@$(tidily) mkdir -p "$$(dirname '$(DEB)')"; \
-		for file in role site; do '$(BIN)/lull' roles schema $$file >'$(BIN)'/$$file.schema.json; done; \
-		export VERSION=$(VERSION) ARCH=$(ARCH) BIN='$(BIN)'; \
-		$(NFPM) package --config packaging/nfpm.yaml --packager deb --target '$(DEB)'; \
-		$(NFPM) package --config packaging/nfpm-compat.yaml --packager deb --target '$(COMPAT_DEB)'; \
-		MULTIARCH=$$(gcc -print-multiarch) $(NFPM) package --config packaging/nfpm-drmaa.yaml --packager deb --target '$(DRMAA_DEB)'
+deb: build drmaa
+	@$(tidily) $(GO) build -ldflags '-s -w' -o '$(BIN)/' ./packaging/describe; \
+		export VERSION='$(VERSION)' ARCH=$(ARCH) BIN='$(BIN)' MAINTAINER="$(MAINTAINER)"; \
+		printf '%s\0' lull '$(DEB)' lull-compat '$(COMPAT_DEB)' lull-drmaa '$(DRMAA_DEB)' | xargs -0 -n 2 -P 3 packaging/build
 
 windows:
-	@$(tidily) GOOS=windows GOARCH=amd64 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o dist/lull.exe ./cmd/lull
+	@$(tidily) GOOS=windows GOARCH=amd64 $(GO) build -ldflags '-s -w -X main.version=$(VERSION)' -o dist/lull.exe ./cmd/lull
 
+# It includes go vet. With memory to spare, it spends much less time on collecting garbage.
 lint: compiler $(GOLANGCI)
-	@$(tidily) $(GOLANGCI) run --allow-serial-runners ./...; $(GO) vet -tags system,slow ./...; \
-		export CGO_ENABLED=1; $(GOLANGCI) run --allow-serial-runners ./drmaa; $(GO) vet ./drmaa
+	@$(tidily) export GOGC=400 GOMEMLIMIT=3GiB; $(GOLANGCI) run --allow-serial-runners ./...; \
+		CGO_ENABLED=1 $(GOLANGCI) run --allow-serial-runners ./drmaa
 
 check: lint
-	@$(tidily) $(GO) test ./...
+	@$(tidily) $(GO) test -vet=off ./...
 
-# Tests mostly wait, so the linters are built and run meanwhile. The stories have the machine to themselves.
+# Tests mostly wait. Meanwhile the lab's cache is filled, and the linter is built and run with what
+# time is left. A lint that has failed by then ends the run before the stories.
 test: root
 	@{ $(call apt_install,$(TEST_PACKAGES)); } & apt=$$!; trap wait EXIT; make --no-print-directory build; wait $$apt
-	@shellcheck .ci/run packaging/scripts/*
-	@$(in_own_lab) nice -n 19 make --no-print-directory lint & lint=$$!; status=0; \
-		$(GO) test -tags system -p 4 -count 1 $$($(GO) list -tags system ./... | grep -vE '^lull/(lab|packaging)') && \
-		$(GO) test -tags system -p 1 -count 1 -timeout 30m ./packaging $$($(GO) list -tags system ./lab/... | grep -vx lull/lab/e2e) || status=$$?; \
-		wait $$lint; [ $$status = 0 ]; \
-		$(GO) test -tags system -count 1 -timeout 60m ./lab/e2e
+	@shellcheck .ci/run packaging/build packaging/scripts/*
+	@$(in_own_lab) status=0; \
+		run() { $(GO) test -tags system -vet=off -count 1 "$$@"; }; \
+		nice -n 5 $(BIN)/lull-lab fetch & fetch=$$!; \
+		chrt --idle 0 make --no-print-directory lint & lint=$$!; \
+		run -p 4 $$($(GO) list -tags system ./... | grep -vE '^lull/(lab|packaging$$)') && \
+		run -p 1 -timeout 30m ./packaging $$($(GO) list -tags system ./lab/... | grep -vx lull/lab/e2e) && \
+		wait $$fetch && { kill -0 $$lint 2>/dev/null || wait $$lint; } && \
+		run -timeout 60m ./lab/e2e || status=$$?; \
+		wait $$fetch || status=$$?; wait $$lint || status=$$?; exit $$status
+
+package-test: root build
+	@$(call apt_install,$(COMPILER_PACKAGES) $(LAB_PACKAGES) git)
+	@$(in_own_lab) $(GO) test -tags system,slow -p 1 -count 1 -timeout 60m -v -run '^TestSlow(Packages|Setup)' ./packaging ./lab/e2e
 
 soak: root build
 	@$(in_own_lab) $(GO) test -tags system,slow -count 1 -timeout 0 -v -run '^TestSoak$$|WithoutItsFirstServer' ./lab/e2e \
@@ -168,10 +176,7 @@ root:
 	@$(if $(AS_ROOT),:,echo 'cannot boot a lab without root; run "sudo make $(MAKECMDGOALS)"' >&2; exit 1)
 
 # A linter must be built by a Go as new as the code, which may be newer than the one installed.
-install_tool = echo 'Installing $(@F)'; GOTOOLCHAIN=$$($(GO) env GOVERSION | cut -d' ' -f1) GOBIN='$(@D)' $(GO) install
-
+# It needs no debugging information, but the standard library is already compiled with it.
 $(GOLANGCI):
-	@$(install_tool) github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
-
-$(NFPM):
-	@$(install_tool) github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+	@echo 'Installing $(@F)'; GOTOOLCHAIN=$$($(GO) env GOVERSION | cut -d' ' -f1) GOBIN='$(@D)' $(GO) install \
+		-gcflags all=-dwarf=false -gcflags std= -ldflags '-s -w' github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)

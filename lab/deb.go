@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -18,8 +19,10 @@ func BuildDeb(ctx context.Context, dir string) (string, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, buildLimit)
 	defer cancel()
-	deb := filepath.Join(dir, "lull.deb")
-	cmd := contained(ctx, "make", "--silent", "--directory", checkout, "deb", "BIN="+filepath.Join(dir, "bin"), "DEB="+deb,
+	deb, bin := filepath.Join(dir, "lull.deb"), filepath.Join(dir, "bin")
+	// Go does not link a program again if it finds it up to date. Without these it only takes longer.
+	_ = exec.CommandContext(ctx, "cp", "--recursive", "--no-target-directory", filepath.Join(checkout, "bin"), bin).Run()
+	cmd := contained(ctx, "make", "--silent", "--directory", checkout, "deb", "BIN="+bin, "DEB="+deb,
 		"COMPAT_DEB="+CompatDeb(deb), "DRMAA_DEB="+DrmaaDeb(deb))
 	// The flags of a make that started this process are not meant for this one. Temporary files go
 	// with dir, even if the build is killed.

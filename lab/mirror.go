@@ -3,9 +3,11 @@ package lab
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -13,17 +15,15 @@ import (
 // returns the URI at which the hosts find them as a flat, unsigned repository. The hosts
 // themselves have no way out to Debian.
 func (l *Lab) Mirror(ctx context.Context, names ...string) (string, error) {
-	name := "mirror-" + digest(append([]string{l.record.RootFS}, names...)...)
-	dir, err := cached(ctx, name, func(ctx context.Context, scratch, result string) error {
-		return l.download(ctx, scratch, result, names)
-	})
+	dir, err := cachedMirror(ctx, l.record.RootFS, names)
+	name := "." + filepath.Base(dir)
 	if err == nil {
-		_, err = output(exec.CommandContext(ctx, "cp", "--archive", "--no-target-directory", dir, filepath.Join(l.HomeDir(), "."+name)))
+		_, err = output(exec.CommandContext(ctx, "cp", "--archive", "--no-target-directory", dir, filepath.Join(l.HomeDir(), name)))
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot fetch %v for the lab: %w", names, err)
 	}
-	return "file:/home/." + name, nil
+	return "file:/home/" + name, nil
 }
 
 // Unpack fetches packages as Mirror does, and returns a directory in which the hosts find their
@@ -31,28 +31,61 @@ func (l *Lab) Mirror(ctx context.Context, names ...string) (string, error) {
 // but no maintainer script runs. A name such as "pvm/bookworm" is taken from that release, without
 // what it depends on.
 func (l *Lab) Unpack(ctx context.Context, names ...string) (string, error) {
-	name := "unpacked-" + digest(append([]string{l.record.RootFS}, names...)...)
-	dir, err := cached(ctx, name, func(ctx context.Context, scratch, result string) error {
-		debs := filepath.Join(scratch, "debs")
-		if err := l.download(ctx, scratch, debs, names); err != nil {
-			return err
-		}
-		_, err := output(contained(ctx, "sh", "-ec",
-			`umask 022; mkdir "$2"; printf '%s\0' "$1"/*.deb | xargs -0 -P "$(nproc)" -I{} dpkg-deb --extract {} "$2"`, "sh", debs, result))
-		return err
-	})
-	if shown := filepath.Join(l.HomeDir(), "."+name); err == nil && !exists(shown) {
+	dir, err := cachedUnpacked(ctx, l.record.RootFS, names)
+	name := "." + filepath.Base(dir)
+	if shown := filepath.Join(l.HomeDir(), name); err == nil && !exists(shown) {
 		// Links fail if the lab and the cache are on different file systems.
 		_, err = output(exec.CommandContext(ctx, "sh", "-c", `cp -aT --link "$@" 2>/dev/null || cp -aT "$@"`, "sh", dir, shown))
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot unpack %v for the lab: %w", names, err)
 	}
-	return "/home/." + name, nil
+	return "/home/" + name, nil
 }
 
-// download runs this machine's apt with the hosts' sources, settings and installed packages.
-func (l *Lab) download(ctx context.Context, scratch, result string, names []string) error {
+// Prefetch fills the cache with the hosts' root file system, and with what these calls of Mirror
+// and Unpack will want. It needs no lab.
+func Prefetch(ctx context.Context, log io.Writer, mirrored, unpacked [][]string) error {
+	if err := installTools(ctx, log); err != nil {
+		return err
+	}
+	root, err := rootFS(ctx, log)
+	if err != nil {
+		return err
+	}
+	for i, names := range slices.Concat(mirrored, unpacked) {
+		fetch := cachedMirror
+		if i >= len(mirrored) {
+			fetch = cachedUnpacked
+		}
+		if _, err := fetch(ctx, root, names); err != nil {
+			return fmt.Errorf("cannot fetch %v for the lab: %w", names, err)
+		}
+	}
+	return nil
+}
+
+func cachedMirror(ctx context.Context, root string, names []string) (string, error) {
+	return cached(ctx, "mirror-"+digest(append([]string{root}, names...)...), func(ctx context.Context, scratch, result string) error {
+		return download(ctx, root, scratch, result, names)
+	})
+}
+
+func cachedUnpacked(ctx context.Context, root string, names []string) (string, error) {
+	return cached(ctx, "unpacked-"+digest(append([]string{root}, names...)...), func(ctx context.Context, scratch, result string) error {
+		debs := filepath.Join(scratch, "debs")
+		if err := download(ctx, root, scratch, debs, names); err != nil {
+			return err
+		}
+		_, err := output(contained(ctx, "sh", "-ec",
+			`umask 022; mkdir "$2"; printf '%s\0' "$1"/*.deb | xargs -0 -P "$(nproc)" -I{} dpkg-deb --extract {} "$2"`, "sh", debs, result))
+		return err
+	})
+}
+
+// download runs this machine's apt with the sources, settings and installed packages of a root file
+// system. The caller holds the cache's lock, which also guards the indexes that downloads share.
+func download(ctx context.Context, root, scratch, result string, names []string) error {
 	var current, older []string
 	releases := map[string]bool{}
 	for _, name := range names {
@@ -71,10 +104,11 @@ func (l *Lab) download(ctx context.Context, scratch, result string, names []stri
 			return err
 		}
 	}
+	indexes := filepath.Join(filepath.Dir(root), "indexes")
 	settings := fmt.Sprintf(`Dir::Etc "%[1]s/etc/apt"; Dir::Etc::SourceParts "%[2]s"; Dir::State::status "%[1]s/var/lib/dpkg/status";
-		Dir::State "%[2]s"; Dir::Cache "%[2]s"; Dir::Cache::archives "%[3]s"; Dir::Log "%[2]s";
-		Debug::NoLocking "true"; APT::Sandbox::User "root"; Acquire::Languages "none";`, l.record.RootFS, scratch, result)
-	for _, dir := range []string{filepath.Join(scratch, "lists"), result} {
+		Dir::State "%[2]s"; Dir::State::lists "%[4]s"; APT::Get::List-Cleanup "false"; Dir::Cache "%[2]s"; Dir::Cache::archives "%[3]s"; Dir::Log "%[2]s";
+		Debug::NoLocking "true"; APT::Sandbox::User "root"; Acquire::Languages "none";`, root, scratch, result, indexes)
+	for _, dir := range []string{indexes, result} {
 		if err := makePublicDir(dir); err != nil {
 			return err
 		}

@@ -7,9 +7,14 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 )
 
 const (
+	// ReleaseVariable names the environment variable that gives the hosts a release of Debian just as
+	// it comes, such as "bookworm". They then lack what Lull depends on: see Lab.Mirror.
+	ReleaseVariable = "LULL_LAB_RELEASE"
+
 	release = "trixie"
 	// criuRelease is Debian testing. The release's own CRIU fails on recent kernels.
 	criuRelease = "forky"
@@ -44,32 +49,60 @@ systemctl mask systemd-sysctl.service systemd-binfmt.service systemd-modules-loa
 systemctl mask console-getty.service apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer
 `
 
-// recipe is every argument of mmdebstrap that decides what the hosts have.
-func recipe() []string {
-	return []string{
+// A system is what the hosts run.
+type system struct {
+	// recipe is every argument of mmdebstrap that decides what they have, but for the release.
+	recipe []string
+	// suites are their sources. The first is the release.
+	suites []string
+}
+
+const customiseHook = `--customize-hook=chroot "$1" sh -ec "$LAB_CUSTOMISE"`
+
+func usualSystem() system {
+	return system{suites: []string{release, criuRelease}, recipe: []string{
 		"--variant=apt",
 		"--include=systemd,systemd-sysv,dbus,libpam-systemd,login,cron,openssh-server,openssh-client",
 		"--include=tmux,curl,less,iproute2,nftables,procps,criu,slirp4netns",
 		"--include=gcc,gfortran,libc6-dev,make,openmpi-bin,libopenmpi-dev,mpich,libmpich-dev,hpcc",
 		`--setup-hook=printf %s "$LAB_PINS" >"$1/etc/apt/preferences.d/criu"`,
-		`--customize-hook=chroot "$1" sh -ec "$LAB_CUSTOMISE"`,
-		release,
-	}
+		customiseHook,
+	}}
+}
+
+// stockSystem has enough to boot, log in and build an MPI program.
+func stockSystem(suite string) system {
+	return system{suites: []string{suite}, recipe: []string{
+		"--variant=apt",
+		"--include=systemd,systemd-sysv,dbus,libpam-systemd,login,gcc,libc6-dev,openmpi-bin,libopenmpi-dev",
+		customiseHook,
+	}}
 }
 
 // rootFS returns the root file system that all hosts start from.
 func rootFS(ctx context.Context, log io.Writer) (string, error) {
-	name := "rootfs-" + digest(append(recipe(), pins, customise, criuRelease, runtime.GOARCH)...)
+	switch suite := os.Getenv(ReleaseVariable); suite {
+	case "":
+		return usualSystem().root(ctx, log)
+	case "bookworm", "trixie":
+		return stockSystem(suite).root(ctx, log)
+	default:
+		return "", fmt.Errorf("cannot boot Debian %q: set %s to bookworm or trixie, or unset it", suite, ReleaseVariable)
+	}
+}
+
+func (s system) root(ctx context.Context, log io.Writer) (string, error) {
+	name := "rootfs-" + digest(slices.Concat(s.recipe, s.suites[:1], []string{pins, customise}, s.suites[1:], []string{runtime.GOARCH})...)
 	return cached(ctx, name, func(ctx context.Context, scratch, result string) error {
 		fmt.Fprintln(log, "Building the hosts' root file system; this takes a minute or two, once")
-		if err := buildRootFS(ctx, scratch, result); err != nil {
+		if err := s.build(ctx, scratch, result); err != nil {
 			return fmt.Errorf("cannot build the hosts' root file system: %w", err)
 		}
 		return nil
 	})
 }
 
-func buildRootFS(ctx context.Context, scratch, result string) error {
+func (s system) build(ctx context.Context, scratch, result string) error {
 	debian, err := findArchive(ctx)
 	if err != nil {
 		return err
@@ -78,8 +111,10 @@ func buildRootFS(ctx context.Context, scratch, result string) error {
 	if err := os.WriteFile(settings, []byte(debian.settings), 0o600); err != nil {
 		return err
 	}
-	args := append([]string{"--mode=root", "--aptopt=" + settings}, recipe()...)
-	args = append(args, result, debian.source(release, keyring), debian.source(criuRelease, keyring))
+	args := slices.Concat([]string{"--mode=root", "--aptopt=" + settings}, s.recipe, []string{s.suites[0], result})
+	for _, suite := range s.suites {
+		args = append(args, debian.source(suite, keyring))
+	}
 	cmd := contained(ctx, "mmdebstrap", args...)
 	cmd.Env = append(os.Environ(), "PATH="+rootPath, "TMPDIR="+scratch, "LAB_PINS="+pins, "LAB_CUSTOMISE="+customise)
 	_, err = output(cmd)

@@ -58,8 +58,7 @@ func (v Variant) build(ctx context.Context, base, scratch, result string) error 
 		}
 	}
 	if len(v.Packages) > 0 {
-		hosts := Lab{record: record{RootFS: base}}
-		if err := hosts.download(ctx, scratch, packages, v.Packages); err != nil {
+		if err := download(ctx, base, scratch, packages, v.Packages); err != nil {
 			return err
 		}
 	}

@@ -1,3 +1,3 @@
-// Package packaging holds what goes into the Debian packages besides the programs: the units, the
-// settings file and the maintainer scripts. It has no code, only tests that install the packages.
+// Package packaging holds what goes into the Debian packages besides the programs, and the script
+// that builds them. It has no code, only tests that inspect and install the packages.
 package packaging

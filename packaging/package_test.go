@@ -19,7 +19,30 @@ type machine struct {
 }
 
 func TestPackage(t *testing.T) {
-	l, err := lab.Up(t.Context(), lab.Options{Desks: 1, Bare: true, Log: t.Output()})
+	deb, err := lab.BuildDeb(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Run("as files", func(t *testing.T) {
+		t.Parallel()
+		inspect(t, allThree(deb))
+	})
+	t.Run("on a host", func(t *testing.T) {
+		t.Parallel()
+		l := up(t, lab.Options{Desks: 1, Bare: true})
+		t.Run("from install to purge", func(t *testing.T) { fromInstallToPurge(machine{t, l, lab.Head, deb}) })
+		t.Run("lull-compat", func(t *testing.T) { compatBesideLull(machine{t, l, lab.Head, deb}) })
+		t.Run("lull-drmaa", func(t *testing.T) { drmaaAlone(machine{t, l, lab.Head, lab.DrmaaDeb(deb)}) })
+		t.Run("in a chroot", func(t *testing.T) { inAChroot(machine{t, l, "desk1", deb}) })
+	})
+}
+
+func allThree(deb string) []string { return []string{deb, lab.CompatDeb(deb), lab.DrmaaDeb(deb)} }
+
+// up boots a lab for the length of the test.
+func up(t *testing.T, opts lab.Options) *lab.Lab {
+	opts.Log = t.Output()
+	l, err := lab.Up(t.Context(), opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,14 +54,7 @@ func TestPackage(t *testing.T) {
 			t.Error(err)
 		}
 	})
-	deb, err := lab.BuildDeb(t.Context(), t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Run("from install to purge", func(t *testing.T) { fromInstallToPurge(machine{t, l, lab.Head, deb}) })
-	t.Run("lull-compat", func(t *testing.T) { compatBesideLull(machine{t, l, lab.Head, deb}) })
-	t.Run("lull-drmaa", func(t *testing.T) { drmaaAlone(machine{t, l, lab.Head, lab.DrmaaDeb(deb)}) })
-	t.Run("in a chroot", func(t *testing.T) { inAChroot(machine{t, l, "desk1", deb}) })
+	return l
 }
 
 func fromInstallToPurge(m machine) {
@@ -47,14 +63,10 @@ func fromInstallToPurge(m machine) {
 	m.expect("systemctl is-enabled lull lull-consul | xargs", "enabled enabled")
 	m.expect("stat -c %a /var/lib/lull /run/lull/agent.sock | xargs", "700 666")
 	m.sh("getent passwd lull-consul; getent group lull-admin")
-	m.expect("systemd-analyze verify lull.service lull-consul.service lull.slice 2>&1 | grep -v bin/consul || :", "")
+	m.unitsAreSound()
 
-	consul, err := lab.Consul(m.Context(), m.Output())
-	if err != nil {
-		m.Fatal(err)
-	}
-	m.copyIn(consul, "/root/consul")
-	m.sh("lull init --consul /root/consul; echo 'cores: 1' >>/etc/lull/lull.yaml")
+	m.initialise()
+	m.sh("echo 'cores: 1' >>/etc/lull/lull.yaml")
 	m.sh("systemd-run --slice lull.slice --unit bystander sleep infinity")
 	const agent, others = "systemctl show -P MainPID lull", "systemctl show -P MainPID lull-consul bystander"
 	oldAgent, oldOthers := m.sh(agent), m.sh(others)
@@ -104,10 +116,7 @@ func compatBesideLull(m machine) {
 
 func drmaaAlone(m machine) {
 	m.install()
-	m.sh(`cd /tmp; printf '%s\n' '#include <drmaa.h>' '#include <stdio.h>' \
-		'int main(void) { char s[99]; drmaa_get_DRM_system(s, 99, s, 99); puts(s); printf("%d\n", drmaa_init(NULL, s, 99)); }' >alone.c
-		cc alone.c -o alone -ldrmaa`)
-	m.expect("/tmp/alone | xargs", "Lull "+m.sh("dpkg-query --show lull-drmaa | cut -f2")+" 2")
+	m.linksWithDRMAA()
 	m.sh("readelf --dynamic /tmp/alone | grep -F '[libdrmaa.so.1]'; ldconfig --print-cache | grep -F libdrmaa.so.1")
 	const libraries = "$(dpkg --listfiles lull-drmaa | grep -E 'core.so$|so.1$')"
 	// Debian 12 has glibc 2.36, and the package asks for less.
@@ -132,6 +141,30 @@ func inAChroot(m machine) {
 	chroot("dpkg --remove lull")
 	chroot("dpkg --purge lull")
 	m.expect(leftovers, "")
+}
+
+// unitsAreSound also finds a directive that this systemd does not know. Consul is not in place yet.
+func (m machine) unitsAreSound() {
+	m.Helper()
+	m.expect("systemd-analyze verify /usr/lib/systemd/system/lull* 2>&1 | grep -v bin/consul || :", "")
+}
+
+func (m machine) initialise() {
+	m.Helper()
+	consul, err := lab.Consul(m.Context(), m.Output())
+	if err != nil {
+		m.Fatal(err)
+	}
+	m.copyIn(consul, "/root/consul")
+	m.sh("lull init --consul /root/consul")
+}
+
+func (m machine) linksWithDRMAA() {
+	m.Helper()
+	m.sh(`cd /tmp; printf '%s\n' '#include <drmaa.h>' '#include <stdio.h>' \
+		'int main(void) { char s[99]; drmaa_get_DRM_system(s, 99, s, 99); puts(s); printf("%d\n", drmaa_init(NULL, s, 99)); }' >alone.c
+		cc alone.c -o alone -ldrmaa`)
+	m.expect("/tmp/alone | xargs", "Lull "+m.sh("dpkg-query --show lull-drmaa | cut -f2")+" 2")
 }
 
 func (m machine) install() {

@@ -59,7 +59,7 @@ func rootCommand() *cobra.Command {
 		DisableSuggestions: true,
 		CompletionOptions:  cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(upCommand(), downCommand(), execCommand(), uiCommand(), consulCommand(), demoCommand())
+	root.AddCommand(upCommand(), downCommand(), execCommand(), uiCommand(), consulCommand(), fetchCommand(), demoCommand())
 	root.AddCommand(hostCommands()...)
 	return root
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"lull/lab"
+	"lull/lab/supplies"
 )
 
 var (
@@ -50,9 +51,7 @@ func TestDRMAAFromDebiansPython(t *testing.T) {
 // installPythonDRMAA offers apt Grid Engine's library too, which it must leave.
 func (s *story) installPythonDRMAA() {
 	s.Helper()
-	mirror, err := s.lab.Mirror(s.ctx, "python3", "pyflakes3", "libjemalloc2", "libmunge2", "libtirpc3t64",
-		// Debian 13 has no python3-drmaa.
-		"python3-drmaa/bookworm", "gridengine-drmaa-dev/bookworm", "gridengine-drmaa1.0/bookworm")
+	mirror, err := s.lab.Mirror(s.ctx, supplies.DRMAA()...)
 	s.must(err)
 	const installed = `dpkg-query -Wf '${Package}\n'`
 	s.root(lab.Head, installed+" >/run/packages; mkdir /run/lists; echo 'deb [trusted=yes] "+mirror+" ./' >/run/mirror.list")

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"lull/lab"
+	"lull/lab/supplies"
 	"lull/model"
 )
 
@@ -45,7 +46,7 @@ func TestTheOceanExampleRunsFromRoleToResult(t *testing.T) {
 // offerTheShippedRolesPackages also takes away, at the story's end, the settings that those roles make.
 func (s *story) offerTheShippedRolesPackages(hosts ...string) {
 	s.Helper()
-	mirror, err := s.lab.Mirror(s.ctx, "ca-certificates", "rsync", "libnetcdff-dev", "netcdf-bin", "nfs-common", "nfs-kernel-server")
+	mirror, err := s.lab.Mirror(s.ctx, supplies.Roles()...)
 	s.must(err)
 	s.withoutSources()
 	for _, host := range hosts {

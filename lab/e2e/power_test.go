@@ -10,6 +10,7 @@ import (
 
 	"lull/api"
 	"lull/lab"
+	"lull/lab/supplies"
 	"lull/model"
 )
 
@@ -58,7 +59,7 @@ func TestAHostWithWorkStaysAwakeAndSavesItIfMadeToSleep(t *testing.T) {
 	awaitBlocked(true)
 
 	// It takes polkit to overrule an inhibitor. The rule stands in for an admin's password.
-	mirror, err := s.lab.Mirror(s.ctx, "polkitd")
+	mirror, err := s.lab.Mirror(s.ctx, supplies.Polkit()...)
 	s.must(err)
 	const rule = "/etc/polkit-1/rules.d/story.rules"
 	debs := strings.TrimPrefix(mirror, "file:") + "/*.deb"

@@ -11,16 +11,14 @@ import (
 	"lull/api"
 	"lull/lab"
 	"lull/lab/programs"
+	"lull/lab/supplies"
 	"lull/model"
 )
 
 // software is more of Debian. It is one set for all stories, because each set costs a download of Debian's indexes.
 func (s *story) software() (unpacked string) {
 	s.Helper()
-	unpacked, err := s.lab.Unpack(s.ctx, "libnetcdff-dev", "python3-mpi4py", "python3-numpy", "pyflakes3",
-		"libfuse3-dev", "slapd", "nslcd", "libnss-ldapd", "sudo", "jq",
-		// Debian 13 has no PVM.
-		"pvm/bookworm", "pvm-dev/bookworm", "libpvm3/bookworm", "libtirpc3t64")
+	unpacked, err := s.lab.Unpack(s.ctx, supplies.Programs()...)
 	s.must(err)
 	return unpacked
 }

@@ -16,6 +16,7 @@ import (
 
 	"lull/api"
 	"lull/lab"
+	"lull/lab/supplies"
 	"lull/model"
 )
 
@@ -70,7 +71,7 @@ func (s *story) suspendable(desk string) *card {
 
 // simulateBMC runs one on the head's address, and gives the head ipmitool. It notes a power-on in /run/bmc/on.
 func (s *story) simulateBMC() {
-	unpacked, err := s.lab.Unpack(s.ctx, "openipmi", "ipmitool")
+	unpacked, err := s.lab.Unpack(s.ctx, supplies.IPMI()...)
 	s.must(err)
 	s.undo(lab.Head, "rm -rf /run/bmc /etc/lull/bmc /usr/local/bin/ipmitool; systemctl stop bmc")
 	s.root(lab.Head, `libraries=$(echo `+unpacked+`/usr/lib/*-linux-gnu)
