@@ -57,18 +57,18 @@ func (c *cli) rootCommand() *cobra.Command {
 		Short: "Run jobs on a lab's idle desktops",
 		Long: `Lull runs jobs on a lab's idle desktops, and moves them when someone sits down.
 Exit status: 0 done, 1 failed, 2 bad usage or input.`,
-		Example:                    "  lull submit --ranks 4 job.sh\n  lull jobs\n  lull logs -f 41",
-		Version:                    version,
-		Args:                       refuseUnknownCommand,
-		RunE:                       func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-		SilenceErrors:              true,
-		SilenceUsage:               true,
-		SuggestionsMinimumDistance: 2,
+		Example:       "  lull submit --ranks 4 job.sh\n  lull jobs\n  lull logs -f 41",
+		Version:       version,
+		Args:          refuseUnknownCommand,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
 	root.SetOut(c.stdout)
 	root.SetErr(c.stderr)
 	// A mistyped command is the news, and not the options that were meant for the right one.
 	root.Flags().SetInterspersed(false)
+	root.SetFlagErrorFunc(explainOption)
 	root.SetVersionTemplate("lull {{.Version}}\n")
 	addGroup(root, "Jobs:",
 		c.submitCommand(), c.runCommand(), c.jobsCommand(), c.showCommand(), c.whyCommand(), c.logsCommand(),
@@ -93,16 +93,6 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 		cmd.GroupID = title
 		root.AddCommand(cmd)
 	}
-}
-
-func refuseUnknownCommand(root *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	if near := root.SuggestionsFor(args[0]); len(near) > 0 {
-		return fmt.Errorf("there is no command %q (did you mean %q?)", args[0], near[0])
-	}
-	return fmt.Errorf("there is no command %q", args[0])
 }
 
 func (c *cli) versionCommand() *cobra.Command {

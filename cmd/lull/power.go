@@ -24,10 +24,9 @@ func (c *cli) powerCommand() *cobra.Command {
 		Short: "Show which hosts sleep and how, wake them, or put them to sleep",
 		Long: `Show which hosts sleep and how, and what keeps each awake. A host sleeps only if sleep_after is
 set in its /etc/lull/lull.yaml.`,
-		Example:                    "  lull power\n  sudo lull power wake desk3 desk4",
-		Args:                       refuseUnknownCommand,
-		SuggestionsMinimumDistance: 2,
-		RunE:                       status,
+		Example: "  lull power\n  sudo lull power wake desk3 desk4",
+		Args:    refuseUnknownCommand,
+		RunE:    status,
 	})
 	cmd.AddCommand(
 		c.withJSON(&cobra.Command{Use: "status", Short: `The same as "lull power"`, Example: "  lull power status", Args: takes("no arguments", 0, 0), RunE: status}),

@@ -13,12 +13,11 @@ import (
 
 func (c *cli) rolesCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:                        "roles",
-		Short:                      "Check, publish and follow the lab's roles",
-		Example:                    "  lull roles check ./roles\n  sudo lull roles plan ./roles\n  sudo lull roles push ./roles\n  lull roles status",
-		Args:                       refuseUnknownCommand,
-		RunE:                       func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-		SuggestionsMinimumDistance: 2,
+		Use:     "roles",
+		Short:   "Check, publish and follow the lab's roles",
+		Example: "  lull roles check ./roles\n  sudo lull roles plan ./roles\n  sudo lull roles push ./roles\n  lull roles status",
+		Args:    refuseUnknownCommand,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(c.rolesStatusCommand(), c.rolesHistoryCommand(), c.rollbackCommand())
 	cmd.AddCommand(c.directoryCommands()...)
@@ -28,7 +27,7 @@ func (c *cli) rolesCommand() *cobra.Command {
 func (c *cli) rolesStatusCommand() *cobra.Command {
 	return c.withJSON(&cobra.Command{
 		Use:     "status",
-		Short:   "Show which hosts are current, waiting, failed or in need of a reboot",
+		Short:   "Show which hosts are current, waiting, failed or due a reboot",
 		Example: "  lull roles status",
 		Args:    takes("no arguments", 0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -13,7 +13,7 @@ import (
 
 const (
 	// framePause gathers a burst of changes into one frame, and clockPause keeps the times running.
-	framePause = 200 * time.Millisecond
+	framePause = 250 * time.Millisecond
 	clockPause = time.Second
 )
 
