@@ -146,7 +146,7 @@ func inAChroot(m machine) {
 // unitsAreSound also finds a directive that this systemd does not know. Consul is not in place yet.
 func (m machine) unitsAreSound() {
 	m.Helper()
-	m.expect("systemd-analyze verify /usr/lib/systemd/system/lull* 2>&1 | grep -v bin/consul || :", "")
+	m.expect("systemd-analyze verify --man=no /usr/lib/systemd/system/lull* 2>&1 | grep -v bin/consul || :", "")
 }
 
 func (m machine) initialise() {
