@@ -2,11 +2,15 @@ package api
 
 import (
 	"context"
-	"errors"
+	"net/http"
+	"net/url"
 	"time"
 
 	"lull/model"
 )
+
+// ReportTime is how long the agent may work on a report of the past.
+const ReportTime = 25 * time.Second
 
 // An Availability is what one host has been doing, hour by hour.
 type Availability struct {
@@ -23,7 +27,7 @@ type Hour struct {
 
 // Availability lists the hosts by name, each with its last week.
 func (c *Client) Availability(ctx context.Context) ([]Availability, error) {
-	return gather[Availability](ctx, c, RequestTime, "/availability")
+	return gather[Availability](ctx, c, ReportTime, "/availability")
 }
 
 // A UsageReport says who used the lab between two times.
@@ -32,7 +36,7 @@ type UsageReport struct {
 	Until time.Time `json:"until"`
 	// Rows has one for each period and user, in that order.
 	Rows []UsageRow `json:"rows"`
-	// Total is for all users and periods. Its core-hours are those harvested.
+	// Total is for all the rows. Its core-hours are those harvested.
 	Total UsageRow `json:"total"`
 	// IdleCoreHours is what the hosts offered while they were free or working.
 	IdleCoreHours float64 `json:"idle_core_hours"`
@@ -58,9 +62,18 @@ type UsageQuestion struct {
 	// By is day, week, month or empty.
 	By   string
 	User string
+	// Zone names the time zone whose days count, such as Europe/Oslo. The default is the offset
+	// of From or Until, or else the agent's zone.
+	Zone string
 }
 
 // UsageReport says who used the lab.
-func (c *Client) UsageReport(context.Context, UsageQuestion) (UsageReport, error) {
-	return UsageReport{}, errors.ErrUnsupported
+func (c *Client) UsageReport(ctx context.Context, q UsageQuestion) (UsageReport, error) {
+	query := url.Values{"by": {q.By}, "user": {q.User}, "zone": {q.Zone}}
+	for name, t := range map[string]time.Time{"from": q.From, "until": q.Until} {
+		if !t.IsZero() {
+			query.Set(name, t.Format(time.RFC3339Nano))
+		}
+	}
+	return call[UsageReport](ctx, c, ReportTime, http.MethodGet, "/usage/report?"+query.Encode(), nil)
 }

@@ -42,7 +42,11 @@ func (s *site) checkThatOrdersAreAnsweredAsDescribed() {
 		}
 	}
 	want := []api.Usage{{Name: "ada", Account: "ada", Weight: 1, HalfLifeSeconds: 7 * 24 * 3600, Cores: 2}}
-	if usage, err := s.desk1.Usage(s.ctx); !slices.Equal(usage, want) {
+	usage, err := s.desk1.Usage(s.ctx)
+	if len(usage) == 1 {
+		want[0].CoreSeconds = usage[0].CoreSeconds // it grows while the job runs
+	}
+	if !slices.Equal(usage, want) {
 		s.Errorf("got %+v, %v; want %+v", usage, err, want)
 	}
 }

@@ -9,7 +9,7 @@ type Usage struct {
 	// Name is a user's, or a group's after an @.
 	Name string `json:"name"`
 	// Account is the name under which a user's use counts: their own, or their group's. A user's
-	// groups are known from their unfinished jobs, so one who has none is given as their own account.
+	// groups are known from their recent jobs, so one who has none is given as their own account.
 	Account string `json:"account"`
 	// Weight is the account's.
 	Weight int `json:"weight"`
@@ -22,5 +22,5 @@ type Usage struct {
 
 // Usage lists by name all who have had cores, have unfinished jobs, or were given a weight.
 func (c *Client) Usage(ctx context.Context) ([]Usage, error) {
-	return gather[Usage](ctx, c, RequestTime, "/usage")
+	return gather[Usage](ctx, c, ReportTime, "/usage")
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"path"
 	"slices"
@@ -10,10 +11,12 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"lull/model"
+	"lull/model/history"
 )
 
 const (
 	keptEndedJobs = 10_000
+	bookEvery     = time.Minute
 	pruneEvery    = 10 * time.Minute
 )
 
@@ -32,15 +35,12 @@ func (c *Catalog) EndedJobs(ctx context.Context, limit int) ([]model.Job, error)
 	return jobsOf(pairs), nil
 }
 
-func (c *Catalog) endedKeys(ctx context.Context) (keys []string, err error) {
-	err = call(ctx, func(ctx context.Context) error {
-		keys, _, err = c.consul.KV().Keys(endedPrefix, "", reading(ctx))
-		return err
-	})
+func (c *Catalog) endedKeys(ctx context.Context) ([]string, error) {
+	keys, _, err := c.keys(ctx, endedPrefix, "")
 	return keys, err
 }
 
-// getAll reads those of the jobs' keys that still exist.
+// getAll reads those of the keys that still exist, and any that begin with one.
 func (c *Catalog) getAll(ctx context.Context, keys []string) (api.KVPairs, error) {
 	var pairs api.KVPairs
 	for batch := range slices.Chunk(keys, maxOperations) {
@@ -58,16 +58,32 @@ func (c *Catalog) getAll(ctx context.Context, keys []string) (api.KVPairs, error
 	return pairs, nil
 }
 
-func (c *Catalog) keepPruning(ctx context.Context) {
-	for ctx.Err() == nil {
-		if err := c.prune(ctx, keptEndedJobs); err != nil && ctx.Err() == nil {
-			slog.Warn("cannot forget old jobs", "error", err)
+// keepArchive moves ended jobs to the ledger, and bounds all that is kept of the past.
+func (c *Catalog) keepArchive(ctx context.Context) {
+	warn := func(message string, err error) {
+		if err != nil && ctx.Err() == nil {
+			slog.Warn(message, "error", err)
 		}
-		if err := c.pruneReceipts(ctx, time.Now().Add(-receiptLife), receiptsPerUser); err != nil && ctx.Err() == nil {
-			slog.Warn("cannot forget old submissions' keys", "error", err)
-		}
-		pause(ctx, pruneEvery)
 	}
+	var pruned time.Time
+	for ; ctx.Err() == nil; pause(ctx, bookEvery) {
+		warn("cannot add ended jobs to the ledger", c.bookOlder(ctx, unbookedJobs))
+		if time.Since(pruned) < pruneEvery {
+			continue
+		}
+		pruned = time.Now()
+		warn("cannot forget old jobs", c.prune(ctx, keptEndedJobs))
+		warn("cannot forget old submissions' keys", c.pruneReceipts(ctx, time.Now().Add(-receiptLife), receiptsPerUser))
+		warn("cannot forget old use", c.pruneHistory(ctx))
+	}
+}
+
+func (c *Catalog) pruneHistory(ctx context.Context) error {
+	return errors.Join(
+		c.keepLast(ctx, ledgerPrefix, history.KeptDays),
+		c.keepLast(ctx, offeredPrefix, history.KeptDays),
+		c.keepLast(ctx, censusPrefix, history.KeptHours+1),
+	)
 }
 
 // prune keeps the newest ended jobs, and any older one that ended after the first of those:
@@ -83,12 +99,16 @@ func (c *Catalog) prune(ctx context.Context, keep int) error {
 	}
 	firstKept := pairs[len(pairs)-1]
 	var ops []*api.KVTxnOp
+	var ids []model.JobID
 	var latest uint64
 	for _, pair := range pairs {
 		if pair.CreateIndex < firstKept.CreateIndex {
-			latest = max(latest, pair.ModifyIndex)
+			ids, latest = append(ids, idOf(pair.Key)), max(latest, pair.ModifyIndex)
 			ops = append(ops, remove(launchesPrefix+path.Base(pair.Key)), remove(pair.Key))
 		}
+	}
+	if err := c.book(ctx, ids); err != nil {
+		return err
 	}
 	if err := c.noteForgotten(ctx, latest); err != nil {
 		return err

@@ -90,12 +90,21 @@ func (c *Catalog) serveTerm(ctx context.Context, session string, plan func(conte
 			c.stampVanished(ctx, hosts)
 		}
 	})
-	duties.Go(func() { c.keepPruning(ctx) })
+	duties.Go(func() { c.keepArchive(ctx) })
 	plan(ctx, &Leader{catalog: c, session: session, depose: depose, hosts: forPlan})
 }
 
+// KeepLatest gives a function, for one caller, that leaves only its newest value in a channel with room for one.
+func KeepLatest[T any](latest chan T) func(T) { return func(value T) { replace(latest, value) } }
+
 // Hosts has the latest of what Catalog.WatchHosts gives, which must not be changed.
 func (l *Leader) Hosts() <-chan []model.Host { return l.hosts }
+
+// HasMember reports whether a host is a member now, which Hosts may be late to show.
+func (l *Leader) HasMember(ctx context.Context, name string) (bool, error) {
+	pair, err := l.catalog.get(ctx, hostsPrefix+name)
+	return pair != nil, err
+}
 
 // WatchJobs is Catalog.WatchJobs at a cost that hardly grows with the queue. Among many jobs, one may
 // show as of a moment later than another, and a new one a moment late. A commit checks its own job.

@@ -2,7 +2,7 @@ package model
 
 import "time"
 
-// A Stay is a stretch of time for which a part was live on one host.
+// A Stay is a stretch of time for which a part was live on one host. A checkpoint does not end it.
 type Stay struct {
 	// Part is an index into the job's parts.
 	Part int       `json:"part"`

@@ -22,11 +22,10 @@ func (p *planning) forgetFormerHolders(job *model.Job) {
 		for _, image := range job.Images(i) {
 			var holders []model.Holder
 			for _, h := range image.Holders {
-				d := p.lab.find(h.Name)
-				if d == nil {
+				if p.hasLeft(h.Name) {
 					continue
 				}
-				if d.State == model.HostInUse && !h.Ready {
+				if p.lab.find(h.Name).State == model.HostInUse && !h.Ready {
 					h.Failed = true // the person there would feel the copying
 				}
 				if h.Failed && h.Noticed.IsZero() {

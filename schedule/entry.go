@@ -27,6 +27,8 @@ type Entry struct {
 	Stalled bool
 
 	before *model.Job
+	// mended is the record with an offer withdrawn, which must be stored before another job gets that room.
+	mended *model.Job
 	// These are at hand because the records of a large lab do not fit in a CPU's cache.
 	// age is its origin and its id, and rank the priority that counts between owners.
 	age         [2]model.JobID
@@ -88,6 +90,15 @@ func (e *Entry) wait(reason string) {
 
 // isDisplaced need not read the record of a job that simply runs.
 func (e *Entry) isDisplaced() bool { return e.edited() && e.Displaced }
+
+func (e *Entry) hasWithdrawnOffer() bool {
+	for i := range e.before.Parts {
+		if e.before.Parts[i].Target.Name != "" && e.Parts[i].Target.Name == "" {
+			return true
+		}
+	}
+	return false
+}
 
 func (e *Entry) hasPlacedPart() bool { return slices.ContainsFunc(e.Parts, model.Part.Placed) }
 

@@ -14,6 +14,8 @@ const (
 	mostWaste = 2
 	// clearLead is the ratio of burdens at which a job that was preempted gets its hosts back by force.
 	clearLead = 1.25
+	// leastUse is the core-seconds under which a name is forgotten. The shortest of jobs has more.
+	leastUse = 0.001
 )
 
 // fairShare serves first the account that has had least for its weight, and within a group the user.
@@ -78,7 +80,7 @@ func Charge(usage model.Usage, drawing map[string]int, elapsed, halfLife time.Du
 	lost := -math.Expm1(-max(elapsed, 0).Seconds() / lifetime)
 	after := model.Usage{At: now, CoreSeconds: make(map[string]float64, len(usage.CoreSeconds))}
 	for name, used := range usage.CoreSeconds {
-		if used *= 1 - lost; used >= 1 || drawing[name] > 0 {
+		if used *= 1 - lost; used >= leastUse || drawing[name] > 0 {
 			after.CoreSeconds[name] = used
 		}
 	}

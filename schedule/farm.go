@@ -117,7 +117,7 @@ func (p *planning) runFarm(e *Entry) (reason string) {
 		return ""
 	}
 	keepers := e.Farm().Keepers.Names()
-	if len(keepers) > 0 && !slices.ContainsFunc(keepers, func(host string) bool { return p.lab.find(host) != nil }) {
+	if len(keepers) > 0 && !slices.ContainsFunc(keepers, func(host string) bool { return !p.hasLeft(host) }) {
 		p.fail(e.edit(), "its journal was lost: %s left the cluster", strings.Join(keepers, " and "))
 		return ""
 	}

@@ -96,7 +96,7 @@ func (p *planning) giveUpSilentParts(job *model.Job) {
 		host := part.Location().Name
 		restartable := lifecycle.MayDoWithout(job)
 		loss := fmt.Sprintf("part %d was lost: %s stayed down for longer than its lease", i, host)
-		gone := p.lab.find(host) == nil
+		gone := p.hasLeft(host)
 		if gone {
 			loss = fmt.Sprintf("part %d was lost: %s has left the cluster", i, host)
 		}

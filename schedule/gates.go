@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"lull/model"
@@ -41,16 +42,26 @@ func (p *planning) mayStart(e *Entry) (may bool, reason string) {
 		p.settleDependencies(e)
 	}
 	if series := p.byID[e.Origin()]; series != e && series != nil && series.Held != "" {
-		reason = fmt.Sprintf(`job %d, of which it is a task, is %s; "lull release %[1]d" lets it start`, series.ID, series.Held)
+		reason = fmt.Sprintf(`job %d, %s %s; "lull release %[1]d" lets it start`, series.ID, itsSeriesIs, series.Held)
 	}
 	if c := e.crew; c != nil && c.farm != e && c.pause() != "" {
 		reason = fmt.Sprintf("its farm, job %d, is %s", c.farm.ID, c.farm.Reason())
 	}
 	may = reason == "" && e.Held == "" && e.Begin.IsZero() && len(e.After) == 0 && e.Outcome == nil
+	if may && e.wasGated() {
+		e.edit().Note(p.now, model.MayStart)
+	}
 	if !may && !e.Turn.IsZero() {
 		e.edit().Turn = time.Time{}
 	}
 	return may, reason
+}
+
+const itsSeriesIs = "of which it is a task, is"
+
+// wasGated reports whether, until this plan, the job waited for a time, for other jobs or for its series.
+func (e *Entry) wasGated() bool {
+	return !e.before.Begin.IsZero() || len(e.before.After) > 0 || e.Task != nil && strings.Contains(e.before.Waiting, itsSeriesIs)
 }
 
 func (p *planning) settleDependencies(e *Entry) {

@@ -33,11 +33,14 @@ type Snapshot struct {
 // A Decision is what a plan makes of a snapshot.
 type Decision struct {
 	// Changes are in order of precedence, and later ones count on the room that earlier ones leave.
+	// A job's second change follows from its first.
 	Changes []Change
 	// Reservations are those that have changed, and Spent those that are over.
 	Reservations, Spent []model.Reservation
 	// Wanted names the hosts that must be woken, or kept awake.
 	Wanted []string
+	// Departed names the hosts that jobs have, and that were taken to have left the cluster since the snapshot lacks them.
+	Departed []string
 	// Drawing is the cores that each user and account has running: see Charge.
 	Drawing map[string]int
 }
@@ -121,7 +124,9 @@ func (p *planning) enter() {
 		e.Job, e.before = &p.Jobs[i], &p.Jobs[i]
 		if !p.isUneventful(e.Job) {
 			p.mend(e.edit())
-			recallOusting(e.Job)
+			if recallOusting(e.Job); e.hasWithdrawnOffer() {
+				e.mended = new(e.Clone())
+			}
 		}
 		p.measure(e)
 		p.lab.book(e)
@@ -150,16 +155,33 @@ func (p *planning) isUneventful(job *model.Job) bool {
 	return len(job.Parts) == 0 || calm && !job.RunningSince.IsZero()
 }
 
-// changes puts the jobs that were served last, since the others only give room up.
+// changes puts the jobs that were served last, since the others only give room up. One that does both has two.
 func (p *planning) changes() (changes []Change) {
-	for _, e := range slices.Concat(p.entries, p.served) {
-		if e.lacksHosts {
-			e.lacksHosts = false
-		} else if e.edited() && (e.tasksDue > 0 || !reflect.DeepEqual(e.before, e.Job)) {
-			changes = append(changes, Change{*e.before, *e.Job, e.tasksDue})
+	add := func(e *Entry, after *model.Job) {
+		if after != e.before && (e.tasksDue > 0 || !reflect.DeepEqual(e.before, after)) {
+			changes, e.before = append(changes, Change{*e.before, *after, e.tasksDue}), after
 		}
 	}
+	for _, e := range p.entries {
+		if !e.lacksHosts {
+			add(e, e.Job)
+		} else if e.mended != nil {
+			add(e, e.mended)
+		}
+	}
+	for _, e := range p.served {
+		add(e, e.Job)
+	}
 	return changes
+}
+
+// hasLeft reports whether a host that a job has is no longer a member.
+func (p *planning) hasLeft(host string) bool {
+	left := p.lab.find(host) == nil
+	if left && !slices.Contains(p.Departed, host) {
+		p.Departed = append(p.Departed, host)
+	}
+	return left
 }
 
 // since gives the age of a time stamp. If a clock is wrong or has jumped, a wait ends early, and not days late.

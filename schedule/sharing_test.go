@@ -55,8 +55,11 @@ func TestFirstInFirstOutIgnoresUse(t *testing.T) {
 func TestUseDecays(t *testing.T) {
 	const halfLife = 24 * time.Hour
 	usage := schedule.Charge(model.Usage{}, map[string]int{"ann": 4}, time.Second, halfLife, noon)
-	for range 48 {
-		usage = schedule.Charge(usage, nil, time.Hour, halfLife, noon)
+	if got := schedule.Charge(usage, nil, 3*halfLife, halfLife, noon).CoreSeconds["ann"]; math.Abs(got-0.5) > 0.001 {
+		t.Errorf("half a core-second is kept as %f", got)
+	}
+	for range 12 {
+		usage = schedule.Charge(usage, nil, halfLife, halfLife, noon)
 	}
 	if got := usage.CoreSeconds; len(got) != 0 {
 		t.Errorf("next to nothing is kept as %v", got)

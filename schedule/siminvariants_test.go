@@ -77,6 +77,8 @@ func (w *world) checkChange(before, job model.Job) {
 	w.note("a move", job.Moves > 0)
 	w.note("a fenced host", strings.Contains(job.Restarting, "lease"))
 	w.checkRestart(before, job)
+	w.checkStays(before, job)
+	w.checkMeter(before, job)
 	w.checkOusting(before, job)
 	w.checkFarm(before, job)
 	if before.Checkpointing && job.Setbacks == 0 && len(job.Checkpoints) > 0 && job.Parts[0].Image != nil && job.Parts[0].Image.Files != "" {

@@ -111,6 +111,7 @@ func TestEveryJobSurvivesAStormOfFaults(t *testing.T) {
 		"a move", "a copy", "a fenced host", "a rerun", "a rewind", "a recovered job", "a job that failed",
 		"a suspension", "a grace", "a restart by eviction", "a signal", "a preemption", "a part ousted by a reservation",
 		"a worker that retires", "a worker that moves", "a farm that ended on a host that is down",
+		"a stay through a checkpoint",
 	} {
 		if seen[what] < *histories/300 {
 			t.Errorf("only %d histories had %s", seen[what], what)

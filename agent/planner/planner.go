@@ -35,7 +35,7 @@ func Run(ctx context.Context, cat *catalog.Catalog, settings schedule.Snapshot, 
 		minding.Go(func() { mindPower(ctx, demands) })
 		p := planner{
 			catalog: cat, leader: leader, snapshot: settings, elected: time.Now(),
-			committed: map[model.JobID]model.Job{}, demand: keepLatest(demands),
+			committed: map[model.JobID]model.Job{}, demand: catalog.KeepLatest(demands),
 		}
 		p.run(ctx)
 	})
@@ -60,10 +60,14 @@ func (p *planner) run(ctx context.Context) {
 	hosts, jobs, reservations := p.leader.Hosts(), make(chan []model.Job, 1), make(chan []model.Reservation, 1)
 	var watches sync.WaitGroup
 	defer watches.Wait()
-	watches.Go(func() { p.leader.WatchJobs(ctx, keepLatest(jobs)) })
-	watches.Go(func() { p.catalog.WatchReservations(ctx, keepLatest(reservations)) })
+	watches.Go(func() { p.leader.WatchJobs(ctx, catalog.KeepLatest(jobs)) })
+	watches.Go(func() { p.catalog.WatchReservations(ctx, catalog.KeepLatest(reservations)) })
+	sightings := make(chan []model.Host, 1)
+	watches.Go(func() { takeCensus(ctx, p.catalog, p.leader, sightings) })
+	sighted := catalog.KeepLatest(sightings)
 	// Until these are known, every host would look down, unreserved and unwanted.
 	p.snapshot.Hosts, p.snapshot.Reservations, p.watched = await(ctx, hosts), await(ctx, reservations), await(ctx, jobs)
+	sighted(p.snapshot.Hosts)
 	for ctx.Err() == nil {
 		p.plan(ctx)
 		var timer <-chan time.Time
@@ -74,6 +78,7 @@ func (p *planner) run(ctx context.Context) {
 		}
 		select {
 		case p.snapshot.Hosts = <-hosts:
+			sighted(p.snapshot.Hosts)
 		case p.watched = <-jobs:
 		case p.snapshot.Reservations = <-reservations:
 		case <-timer:
@@ -90,17 +95,6 @@ func await[T any](ctx context.Context, values <-chan T) (value T) {
 	return value
 }
 
-// keepLatest gives a function that leaves only its newest value in the channel. It has one caller.
-func keepLatest[T any](latest chan T) func(T) {
-	return func(value T) {
-		select {
-		case <-latest:
-		default:
-		}
-		latest <- value
-	}
-}
-
 func (p *planner) plan(ctx context.Context) {
 	if p.unsure != 0 {
 		job, err := p.catalog.Job(ctx, p.unsure)
@@ -109,14 +103,14 @@ func (p *planner) plan(ctx context.Context) {
 		}
 		p.committed[p.unsure], p.unsure = job, 0
 	}
-	if p.snapshot.Jobs = p.currentJobs(); p.awaitsKeeper(ctx) {
-		return
-	}
+	p.snapshot.Jobs = p.currentJobs()
 	p.snapshot.SilentFor = p.stopwatch.Read(p.snapshot.Jobs, time.Since(p.elected))
 	p.snapshot.Ended = readEnded(ctx, p.catalog, p.watched, p.snapshot.Ended)
 	p.countUsage(ctx)
 	decision := schedule.Plan(p.snapshot, time.Now())
-	p.meter.drawing = decision.Drawing
+	if p.meter.drawing = decision.Drawing; !p.haveLeft(ctx, decision.Departed) {
+		return
+	}
 	p.demand(Demand{p.snapshot.Hosts, decision.Wanted})
 	err := p.commitReservations(ctx, decision)
 	if err == nil {
@@ -128,22 +122,12 @@ func (p *planner) plan(ctx context.Context) {
 	}
 }
 
-// awaitsKeeper reports whether a farm is kept only by a member that the watch has yet to show.
-func (p *planner) awaitsKeeper(ctx context.Context) bool {
-	for i := range p.snapshot.Jobs {
-		job := &p.snapshot.Jobs[i]
-		if job.Farm() == nil || job.Outcome != nil || job.Recovery != nil {
-			continue
-		}
-		keepers := job.Farm().Keepers.Names()
-		keeps := func(host model.Host) bool { return slices.Contains(keepers, host.Name) }
-		if len(keepers) > 0 && !slices.ContainsFunc(p.snapshot.Hosts, keeps) {
-			if hosts, err := p.catalog.Hosts(ctx); err != nil || slices.ContainsFunc(hosts, keeps) {
-				return true
-			}
-		}
-	}
-	return false
+// haveLeft reports whether none of the hosts is a member that the watch has yet to show.
+func (p *planner) haveLeft(ctx context.Context, hosts []string) bool {
+	return !slices.ContainsFunc(hosts, func(host string) bool {
+		member, err := p.leader.HasMember(ctx, host)
+		return member || err != nil
+	})
 }
 
 // commitReservations comes first, so that no part is ousted from a host that the record does not hold.
@@ -163,6 +147,8 @@ func (p *planner) commitReservations(ctx context.Context, decision schedule.Deci
 func (p *planner) commitJobs(ctx context.Context, changes []schedule.Change) (err error) {
 	began := time.Now()
 	for _, change := range changes {
+		// The job may have had another change in this plan.
+		change.Before.Revision = max(change.Before.Revision, p.committed[change.Before.ID].Revision)
 		var job model.Job
 		if change.Tasks > 0 {
 			job, err = p.leader.CommitTasks(ctx, change.Before, change.After, change.Tasks)

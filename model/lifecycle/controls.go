@@ -51,7 +51,7 @@ func Release(job *model.Job, by string, admin bool, now time.Time) error {
 		job.KeptParked, job.RecentStays = "", nil
 	}
 	job.Held = ""
-	job.Note(now, "released by %s", by)
+	job.Note(now, "%s%s", model.ReleasedBy, by)
 	return nil
 }
 

@@ -69,6 +69,7 @@ func beginRestart(job *model.Job, cause string, now time.Time) {
 
 // Restart has a job with no live part go on from a checkpoint, or with none from its beginning.
 func Restart(job *model.Job, from *model.Checkpoint, now time.Time) {
+	recordStays(job, now) // while the record still says what was lost
 	if from != nil {
 		job.Note(now, "going back to the checkpoint after %s of running; newer files are set aside in %s", from.Ran.Round(time.Second), AsideName(job.ID, job.Restarts+1))
 	} else {
@@ -82,7 +83,7 @@ func rewind(job *model.Job, from *model.Checkpoint) {
 	for i, old := range job.Parts {
 		// No host has this epoch, so all that any host still has of the part is superseded.
 		epoch := old.Offer + 1
-		job.Parts[i] = model.Part{Ranks: old.Ranks, Group: old.Group, State: model.PartWaiting, Epoch: epoch, Offer: epoch, PeakBytes: old.PeakBytes}
+		job.Parts[i] = model.Part{Ranks: old.Ranks, Group: old.Group, State: model.PartWaiting, Epoch: epoch, Offer: epoch, PeakBytes: old.PeakBytes, Meter: old.Meter}
 		if from != nil {
 			image := from.Images[i]
 			job.Parts[i].Image, job.Parts[i].Host, job.Parts[i].Ran = &image, image.Sources()[0], from.Ran

@@ -70,7 +70,7 @@ func Resume(job *model.Job, by string, now time.Time) error {
 		job.Parts[i].Refusals, job.Parts[i].WasParked = nil, job.Parts[i].WasParked && job.Stranded.IsZero()
 	}
 	job.KeptParked, job.Held, job.RecentStays, job.Stranded = "", "", nil, time.Time{}
-	job.Note(now, "resumed by %s", by)
+	job.Note(now, "%s%s", model.ResumedBy, by)
 	return nil
 }
 

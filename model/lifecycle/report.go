@@ -77,7 +77,7 @@ func claim(job *model.Job, index int, now time.Time) {
 		job.Note(now, "part %d moved from %s to %s", index, old.Host.Name, old.Target.Name)
 	}
 	job.Parts[index] = model.Part{
-		Ranks: old.Ranks, Group: old.Group, State: model.PartArriving, PeakBytes: old.PeakBytes, Ran: old.Ran,
+		Ranks: old.Ranks, Group: old.Group, State: model.PartArriving, PeakBytes: old.PeakBytes, Ran: old.Ran, Meter: old.Meter,
 		Host: old.Target, Epoch: old.Offer, Offer: old.Offer,
 	}
 	job.Rewinding = false
@@ -100,8 +100,8 @@ func addRefusal(part *model.Part, refusal model.Refusal) {
 
 const staysRemembered = 8
 
-// endStay keeps count of the evictions in a row.
-func endStay(job *model.Job, evicted bool, now time.Time) {
+// countEviction keeps count of the evictions in a row.
+func countEviction(job *model.Job, evicted bool, now time.Time) {
 	switch {
 	case job.RunningSince.IsZero():
 	case evicted:
@@ -141,7 +141,7 @@ func update(job *model.Job, r Report, now time.Time) {
 func depart(job *model.Job, r Report, now time.Time) {
 	// Leaving at the planner's word, or another part's, says nothing of how busy the desks are.
 	if r.Evicted || job.Parts[r.Part].Ousted == "" && r.Notice.Cause == "" {
-		endStay(job, r.Evicted, now)
+		countEviction(job, r.Evicted, now)
 	}
 	if r.ForCheckpoint && job.AllRunning() && job.Outcome == nil && job.Restarting == "" {
 		job.Checkpointing = true
@@ -213,16 +213,19 @@ func failure(format string, args ...any) *model.Outcome {
 	return &model.Outcome{State: model.JobFailed, Reason: fmt.Sprintf(format, args...)}
 }
 
-// Settle brings the job's clocks and its end into line with the states of its parts.
+// Settle brings the job's stays, its clocks and its end into line with the states of its parts.
 func Settle(job *model.Job, now time.Time) {
+	recordStays(job, now)
 	running := job.AllRunning() && job.Outcome == nil && !job.Silent && job.Restarting == ""
 	switch {
 	case running && job.RunningSince.IsZero():
 		job.RunningSince, job.PausedSince = now, time.Time{}
 		if job.Started.IsZero() {
 			job.Started = now
+			job.Parts[0].Meter.Waited = job.Wait()
 		}
 	case !running && !job.RunningSince.IsZero():
+		job.Parts[0].Meter.Runs = merged(job.Runs(now))
 		job.RanFor, job.RunningSince, job.PausedSince = job.RunTime(now), time.Time{}, now
 	}
 	if Evicted(job) && !AnyLive(job) {
