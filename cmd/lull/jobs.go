@@ -40,9 +40,14 @@ const nameWidth = 18
 func jobsTable(jobs []api.Job) table {
 	rows := table{jobHeadings("HOSTS")}
 	for _, job := range jobs {
-		if !unstartedTask(job) {
-			rows = append(rows, jobRow(job, listSome(hostsOf(job), nameWidth)))
+		if unstartedTask(job) {
+			continue
 		}
+		where := listSome(hostsOf(job), nameWidth)
+		if job.Tasks != nil {
+			where = strings.TrimSpace(where + " (" + progress(job) + ")")
+		}
+		rows = append(rows, jobRow(job, where))
 	}
 	return rows
 }
@@ -58,9 +63,9 @@ func jobRow(job api.Job, where string) []string {
 	name, ranks, ran := shorten(job.Name, nameWidth), job.Request.Ranks, formatLength(job.RunTime())
 	switch {
 	case job.Farm != nil:
-		ranks, where = len(job.Parts), strings.TrimSpace(where+" ("+progress(job)+")")
+		ranks = len(job.Parts)
 	case job.Tasks != nil:
-		ran, where = "-", "("+progress(job)+")"
+		ran = "-"
 	case job.Task != nil:
 		name += fmt.Sprintf("[%d]", job.Task.Index)
 	}

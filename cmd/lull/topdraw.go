@@ -13,6 +13,8 @@ import (
 const (
 	// paneTrim is the lines that a pane has besides its rows: a title and headings.
 	paneTrim = 2
+	// roomyHeight is that from which a blank line follows each pane.
+	roomyHeight = 24
 	// backTime is how long the agent's return is news.
 	backTime = 10 * time.Second
 )
@@ -26,9 +28,13 @@ func (v *topView) draw() {
 	case v.opened != nil:
 		v.drawOpened(top, bottom)
 	case v.seen.listed:
-		for i, lines := range v.shareOut(bottom - top) {
+		gap := 0
+		if height >= roomyHeight {
+			gap = 1
+		}
+		for i, lines := range v.shareOut(bottom - top - gap*len(v.panes)) {
 			v.drawPane(i, top, lines)
-			top += lines
+			top += lines + gap
 		}
 	case v.seen.contact.trouble == nil:
 		v.drawBar(top, "Asking the agent...", "", tcell.StyleDefault)

@@ -28,9 +28,9 @@ type labMirror struct {
 	// hosts is nil until they have been listed.
 	hosts map[string]api.Host
 	jobs  map[model.JobID]heardJob
-	// staleFarms have changed since their workers were looked at, the longest ago first.
-	staleFarms []model.JobID
-	contact    contact
+	// stirred is set by whatever may come of a worker's move, which has no event of its own.
+	stirred bool
+	contact contact
 }
 
 // A heardJob has the time at which its running time was true, by this machine's clock.
@@ -114,6 +114,7 @@ func (m *labMirror) followStream(ctx context.Context, agent *api.Client) error {
 
 func (m *labMirror) apply(event api.Event, now time.Time) {
 	m.edit(func() {
+		m.stirred = m.stirred || event.Host != nil || event.Job != nil && event.Job.Farm != nil
 		switch job := event.Job; {
 		case event.Host != nil && event.Removed:
 			delete(m.hosts, event.Host.Name)
@@ -132,44 +133,53 @@ func (m *labMirror) applyJob(job *api.Job, now time.Time) {
 		return
 	}
 	// An event has no workers.
-	if job.Farm != nil && !job.Over() {
-		if known {
-			job.Parts, job.Moves = old.Parts, old.Moves
-		}
-		if !slices.Contains(m.staleFarms, job.ID) {
-			m.staleFarms = append(m.staleFarms, job.ID)
-		}
+	if known && job.Farm != nil && !job.Over() {
+		job.Parts, job.Moves = old.Parts, old.Moves
 	}
 	m.jobs[job.ID] = heardJob{job, now}
 }
 
-// followFarms learns where the workers are of the farms that have changed, until ctx ends.
+// followFarms learns where farms' workers are, one farm at a time, until ctx ends.
 func (m *labMirror) followFarms(ctx context.Context, agent *api.Client) {
-	for ; ctx.Err() == nil; pause(ctx, farmPause) {
-		id, stale := m.takeStaleFarm()
-		if !stale {
+	for due := []model.JobID{}; ctx.Err() == nil; pause(ctx, farmPause) {
+		if len(due) == 0 {
+			due = m.stirredFarms()
+		}
+		if len(due) == 0 {
 			continue
 		}
 		// The stream tells of an outage, after which all is listed again.
-		if farm, err := agent.Job(ctx, id); err == nil {
-			m.edit(func() {
-				if old, known := m.jobs[id]; known && !old.Over() {
-					staffed := *old.Job
-					staffed.Parts, staffed.Moves = farm.Parts, farm.Moves
-					m.jobs[id] = heardJob{&staffed, old.at}
-				}
-			})
+		if farm, err := agent.Job(ctx, due[0]); err == nil {
+			m.applyWorkers(farm)
 		}
+		due = due[1:]
 	}
 }
 
-func (m *labMirror) takeStaleFarm() (id model.JobID, stale bool) {
+func (m *labMirror) stirredFarms() (farms []model.JobID) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	if stale = len(m.staleFarms) > 0; stale {
-		id, m.staleFarms = m.staleFarms[0], m.staleFarms[1:]
+	for id, job := range m.jobs {
+		if job.Farm != nil && !job.Over() && (m.stirred || slices.ContainsFunc(job.Parts, isUnsettled)) {
+			farms = append(farms, id)
+		}
 	}
-	return id, stale
+	m.stirred = false
+	return farms
+}
+
+func isUnsettled(part api.Part) bool {
+	return part.State != model.PartRunning && part.State != model.PartSuspended
+}
+
+func (m *labMirror) applyWorkers(farm api.Job) {
+	m.edit(func() {
+		if old, known := m.jobs[farm.ID]; known && !old.Over() {
+			staffed := *old.Job
+			staffed.Parts, staffed.Moves = farm.Parts, farm.Moves
+			m.jobs[farm.ID] = heardJob{&staffed, old.at}
+		}
+	})
 }
 
 // overview also forgets the jobs that ended longest ago.

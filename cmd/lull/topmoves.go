@@ -2,7 +2,9 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"lull/api"
@@ -58,12 +60,11 @@ func moveUnderWay(job *api.Job, index int, last model.Stay) (move partMove, is b
 	case job.Over() || job.KeptParked:
 		return move, false
 	case part.State == model.PartSaving:
-		move.From = part.Host
+		move.From, move.Why = part.Host, strings.TrimPrefix(move.Why, fmt.Sprintf("part %d is being saved on %s: ", index, part.Host))
 		return move, true
 	case part.Host != last.Host:
 		move.To = part.Host
 	}
 	// A part that has been nowhere is starting, and one of a parked job is going nowhere.
-	between := part.State == model.PartWaiting || part.State == model.PartArriving
-	return move, between && job.State == model.JobMoving && !last.Until.IsZero()
+	return move, part.State == model.PartWaiting && job.State == model.JobMoving && !last.Until.IsZero()
 }

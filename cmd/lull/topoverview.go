@@ -96,29 +96,36 @@ func (o overview) jobList() topList {
 	list, states := topList{headings: jobHeadings("WHERE OR WHY"), keyCells: 1}, map[model.JobState]int{}
 	for _, job := range o.Jobs {
 		states[job.State]++
-		where := strings.Join(hostsOf(*job), ",")
-		if job.State != model.JobRunning && job.Tasks == nil {
-			where = cmp.Or(job.Reason, where)
-		}
-		list.rows = append(list.rows, jobRow(*job, where))
+		list.rows = append(list.rows, jobRow(*job, whereOrWhy(*job)))
 	}
 	list.title = "Jobs: " + cmp.Or(tally(states, jobOrder()), "none")
 	return list
 }
 
+func whereOrWhy(job api.Job) string {
+	where := strings.Join(hostsOf(job), ",")
+	if job.State != model.JobRunning {
+		where = cmp.Or(job.Reason, where)
+	}
+	if job.Tasks != nil {
+		return strings.TrimSuffix(progress(job)+"; "+where, "; ")
+	}
+	return where
+}
+
 func (o overview) moveList() topList {
-	list, states := topList{headings: []string{"LEFT AT", "JOB", "PART", "FROM", "TO", "STATE", "PAUSE", "WHY"}, keyCells: 4}, map[string]int{}
+	list, states := topList{headings: []string{"LEFT AT", "JOB", "PART", "FROM", "TO", "STATE", "TRANSIT", "WHY"}, keyCells: 4}, map[string]int{}
 	for _, move := range o.Moves {
-		left, paused := "-", "-"
+		left, transit := "-", "-"
 		if !move.Left.IsZero() {
-			left, paused = formatRecent(move.Left, o.At), formatSeconds(max(cmp.Or(move.Arrived, o.At).Sub(move.Left), 0).Seconds())
+			left, transit = formatRecent(move.Left, o.At), formatSeconds(max(cmp.Or(move.Arrived, o.At).Sub(move.Left), 0).Seconds())
 		}
 		if move.Arrived.IsZero() {
 			states["under way"]++
 		} else {
 			states["recent"]++
 		}
-		list.rows = append(list.rows, []string{left, fmt.Sprint(move.Job), fmt.Sprint(move.Part), cmp.Or(move.From, "-"), cmp.Or(move.To, "-"), move.State, paused, move.Why})
+		list.rows = append(list.rows, []string{left, fmt.Sprint(move.Job), fmt.Sprint(move.Part), cmp.Or(move.From, "-"), cmp.Or(move.To, "-"), move.State, transit, move.Why})
 	}
 	list.title = "Moves: " + cmp.Or(tally(states, []string{"under way", "recent"}), "none")
 	return list
