@@ -32,14 +32,19 @@ func (l *Lab) Dial(ctx context.Context, host string, to netip.AddrPort) (conn ne
 
 // ServeUI passes the listener's requests on to Consul on Head, until ctx ends.
 func (l *Lab) ServeUI(ctx context.Context, listener net.Listener) error {
+	return l.Relay(ctx, listener, Head, netip.MustParseAddrPort(consulHTTP))
+}
+
+// Relay passes the listener's requests on to a web server, as seen from inside the host, until ctx ends.
+func (l *Lab) Relay(ctx context.Context, listener net.Listener, host string, to netip.AddrPort) error {
 	transport := &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return l.Dial(ctx, Head, netip.MustParseAddrPort(consulHTTP))
+		return l.Dial(ctx, host, to)
 	}}
 	defer transport.CloseIdleConnections()
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: consulHTTP})
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: to.String()})
 	proxy.Transport = transport
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, err error) {
-		http.Error(w, fmt.Sprintf("cannot reach Consul on %s: %v", Head, err), http.StatusBadGateway)
+		http.Error(w, fmt.Sprintf("cannot reach %s on %s: %v", to, host, err), http.StatusBadGateway)
 	}
 	server := &http.Server{Handler: proxy, ReadHeaderTimeout: time.Minute}
 	defer context.AfterFunc(ctx, func() { server.Close() })()

@@ -36,6 +36,15 @@ func mainOperations() []operation {
 	return []operation{
 		{pattern: "GET /v1/status", method: "Status", summary: "Say which agent this is"},
 		{pattern: "GET /v1/openapi.yaml", summary: "Give this description", answer: ""},
+		{pattern: "GET /v1/page", method: "WebPage", summary: "Draw the read-only web page", answer: document("text/html; charset=utf-8"),
+			details: "It is made of other routes' answers to the same caller, and their refusals are shown in it. Its HTML may change in any release.", query: []parameter{
+				{"show", "string", "Only this section: hosts, jobs, week, roles or use.", false},
+				{"job", "string", "Only the job with this id, with all its moves.", false},
+				{"state", "string", "With show, only the hosts or jobs in this state.", false},
+				{"user", "string", "With show, only this user's jobs.", false},
+				{"cursor", "string", "With show, where the jobs or the week's desks begin.", false},
+				{"still", "string", "Unless this is empty, the page does not load itself again.", false},
+			}},
 		{pattern: "POST /v1/doctor", method: "Doctor", summary: "Check this host, with a real dump and restore", details: "Only on the socket."},
 
 		{pattern: "POST /v1/jobs", method: "Submit", summary: "Queue a job", body: api.Submission{}, refusals: []int{409, 422},

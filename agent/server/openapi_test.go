@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 	"gopkg.in/yaml.v3"
@@ -27,6 +28,9 @@ var update = flag.Bool("update", false, "rewrite api/openapi.yaml")
 
 // lines is a body of JSON lines, each of which is one of these.
 type lines []any
+
+// A document is a body of this media type, which is not JSON.
+type document string
 
 func TestOpenAPIDescribesTheRoutesAndTheirTypes(t *testing.T) {
 	var text bytes.Buffer
@@ -86,6 +90,12 @@ func callWithAnything(ctx context.Context, method reflect.Value) {
 		switch kind.Kind() {
 		case reflect.String:
 			argument.SetString("x")
+		case reflect.Struct:
+			for field, value := range argument.Fields() {
+				if field.Type == reflect.TypeFor[time.Time]() {
+					value.Set(reflect.ValueOf(time.Now()))
+				}
+			}
 		case reflect.Func:
 			argument = reflect.MakeFunc(kind, func([]reflect.Value) []reflect.Value { return nil })
 		}
@@ -164,6 +174,8 @@ func (s *schemas) content(value any) object {
 	switch value := value.(type) {
 	case string:
 		return object{"application/yaml": object{"schema": object{"type": "object"}}}
+	case document:
+		return object{string(value): object{"schema": object{"type": "string"}}}
 	case api.Archive:
 		return object{"application/zip": object{}}
 	case lines:

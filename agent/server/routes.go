@@ -90,6 +90,7 @@ func (s *server) allRoutes() []route {
 		s.historyRoutes(),
 		s.metricsRoutes(),
 		s.deskRoutes(),
+		s.webRoutes(),
 	)
 }
 
@@ -120,11 +121,13 @@ func (s *server) handler() http.Handler {
 			reply(w, r, nil, refuse(http.StatusMethodNotAllowed, "%s does not take %.20s; use %s", path, r.Method, strings.Join(allowed, " or ")))
 		})
 	}
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		reply(w, r, nil, refuse(http.StatusNotFound, `the agent, version %s, knows no %s %s; after an upgrade, run "sudo systemctl restart lull"`,
-			s.Version, r.Method, r.URL.EscapedPath()))
-	})
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { reply(w, r, nil, s.unknownRoute(r)) })
 	return mux
+}
+
+func (s *server) unknownRoute(r *http.Request) error {
+	return refuse(http.StatusNotFound, `the agent, version %s, knows no %s %s; after an upgrade, run "sudo systemctl restart lull"`,
+		s.Version, r.Method, r.URL.EscapedPath())
 }
 
 func (s *server) serve(route route, under *quota, w http.ResponseWriter, r *http.Request) {
@@ -162,10 +165,7 @@ func (s *server) call(route route, r *http.Request) (any, error) {
 func reply(w http.ResponseWriter, r *http.Request, answer any, err error) {
 	w.Header().Set("Content-Type", "application/json")
 	if err != nil {
-		refusal := asRefusal(r, err)
-		if callerOf(r).token != nil {
-			refusal = fromAfar(refusal)
-		}
+		refusal := refusalFor(r, err)
 		w.WriteHeader(refusal.Status)
 		answer = refusal
 	}
@@ -250,6 +250,14 @@ func decode(r *http.Request, body any) error {
 
 func refuse(status int, format string, args ...any) *api.Error {
 	return &api.Error{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+// refusalFor gives an error a remedy that the request's caller can follow.
+func refusalFor(r *http.Request, err error) *api.Error {
+	if callerOf(r).token != nil {
+		return fromAfar(asRefusal(r, err))
+	}
+	return asRefusal(r, err)
 }
 
 func asRefusal(r *http.Request, err error) *api.Error {

@@ -30,6 +30,8 @@ const (
 	// maxWatches is for all users together: each watch holds a connection to Consul,
 	// which allows the whole agent only so many.
 	maxWatches = 32
+	// maxDrawings of the web page are under way at once, for all users together.
+	maxDrawings = 2
 	// stopTime is how long a stopping agent lets requests finish.
 	stopTime = 2 * time.Second
 )
@@ -70,12 +72,16 @@ type server struct {
 	requests    *quota
 	watches     chan struct{}
 	explaining  chan struct{}
+	drawing     chan struct{}
 	examination singleflight.Group
 }
 
 // Serve answers calls on l, a Unix socket, until ctx ends. It closes l.
 func Serve(ctx context.Context, l net.Listener, cfg Config) error {
-	s := &server{Config: cfg, serving: ctx, requests: newQuota(requestsPerUser), watches: make(chan struct{}, maxWatches), explaining: make(chan struct{}, 1)}
+	s := &server{
+		Config: cfg, serving: ctx, requests: newQuota(requestsPerUser),
+		watches: make(chan struct{}, maxWatches), explaining: make(chan struct{}, 1), drawing: make(chan struct{}, maxDrawings),
+	}
 	routes := s.handler()
 	var remote sync.WaitGroup
 	defer remote.Wait()
