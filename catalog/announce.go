@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"reflect"
 	"sync"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 	"lull/model"
 )
 
-// Announce keeps this host's record and its Consul service at the latest of the updates, and
+// Announce keeps this host's record and its Consul services at the latest of the updates, and
 // never holds their sender up. When ctx ends, it stores the host as down, unless it is asleep, and returns.
 func (c *Catalog) Announce(ctx context.Context, updates <-chan model.Host) {
 	latest := make(chan model.Host, 1)
@@ -80,8 +81,11 @@ type announcer struct {
 	renewed, checked time.Time
 	// changed is when the record was last stored.
 	changed time.Time
-	// stored and listed are nil while it is not known what the record and the service hold.
-	stored, listed *model.Host
+	// stored and listed are nil while it is not known what the record and the services hold.
+	stored *model.Host
+	listed *listing
+	// present is set once the services are known not to say that the host has vanished.
+	present bool
 }
 
 func (a *announcer) refresh(ctx context.Context, host model.Host) error {
@@ -100,7 +104,7 @@ func (a *announcer) refresh(ctx context.Context, host model.Host) error {
 
 // listsLater reports whether a part has just come here. Its own writes go before those for the UI.
 func (a *announcer) listsLater(host model.Host) bool {
-	return host.State == model.HostWorking && a.listed != nil && a.listed.State == model.HostFree
+	return host.State == model.HostWorking && a.listed != nil && a.listed.output == string(model.HostFree)
 }
 
 func (a *announcer) keepSession(ctx context.Context) error {
@@ -113,7 +117,7 @@ func (a *announcer) keepSession(ctx context.Context) error {
 		err = a.catalog.renewSession(ctx, a.session)
 	}
 	if errors.Is(err, errSessionEnded) {
-		a.stored = nil
+		a.stored, a.listed, a.present = nil, nil, false
 		a.session, err = a.catalog.openSession(ctx, "lull host")
 	}
 	if err == nil {
@@ -135,20 +139,24 @@ func (a *announcer) store(ctx context.Context, host model.Host) error {
 }
 
 func (a *announcer) list(ctx context.Context, host model.Host) error {
-	listed := a.listed != nil && a.listed.Equal(host)
-	if listed && time.Since(a.checked) < checkEvery {
-		return nil
-	}
-	a.listed = nil
-	if !listed {
-		if err := a.catalog.registerService(ctx, host); err != nil {
+	if !a.present {
+		if err := a.catalog.undoVanished(ctx); err != nil {
 			return err
 		}
+		a.present = true
 	}
-	if err := a.catalog.updateCheck(ctx, host); err != nil {
+	latest, send := listingOf(host), a.catalog.register
+	if reflect.DeepEqual(a.listed, &latest) {
+		if time.Since(a.checked) < checkEvery {
+			return nil
+		}
+		send = a.catalog.updateCheck
+	}
+	a.listed = nil
+	if err := send(ctx, latest); err != nil {
 		return err
 	}
-	a.listed, a.checked = &host, time.Now()
+	a.listed, a.checked = &latest, time.Now()
 	return nil
 }
 

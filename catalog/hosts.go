@@ -82,6 +82,8 @@ func (c *Catalog) stamp(ctx context.Context, name string) error {
 	if !isUnstamped(&host) {
 		return nil
 	}
+	// The services go first: once the record is stamped, no later leader would look at them.
+	c.listVanished(ctx, host, pair.ModifyIndex)
 	return c.set(ctx, pair.Key, down(host, reasonVanished, time.Now()), unchanged(pair.Key, pair.ModifyIndex))
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,12 +36,16 @@ func awaitHost(t *testing.T, cat *catalog.Catalog, want model.Host) {
 	})
 }
 
+// awaitService waits for both of the host's services. The reason, if there is one, is a tag.
 func awaitService(t *testing.T, cat *catalog.Catalog, state, status, output string) {
 	t.Helper()
-	eventually(t, "the service says "+output, func() bool {
-		checks, _, _ := cat.Consul().Health().Checks("lull", nil)
-		return len(checks) == 1 && checks[0].Status == status && checks[0].Output == output &&
-			slices.Equal(checks[0].ServiceTags, []string{state, "cores=4", "memory=8G"})
+	tags := append(strings.SplitN(output, ": ", 2), "cores=4", "memory=8G")
+	eventually(t, "the services say "+output, func() bool {
+		checks, _, _ := cat.Consul().Health().State(api.HealthAny, nil)
+		checks = slices.DeleteFunc(checks, func(c *api.HealthCheck) bool {
+			return c.Status != status || !slices.Equal(c.ServiceTags, tags) || tags[0] != state || c.ServiceName == "lull" && c.Output != output
+		})
+		return len(checks) == 2
 	})
 }
 
@@ -72,13 +77,13 @@ func TestIdleHostWritesNothingAndOutlivesItsTTL(t *testing.T) {
 	updates <- desk1(model.HostFree, "")
 	awaitService(t, cat, "free", api.HealthPassing, "free")
 	record := pair(cat, desk1Key)
-	_, service, err := cat.Consul().Health().Checks("lull", nil)
+	_, service, err := cat.Consul().Health().State(api.HealthAny, nil)
 	check(t, err)
 
 	updates <- desk1(model.HostFree, "")
 	after, _, err := cat.Consul().KV().Get(desk1Key, &api.QueryOptions{WaitIndex: record.ModifyIndex, WaitTime: 22 * time.Second})
 	check(t, err)
-	_, serviceAfter, err := cat.Consul().Health().Checks("lull", nil)
+	_, serviceAfter, err := cat.Consul().Health().State(api.HealthAny, nil)
 	check(t, err)
 	if after.ModifyIndex != record.ModifyIndex || serviceAfter.LastIndex != service.LastIndex {
 		t.Errorf("the record went from index %d to %d, the check from %d to %d", record.ModifyIndex, after.ModifyIndex, service.LastIndex, serviceAfter.LastIndex)
