@@ -81,7 +81,7 @@ func TestALargeLabHasSmallPagesThatSayWhatTheyLack(t *testing.T) {
 		}
 	}
 	overview := l.render(t, "")
-	says(t, overview, "300 working", "970 more hosts", "the oldest only", "32 earlier hosts not drawn", "More desks", "992 more users")
+	says(t, overview, "300 working", "970 more hosts", "the oldest only", "32 more hosts not drawn", "More desks", "992 more users")
 	if !strings.Contains(overview, `"refresh" content="60"`) {
 		t.Error("it loads itself as often as a small lab's")
 	}
@@ -109,6 +109,19 @@ func TestATimelineFollowsEachPart(t *testing.T) {
 	}
 }
 
+func TestABriefTimelineKeepsThePartThatNeverMoved(t *testing.T) {
+	job := api.Job{Stays: []model.Stay{
+		{Part: 1, Host: "a", From: ago(5), Until: ago(3)},
+		{Part: 0, Host: "b", From: ago(4)},
+		{Part: 1, Host: "c", From: ago(3), Until: ago(2)},
+		{Part: 1, Host: "d", From: ago(2)},
+	}}
+	drawn := timelineOf(job, afternoon(), detail{lanes: 2, stays: 3})
+	if got := fmt.Sprint(drawn.Lanes, len(drawn.Bars)); got != "{[b d] 1} 2" || !drawn.From.Equal(ago(4)) {
+		t.Errorf("got %s from %v", got, drawn.From)
+	}
+}
+
 func TestADesksWeekCountsOnlyWhatIsKnown(t *testing.T) {
 	hour := func(at int, seconds map[model.HostState]int) api.Hour {
 		return api.Hour{Start: afternoon().Add(time.Duration(at) * time.Hour), Seconds: seconds}
@@ -130,7 +143,7 @@ func TestADesksWeekCountsOnlyWhatIsKnown(t *testing.T) {
 // FuzzTextStaysText holds that no text, in the lab or in the query, changes which elements a page has.
 func FuzzTextStaysText(f *testing.F) {
 	f.Add(`"'><script>alert(1)</script></title></svg>`)
-	f.Add("\u202e\u2066\x00\xff" + strings.Repeat("W", 5000))
+	f.Add("\u202e\u2066\x00\xff" + strings.Repeat("W", mostChars))
 	tags := regexp.MustCompile(`<[^\s>]*`)
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, view := range []string{"", "show=jobs&state=%s&user=%[1]s&cursor=%[1]s"} {

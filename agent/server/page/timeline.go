@@ -53,16 +53,9 @@ func timelineOf(job api.Job, now time.Time, most detail) *timeline {
 		return nil
 	}
 	stays := latest(job.Stays, most.stays)
-	t := &timeline{From: stays[0].From, Until: cmp.Or(job.Ended, now)}
-	var hosts []string
-	for _, stay := range stays {
-		if !slices.Contains(hosts, stay.Host) {
-			hosts = append(hosts, stay.Host)
-		}
-	}
-	// The hosts that it reached last are the likeliest to have it now.
-	hidden := max(len(hosts)-most.lanes, 0)
-	t.Lanes, t.Height = rows[string]{hosts[hidden:], hidden}, (len(hosts)-hidden)*laneHeight
+	t := &timeline{Until: cmp.Or(job.Ended, now), Lanes: lanesOf(stays, now, most.lanes)}
+	t.From = stays[slices.IndexFunc(stays, func(stay model.Stay) bool { return stay.Host == t.Lanes.Shown[0] })].From
+	t.Height = len(t.Lanes.Shown) * laneHeight
 	x := func(at time.Time) float64 { return share(cmp.Or(at, t.Until).Sub(t.From), t.Until.Sub(t.From)) }
 	y := func(host string) int { return slices.Index(t.Lanes.Shown, host)*laneHeight + laneHeight/2 }
 
@@ -84,6 +77,21 @@ func timelineOf(job api.Job, now time.Time, most detail) *timeline {
 	slices.SortStableFunc(departures, func(a, b departure) int { return b.Until.Compare(a.Until) })
 	t.Departures = first(departures, most.departures)
 	return t
+}
+
+// lanesOf gives the hosts in the order in which the job reached them, less those that it left longest ago.
+func lanesOf(stays []model.Stay, now time.Time, most int) rows[string] {
+	var hosts []string
+	left := map[string]time.Time{}
+	for _, stay := range stays {
+		if _, known := left[stay.Host]; !known {
+			hosts = append(hosts, stay.Host)
+		}
+		left[stay.Host] = cmp.Or(stay.Until, now)
+	}
+	lanes := first(slices.SortedStableFunc(slices.Values(hosts), func(a, b string) int { return left[b].Compare(left[a]) }), most)
+	lanes.Shown = slices.DeleteFunc(hosts, func(host string) bool { return !slices.Contains(lanes.Shown, host) })
+	return lanes
 }
 
 // latest drops the oldest stays that have ended, and only then others, until so many are left.
