@@ -24,10 +24,21 @@ func (l *Lab) Login(ctx context.Context, host, user string) (session string, err
 	if err != nil {
 		return "", err
 	}
+	kind := "exec"
+	if l.runsDebian12() {
+		// Its systemd never reports that a unit with a PAM session has reached its program.
+		kind = "simple"
+	}
 	// Without the class and the type, logind would take the session for a background job.
 	_, startErr := l.Run(ctx, host, Root, "systemd-run", "--quiet", "--collect", "--unit", loginUnit(account),
-		"--uid", account.uid, "--service-type=exec", "--property=PAMName=login", "--setenv=XDG_SEAT="+seat,
+		"--uid", account.uid, "--service-type="+kind, "--property=PAMName=login", "--setenv=XDG_SEAT="+seat,
 		"--setenv=XDG_SESSION_CLASS=user", "--setenv=XDG_SESSION_TYPE=x11", "sleep", "infinity")
+	if kind == "simple" && startErr == nil {
+		startErr = Poll(ctx, sessionLimit, func(ctx context.Context) error {
+			_, err := l.Run(ctx, host, Root, "sh", "-c", `grep -qx sleep "/proc/$(systemctl show -P MainPID "$1")/comm"`, "sh", loginUnit(account))
+			return err
+		})
+	}
 	// Starting fails if the user is logged in already, which is as good.
 	if session, err = l.session(ctx, host, account); session == "" {
 		return "", fmt.Errorf("cannot log %s in on %s: %w", user, host, cmp.Or(startErr, err, errors.New("logind opened no session")))

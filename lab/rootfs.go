@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 )
 
 const (
@@ -89,6 +90,11 @@ func rootFS(ctx context.Context, log io.Writer) (string, error) {
 	default:
 		return "", fmt.Errorf("cannot boot Debian %q: set %s to bookworm or trixie, or unset it", suite, ReleaseVariable)
 	}
+}
+
+func (l *Lab) runsDebian12() bool {
+	version, _ := os.ReadFile(filepath.Join(l.record.RootFS, "etc/debian_version")) // every root has it
+	return strings.HasPrefix(string(version), "12.")
 }
 
 func (s system) root(ctx context.Context, log io.Writer) (string, error) {

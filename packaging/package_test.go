@@ -116,7 +116,7 @@ func compatBesideLull(m machine) {
 
 func drmaaAlone(m machine) {
 	m.install()
-	m.linksWithDRMAA()
+	m.linksWithDRMAA("2") // no agent answers
 	m.sh("readelf --dynamic /tmp/alone | grep -F '[libdrmaa.so.1]'; ldconfig --print-cache | grep -F libdrmaa.so.1")
 	const libraries = "$(dpkg --listfiles lull-drmaa | grep -E 'core.so$|so.1$')"
 	// Debian 12 has glibc 2.36, and the package asks for less.
@@ -159,12 +159,13 @@ func (m machine) initialise() {
 	m.sh("lull init --consul /root/consul")
 }
 
-func (m machine) linksWithDRMAA() {
+// linksWithDRMAA builds a program, which must get that code from drmaa_init.
+func (m machine) linksWithDRMAA(code string) {
 	m.Helper()
 	m.sh(`cd /tmp; printf '%s\n' '#include <drmaa.h>' '#include <stdio.h>' \
 		'int main(void) { char s[99]; drmaa_get_DRM_system(s, 99, s, 99); puts(s); printf("%d\n", drmaa_init(NULL, s, 99)); }' >alone.c
 		cc alone.c -o alone -ldrmaa`)
-	m.expect("/tmp/alone | xargs", "Lull "+m.sh("dpkg-query --show lull-drmaa | cut -f2")+" 2")
+	m.expect("/tmp/alone | xargs", "Lull "+m.sh("dpkg-query --show lull-drmaa | cut -f2")+" "+code)
 }
 
 func (m machine) install() {

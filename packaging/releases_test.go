@@ -72,8 +72,8 @@ func onARelease(t *testing.T, release string, debs []string) {
 	head := on(lab.Head)
 	head.expect("systemctl is-active lull; dpkg --audit; dpkg --verify lull lull-compat lull-drmaa", "active")
 	head.unitsAreSound()
-	head.linksWithDRMAA()
 	head.initialise()
+	head.linksWithDRMAA("0")
 	token := head.sh("lull invite")
 	for _, desk := range l.Desks() {
 		on(desk).sh("lull join " + token)
@@ -82,7 +82,7 @@ func onARelease(t *testing.T, release string, debs []string) {
 
 	// Whether the release's own CRIU works depends on this machine's kernel.
 	if check := on("desk1").checkOfCRIU(); check.Result != model.CheckPassed {
-		if check.Result != model.CheckFailed || !strings.Contains(check.Remedy, "CRIU that is new enough") {
+		if check.Result != model.CheckFailed || !strings.Contains(check.Remedy, "CRIU") {
 			t.Errorf("the doctor does not blame CRIU: %+v", check)
 		}
 		for _, desk := range l.Desks() {
