@@ -8,7 +8,7 @@
 # sudo make test   lint and every test
 # sudo make demo   a job survives a login; KEEP=1 keeps the lab
 # sudo make bench  the benchmarks, or those that match ONLY
-# sudo make package-test  packages from a clone on Debian 12 and 13, and the slower ways to set up a lab
+# sudo make package-test  packages from a clone on Debian 12 and 13, and the slower ways to set up a lab; or those that match ONLY
 # sudo make vm-test  moves on Debian's kernel and real NFS, under qemu
 # sudo make dialect-test  batch scripts under Debian's Grid Engine and Slurm, beside Lull
 # sudo make soak   random faults for MOVES moves, no Consul for OUTAGE, and a server's power cut
@@ -140,9 +140,10 @@ test: root
 		run -timeout 60m ./lab/e2e || status=$$?; \
 		wait $$fetch || status=$$?; wait $$lint || status=$$?; exit $$status
 
+package-test: ONLY := ^TestSlow(Packages|Setup)
 package-test: root build
 	@$(call apt_install,$(COMPILER_PACKAGES) $(LAB_PACKAGES) git)
-	@$(in_own_lab) $(GO) test -tags system,slow -p 1 -count 1 -timeout 60m -v -run '^TestSlow(Packages|Setup)' ./packaging ./lab/e2e
+	@$(in_own_lab) $(GO) test -tags system,slow -p 1 -count 1 -timeout 60m -v -run '$(ONLY)' ./packaging ./lab/e2e
 
 soak: root build
 	@$(in_own_lab) $(GO) test -tags system,slow -count 1 -timeout 0 -v -run '^TestSoak$$|WithoutItsFirstServer' ./lab/e2e \
