@@ -50,6 +50,7 @@ func (p *planning) mayStart(e *Entry) (may bool, reason string) {
 	may = reason == "" && e.Held == "" && e.Begin.IsZero() && len(e.After) == 0 && e.Outcome == nil
 	if may && e.wasGated() {
 		e.edit().Note(p.now, model.MayStart)
+		e.wait("")
 	}
 	if !may && !e.Turn.IsZero() {
 		e.edit().Turn = time.Time{}

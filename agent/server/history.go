@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -83,7 +84,7 @@ func (s *server) usageReport(r *http.Request) (any, error) {
 		offered[history.DayOf(census.Start)] = slots
 	}
 	report := reportOf(window.Sums(books, now), query.Get("user"))
-	report.From, report.Until, report.IdleCoreHours = window.From, window.Until, window.Offered(offered, now)/time.Hour.Seconds()
+	report.From, report.Until, report.IdleCoreHours = window.From, window.Until, hours(window.Offered(offered, now))
 	return report, nil
 }
 
@@ -102,10 +103,13 @@ func reportOf(sums map[history.Line]history.Sum, user string) api.UsageReport {
 
 func usageRow(line history.Line, sum history.Sum) api.UsageRow {
 	return api.UsageRow{
-		Period: line.Period, User: line.User, CoreHours: sum.CoreSeconds / time.Hour.Seconds(), Jobs: sum.Jobs, Moves: sum.Moves,
+		Period: line.Period, User: line.User, CoreHours: hours(sum.CoreSeconds), Jobs: sum.Jobs, Moves: sum.Moves,
 		MeanWaitSeconds: sum.Waited / float64(max(sum.Jobs, 1)), LongestWaitSeconds: sum.LongestWait,
 	}
 }
+
+// hours drops the digits that are only the error of a long sum.
+func hours(seconds float64) float64 { return math.Round(seconds/3600*1e9) / 1e9 }
 
 // windowOf reads the time that a report is to cover.
 func windowOf(query url.Values, now time.Time) (w history.Window, err error) {

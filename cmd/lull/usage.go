@@ -129,7 +129,11 @@ func (c *cli) showShares(ctx context.Context, user string, asCSV bool) error {
 	burdens := map[string]float64{}
 	for _, s := range standings {
 		if s.Name == s.Account {
-			used, weight, burdens[s.Name] = used+s.CoreSeconds, weight+float64(s.Weight), s.CoreSeconds/float64(max(s.Weight, 1))
+			weight, burdens[s.Name] = weight+float64(s.Weight), s.CoreSeconds/float64(max(s.Weight, 1))
+		}
+		// A group's use is its members' too.
+		if !strings.HasPrefix(s.Name, "@") {
+			used += s.CoreSeconds
 		}
 	}
 	standings = slices.DeleteFunc(standings, func(s api.Usage) bool { return user != "" && s.Name != user })

@@ -88,8 +88,12 @@ func (c *Census) Follow(hosts []model.Host, now time.Time) (completed []Census) 
 func (c *Census) CatchUp(hosts []model.Host, now time.Time) (completed []Census) {
 	vouched := c.Until.Add(QuietTime)
 	return c.advance(hosts, now, func(host *model.Host, from, until time.Time) {
-		c.count(host.Name, c.Latest[host.Name], from, earlier(until, earlier(host.Since, vouched)))
-		c.count(host.Name, sightingOf(host), later(from, host.Since), until)
+		since := host.Since
+		if since.IsZero() && host.State == model.HostDown {
+			since = now // it has only just been missed
+		}
+		c.count(host.Name, c.Latest[host.Name], from, earlier(until, earlier(since, vouched)))
+		c.count(host.Name, sightingOf(host), later(from, since), until)
 	})
 }
 

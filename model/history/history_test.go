@@ -161,11 +161,14 @@ func TestANewPlannerCountsOnlyWhatIsKnown(t *testing.T) {
 	var c history.Census
 	stored := at("2027-01-04 09:30:00")
 	hosts := []model.Host{desk("steady", model.HostFree, stored.Add(-time.Hour)), desk("rebooted", model.HostWorking, stored)}
+	hosts = append(hosts, desk("vanished", model.HostFree, stored))
 	c.Follow(hosts, stored)
+	hosts[2] = desk("vanished", model.HostDown, time.Time{})
 	hosts[1] = desk("rebooted", model.HostFree, at("2027-01-04 12:10:00"))
 	hours := c.CatchUp(hosts, at("2027-01-04 12:15:00"))
 	for host, want := range map[string]string{
 		"steady":   "9 map[free:1800] 10 map[free:3600] 11 map[free:3600] 12 map[free:900] ",
+		"vanished": "9 map[free:1800] 10 map[free:1800] 11 map[] 12 map[] ",
 		"rebooted": "9 map[working:1800] 10 map[working:1800] 11 map[] 12 map[free:300] ",
 	} {
 		if got := hoursOf(host, append(hours, c)...); got != want {
