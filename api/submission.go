@@ -135,11 +135,25 @@ func validatePath(what, name string) error {
 	return nil
 }
 
+// ValidateEndCommand reports what is wrong with the text of an end command. An empty one is none.
+func ValidateEndCommand(text []byte) error {
+	switch {
+	case len(text) > model.MaxEndCommandBytes:
+		return fmt.Errorf("it is over %s; put the commands in a script, and name that", model.FormatSize(model.MaxEndCommandBytes))
+	case bytes.IndexByte(text, 0) >= 0:
+		return errors.New("it holds a NUL byte, which no shell can read; remove it")
+	}
+	return nil
+}
+
 // wordOverhead is what storing an argument or a variable costs besides its text.
 const wordOverhead = 4
 
 func validateLaunch(l model.Launch) error {
-	size := len(l.Script)
+	if err := ValidateEndCommand(l.OnEnd); err != nil {
+		return fmt.Errorf("cannot use --on-end: %w", err)
+	}
+	size := len(l.Script) + len(l.OnEnd)
 	for _, word := range slices.Concat(l.Args, l.Env) {
 		if bytes.IndexByte(word, 0) >= 0 {
 			return errors.New("an argument or a variable holds a NUL byte, which no program can be given; remove it")

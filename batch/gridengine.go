@@ -67,7 +67,8 @@ func gridEngineOptions() table[option] {
 		"-jsv":              flag(refused(noHooks)),
 		"-@":                flag(refused(noOptionFile)),
 		"-binding":          {1, noEffect},
-		"-A -P -m -M -R -js -c -ckpt -dl -ar -ac -dc -sc": valued(noEffect),
+		"-m -M":             valued(noMail),
+		"-A -P -R -js -c -ckpt -dl -ar -ac -dc -sc": valued(noEffect),
 	}
 }
 

@@ -23,6 +23,8 @@ type Job struct {
 	Terse, Quiet, Wait, Verify bool
 	// Obstacle is why the job cannot be submitted from here, though it might be from elsewhere.
 	Obstacle error
+
+	wantsMail bool
 }
 
 // Notes gives the lines for standard error.
@@ -37,6 +39,9 @@ func (j Job) Notes() (notes []string) {
 	list := strings.Join(j.Ignored[:min(len(j.Ignored), listed)], ", ")
 	if len(j.Ignored) > listed {
 		list += fmt.Sprintf(` and %d more, which "lull submit --dry-run" lists`, len(j.Ignored)-listed)
+	}
+	if j.wantsMail && j.Launch.OnEnd == nil {
+		list += `; in place of mail, "lull submit --on-end COMMAND" runs a command when the job ends`
 	}
 	return append(notes, "note: without effect in Lull: "+list)
 }

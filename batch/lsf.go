@@ -57,8 +57,10 @@ func lsfGrammar() grammar {
 		"-wa":     valued(sets(func(d *draft) *string { return &d.request.Warning.Signal }, model.ParseSignal)),
 		"-wt":     valued(sets(func(d *draft) *time.Duration { return &d.request.Warning.Before }, lsfTime)),
 
-		"-B -N -Ne -x -ul -ar -hl -ti -Zs":                           flag(noEffect),
-		"-P -G -g -u -a -app -sla -Lp -Jd -We -c -C -D -F -T -p -v":  valued(noEffect),
+		"-B -N -Ne":              flag(noMail),
+		"-u":                     valued(noMail),
+		"-x -ul -ar -hl -ti -Zs": flag(noEffect),
+		"-P -G -g -a -app -sla -Lp -Jd -We -c -C -D -F -T -p -v":     valued(noEffect),
 		"-k -mig -s -ext -extsched -freq -network -clusters -notify": valued(noEffect),
 		"-U -alloc_flags": valued(noEffect),
 

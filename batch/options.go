@@ -27,7 +27,7 @@ const (
 	noGPUs        = "Lull does not hand out GPUs, and cannot move a job that uses one; remove it, and pick hosts with --needs 'gpus > 0' if the job must have one"
 	noInteraction = `a job has no terminal; remove it, and follow the output with "lull run"`
 	noStaging     = "Lull copies no files for a job; remove it, and copy them in the script"
-	noHooks       = "Lull runs nothing before or after the script; put those commands in it"
+	noHooks       = `Lull runs no prologue or epilogue; put those commands in the script, or see "lull submit --on-end"`
 	noContainers  = "Lull starts no containers; start the container in the script"
 	noDeadline    = "Lull has no deadlines; give a time limit instead"
 	noOtherUser   = "a job runs as the user who submits it; remove it, or submit as that user"
@@ -47,6 +47,12 @@ func flag(apply effect) option   { return option{0, apply} }
 func valued(apply effect) option { return option{1, apply} }
 
 func noEffect(*draft, string) error { return errNoEffect }
+
+// noMail is noEffect, with a word on what takes the place of mail.
+func noMail(d *draft, value string) error {
+	d.wantsMail = d.wantsMail || !strings.EqualFold(value, "n") && !strings.EqualFold(value, "none")
+	return errNoEffect
+}
 
 // harmless is for what Lull does in any case.
 func harmless(*draft, string) error { return nil }

@@ -58,6 +58,7 @@ func ownOverrides() map[string]effect {
 		"same":             does(func(d *draft, text string) { d.request.Same = strings.TrimSpace(text) }),
 		"group":            addGroup,
 		"env":              exportOne,
+		"on-end":           setEndCommand,
 		"output": unlessEmpty(does(func(d *draft, path string) {
 			if d.places.output = d.ownPath(path); !d.places.errorNamed {
 				d.places.error = ""
@@ -147,6 +148,16 @@ func changeDir(d *draft, dir string) error {
 	d.places.dir, _ = d.resolve(api.AsDirectory, d.places.dir)
 	d.from.Dir = d.places.dir
 	return nil
+}
+
+func setEndCommand(d *draft, command string) error {
+	if strings.TrimSpace(command) == "" {
+		return errors.New("it is empty; check the variable that should have the command")
+	}
+	// It may have been read from a file that was written on Windows.
+	command = strings.ReplaceAll(strings.TrimPrefix(command, "\ufeff")+"\n", "\r\n", "\n")
+	d.Launch.OnEnd = []byte(strings.TrimSuffix(command, "\n"))
+	return api.ValidateEndCommand(d.Launch.OnEnd)
 }
 
 func setAfter(d *draft, list string) error {

@@ -62,7 +62,8 @@ func slurmGrammar() grammar {
 			d.slurm.account = name
 			return errNoEffect
 		}),
-		"-q --qos --comment --wckey --mail-type --mail-user -M --clusters --cluster-constraint -L --licenses":                  valued(noEffect),
+		"--mail-type --mail-user": valued(noMail),
+		"-q --qos --comment --wckey -M --clusters --cluster-constraint -L --licenses":                                          valued(noEffect),
 		"-m --distribution --hint --mem-bind --cpu-freq --threads-per-core --cores-per-socket -B --extra-node-info --switches": valued(noEffect),
 		"--ntasks-per-core --ntasks-per-socket -S --core-spec --thread-spec --network --power --profile --acctg-freq --tmp":    valued(noEffect),
 		"--time-min --kill-on-invalid-dep --wait-all-nodes --delay-boot --mcs-label --gres-flags --extra --gid":                valued(noEffect),

@@ -28,7 +28,7 @@ func (c *Catalog) Job(ctx context.Context, id model.JobID) (model.Job, error) {
 	return model.Job{}, c.missingJob(ctx, id)
 }
 
-// Launch returns what a job runs. It is gone once the job has ended, unless that is a farm.
+// Launch returns what a job runs. It is kept only while the job NeedsLaunch.
 func (c *Catalog) Launch(ctx context.Context, id model.JobID) (model.Launch, error) {
 	var launch model.Launch
 	pair, err := c.get(ctx, jobKey(launchesPrefix, id))
@@ -49,6 +49,17 @@ func (c *Catalog) Jobs(ctx context.Context) ([]model.Job, error) {
 		return nil, err
 	}
 	return jobsOf(pairs), nil
+}
+
+// EndedAmong gives those of the ended jobs that are remembered, even a farm that has been opened again.
+func (c *Catalog) EndedAmong(ctx context.Context, ids []model.JobID) ([]model.Job, error) {
+	return c.endedByID(ctx, ids)
+}
+
+// LastJobID is that of the latest job, or 0.
+func (c *Catalog) LastJobID(ctx context.Context) (model.JobID, error) {
+	id, _, err := c.lastJob(ctx)
+	return id, err
 }
 
 // A DirectoryUse is an unfinished job's working directory.

@@ -19,7 +19,7 @@ const maxSubmissionBytes = 380 << 10
 // CreateJob stores a new job under the next id. It may call build more than once.
 func (c *Catalog) CreateJob(ctx context.Context, build func(model.JobID) model.Job, launch model.Launch) (job model.Job, err error) {
 	err = c.takeNextID(ctx, func(ctx context.Context) error {
-		job, err = c.createNext(ctx, build, launch, func(model.Job) ([]*api.KVTxnOp, error) { return nil, nil })
+		job, err = c.createNext(ctx, func(model.Job) ([]*api.KVTxnOp, error) { return nil, nil }, draft{build, launch})
 		return err
 	})
 	return job, err
@@ -46,33 +46,59 @@ func (c *Catalog) takeNextID(ctx context.Context, create func(context.Context) e
 // An alongside gives what is to be stored in one transaction with a new job.
 type alongside func(model.Job) ([]*api.KVTxnOp, error)
 
-func (c *Catalog) createNext(ctx context.Context, build func(model.JobID) model.Job, launch model.Launch, along alongside) (model.Job, error) {
+// A draft is a job that has yet to get its id.
+type draft struct {
+	build  func(model.JobID) model.Job
+	launch model.Launch
+}
+
+// createNext stores the drafts in one transaction, under ids that follow each other. It returns the first.
+func (c *Catalog) createNext(ctx context.Context, along alongside, drafts ...draft) (model.Job, error) {
 	last, index, err := c.lastJob(ctx)
 	if err != nil {
 		return model.Job{}, err
 	}
-	job := build(last + 1)
-	job.ID = last + 1
-	counter, counterErr := put(api.KVSet, lastJobKey, job.ID)
-	command, commandErr := put(api.KVSet, jobKey(launchesPrefix, job.ID), launch)
-	record, recordErr := putJob(job)
-	ops, alongErr := along(job)
-	if err := errors.Join(counterErr, commandErr, recordErr, alongErr); err != nil {
-		return model.Job{}, err
-	}
-	if size := int64(len(command.Value) + len(record.Value)); size > maxSubmissionBytes {
-		return model.Job{}, fmt.Errorf("cannot store the job: its script, arguments and environment take %s as stored, and the limit is %s; move the bulk into a file",
-			model.FormatSize(size), model.FormatSize(maxSubmissionBytes))
-	}
-	ops = append(ops, unchanged(lastJobKey, index), unchanged(record.Key, 0), counter, command, record)
-	if job.Request.CheckpointEvery > 0 {
-		claim, err := put(api.KVSet, jobKey(checkpointedPrefix, job.ID), DirectoryUse{job.ID, job.WorkDir.Path})
+	var first model.Job
+	ops := []*api.KVTxnOp{unchanged(lastJobKey, index)}
+	for i, d := range drafts {
+		last++
+		job := d.build(last)
+		if job.ID = last; i == 0 {
+			first = job
+		}
+		writes, err := creation(job, d.launch)
 		if err != nil {
 			return model.Job{}, err
 		}
-		ops = append(ops, claim)
+		ops = append(ops, writes...)
 	}
-	return c.storeJob(ctx, job, append(ops, assignments(job, nil)...))
+	counter, counterErr := put(api.KVSet, lastJobKey, last)
+	more, alongErr := along(first)
+	if err := errors.Join(counterErr, alongErr); err != nil {
+		return model.Job{}, err
+	}
+	return c.storeJob(ctx, first, slices.Concat(more, ops, []*api.KVTxnOp{counter}))
+}
+
+// creation gives all that must be stored for a new job.
+func creation(job model.Job, launch model.Launch) ([]*api.KVTxnOp, error) {
+	command, commandErr := put(api.KVSet, jobKey(launchesPrefix, job.ID), launch)
+	record, recordErr := putJob(job)
+	if err := errors.Join(commandErr, recordErr); err != nil {
+		return nil, err
+	}
+	if size := int64(len(command.Value) + len(record.Value)); size > maxSubmissionBytes {
+		return nil, fmt.Errorf("cannot store the job: its script, arguments and environment take %s as stored, and the limit is %s; move the bulk into a file",
+			model.FormatSize(size), model.FormatSize(maxSubmissionBytes))
+	}
+	// An index of 0 keeps a record that is there from being replaced.
+	record.Verb, record.Index = api.KVCAS, 0
+	ops := append([]*api.KVTxnOp{command, record}, assignments(job, nil)...)
+	if job.Request.CheckpointEvery == 0 {
+		return ops, nil
+	}
+	claim, err := put(api.KVSet, jobKey(checkpointedPrefix, job.ID), DirectoryUse{job.ID, job.WorkDir.Path})
+	return append(ops, claim), err
 }
 
 // lastJob returns the latest id, and the index at which it was stored.
@@ -113,15 +139,17 @@ func (c *Catalog) UpdateJob(ctx context.Context, id model.JobID, change func(*mo
 
 // A version is a job as it was stored. It shares no memory with the job, which may then change.
 type version struct {
-	record   *api.KVTxnOp
-	revision uint64
-	over     bool
-	hosts    []string
+	record    *api.KVTxnOp
+	revision  uint64
+	over      bool
+	hasLaunch bool
+	hosts     []string
+	due       *model.DueCommand
 }
 
 func versionOf(job model.Job) (version, error) {
 	record, err := putJob(job)
-	return version{record: record, revision: job.Revision, over: job.Over(), hosts: job.Hosts()}, err
+	return version{record: record, revision: job.Revision, over: job.Over(), hasLaunch: job.NeedsLaunch(), hosts: job.Hosts(), due: job.DueCommand()}, err
 }
 
 func (v version) check() *api.KVTxnOp {
@@ -136,15 +164,16 @@ func (v version) writesFor(job model.Job) ([]*api.KVTxnOp, error) {
 		return nil, err
 	case v.over && !job.Over():
 		return nil, fmt.Errorf("cannot change job %d: it has ended; submit it again", job.ID)
-	case job.Over() && !v.over:
-		archive := []*api.KVTxnOp{record, remove(v.record.Key), remove(jobKey(checkpointedPrefix, job.ID))}
-		// A farm can be retried for as long as its record is kept.
-		if job.Farm() == nil {
-			archive = append(archive, remove(jobKey(launchesPrefix, job.ID)))
-		}
-		return append(archive, assignments(job, v.hosts)...), nil
 	}
-	return append([]*api.KVTxnOp{record}, assignments(job, v.hosts)...), nil
+	writes := []*api.KVTxnOp{record}
+	if job.Over() && !v.over {
+		writes = append(writes, remove(v.record.Key), remove(jobKey(checkpointedPrefix, job.ID)))
+	}
+	if v.hasLaunch && !job.NeedsLaunch() {
+		writes = append(writes, remove(jobKey(launchesPrefix, job.ID)))
+	}
+	due, err := dueWrites(job, v.due)
+	return slices.Concat(writes, due, assignments(job, v.hosts)), err
 }
 
 func recordKey(job model.Job) string {

@@ -92,8 +92,11 @@ type Job struct {
 	Moves int    `json:"moves,omitempty"`
 	// Stays has the oldest first.
 	Stays []Stay `json:"stays,omitempty"`
-	// OnEnd is set if the owner gave a command to run when the job ends.
+	// OnEnd is set if the owner gave a command to run when the job ends. It is replaced, never changed.
 	OnEnd *EndCommand `json:"on_end,omitempty"`
+	// OnEndAgain is set if a farm was opened again while that ran, and OnEndInDoubt if it may have run since a backup.
+	OnEndAgain   bool `json:"on_end_again,omitempty"`
+	OnEndInDoubt bool `json:"on_end_in_doubt,omitempty"`
 
 	// RunningSince is set while every part is known to run, and PausedSince while a started job does not.
 	RunningSince time.Time `json:"running_since,omitzero"`

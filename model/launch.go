@@ -16,6 +16,8 @@ type Launch struct {
 	Input string `json:"input,omitempty"`
 	// PVM has a virtual machine ready over all the job's pods when the script starts.
 	PVM bool `json:"pvm,omitempty"`
+	// OnEnd is a command for /bin/sh, to run when the job has ended.
+	OnEnd []byte `json:"on_end,omitempty"`
 	// Secret lets the job's pods start commands in each other. The submitting agent makes it.
 	Secret []byte `json:"secret,omitempty"`
 }

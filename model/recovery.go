@@ -38,7 +38,7 @@ func (j Job) Recovered(era int64) Job {
 	if j.Recovery == nil && !j.Over() {
 		j.Recovery = &Recovery{Era: j.Era, Revision: j.Revision}
 	}
-	j.Era, j.Waiting = era, ""
+	j.Era, j.Waiting, j.OnEndInDoubt = era, "", j.OnEnd != nil
 	return j
 }
 
@@ -50,9 +50,11 @@ func (j *Job) Witness(host string, known Job, resident *Resident) {
 	recovery := *j.Recovery
 	if known.NewerThan(Job{Era: recovery.Era, Revision: recovery.Revision}) {
 		recovery.Era, recovery.Revision = known.Era, known.Revision
-		known.Era, known.Revision = j.Era, j.Revision
+		known.Era, known.Revision, known.OnEndInDoubt = j.Era, j.Revision, j.OnEndInDoubt
 		*j = known.Clone()
 	}
+	// A job that still has a part in hand has not ended, so its end command has not run.
+	j.OnEndInDoubt = j.OnEndInDoubt && resident == nil
 	if !slices.Contains(recovery.Witnesses, host) {
 		recovery.Witnesses = append(slices.Clone(recovery.Witnesses), host)
 	}

@@ -92,6 +92,9 @@ func (j *Job) MakeTasks(count int, first JobID, now time.Time) (jobs []Job) {
 			// The writer must never see a worker go back, and decides itself what runs again.
 			job.Request.Rerun, job.Request.CheckpointEvery = false, 0
 		}
+		if j.OnEnd != nil && j.Recurs() {
+			job.OnEnd = &EndCommand{State: JobQueued}
+		}
 		job.Note(now, "made as %s %d of job %d", kind, task.Index, j.ID)
 		jobs, series.Made, series.Open = append(jobs, job), series.Made+1, append(series.Open, OpenTask{id, task.Index})
 	}

@@ -74,7 +74,7 @@ func (p *part) carryOut(ctx context.Context, effect lifecycle.Effect) {
 		p.stopPrefetch()
 		p.stopWatch()
 		p.slowly(func() {
-			p.retry(ctx, "remove the pod", func() error { return machine.Remove(ctx, p.pod) })
+			retry(ctx, p.pod, "remove the pod", func() error { return machine.Remove(ctx, p.pod) })
 			answer(lifecycle.Removed{})
 		})
 	case lifecycle.Copy:
@@ -104,17 +104,19 @@ func (p *part) carryOut(ctx context.Context, effect lifecycle.Effect) {
 	}
 }
 
-func (p *part) warn(action string, err error) {
+func (p *part) warn(action string, err error) { warn(p.pod, action, err) }
+
+func warn(p pod.Pod, action string, err error) {
 	if err != nil {
-		slog.Warn("cannot "+action, "pod", p.pod, "error", err)
+		slog.Warn("cannot "+action, "pod", p, "error", err)
 	}
 }
 
 // retry returns when try succeeds or ctx ends. It logs only the first failure.
-func (p *part) retry(ctx context.Context, action string, try func() error) {
+func retry(ctx context.Context, p pod.Pod, action string, try func() error) {
 	for err, first := try(), true; err != nil && ctx.Err() == nil; err, first = try(), false {
 		if first {
-			p.warn(action+" yet", err)
+			warn(p, action+" yet", err)
 		}
 		select {
 		case <-time.After(retryPause):
@@ -129,7 +131,7 @@ func (p *part) arrive(ctx context.Context, job model.Job, index int) *model.Refu
 		err = p.job.machine.Restore(ctx, job, index)
 	} else {
 		var launch model.Launch
-		p.retry(ctx, "read the job's launch", func() error {
+		retry(ctx, p.pod, "read the job's launch", func() error {
 			if launch, err = p.job.catalog.Launch(ctx, job.Origin()); errors.Is(err, catalog.ErrNotFound) {
 				return nil
 			}
@@ -199,7 +201,7 @@ func (p *part) settle(ctx context.Context) {
 }
 
 func (p *part) watch(ctx context.Context, epoch int, answer func(lifecycle.Event)) {
-	p.retry(ctx, "watch the pod", func() error {
+	retry(ctx, p.pod, "watch the pod", func() error {
 		exit, err := p.pod.AwaitExit(ctx)
 		if starved, atLimit := p.pod.Starved(); starved && ctx.Err() == nil {
 			answer(lifecycle.Starved{AtLimit: atLimit})

@@ -165,9 +165,7 @@ func (j *jobLoop) addNewParts(ctx context.Context) {
 
 func (j *jobLoop) step(ctx context.Context, p *part, event lifecycle.Event) {
 	next, effects := lifecycle.Step(p.state, event, bootClock())
-	if next.Phase != p.state.Phase {
-		slog.Info("part changed phase", "job", j.id, "part", next.Part, "from", p.state.Phase, "to", next.Phase, "epoch", next.Epoch, "reason", next.Reason)
-	}
+	logStep(p.state, next, event)
 	p.state = next
 	p.limit.Store(lifecycle.MemoryLimit(next.Job, next.Part))
 	// The guard of a part that is being frozen stands until that has happened.

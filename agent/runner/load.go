@@ -22,13 +22,14 @@ func (l Load) with(other Load) Load {
 func (r *Runner) Load() (total Load) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	total.Working = len(r.commands) > 0
 	for _, load := range r.loads {
 		total = total.with(load)
 	}
 	return total
 }
 
-// Working lists the jobs that have a pod here.
+// Working lists the jobs that have a part's pod here.
 func (r *Runner) Working() (ids []model.JobID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -42,6 +42,7 @@ func (r *Runner) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle(migrate.ImageRoute, migrate.ImageHandler())
 	mux.Handle("POST "+DeparturePath, decoding(r.hold))
+	mux.Handle("POST "+endCommandPath, decoding(r.considerCommand))
 	mux.Handle("POST "+directoryPath, decoding(func(ctx context.Context, w http.ResponseWriter, q directoryQuestion) {
 		if seen, err := pod.Identify(ctx, q.Owner, q.Directory.Path); err != nil || !q.Directory.SameAs(seen) {
 			w.WriteHeader(http.StatusNotFound)
@@ -61,21 +62,25 @@ func decoding[Q any](answer func(context.Context, http.ResponseWriter, Q)) http.
 	})
 }
 
+func (r *Runner) post(ctx context.Context, host model.Place, path string, question any) (*http.Response, error) {
+	body, err := json.Marshal(question)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, host.URL(path), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	return r.machine.Peers.Do(request)
+}
+
 // ask reports whether a host says yes. One that begins to answer in time has longer to finish.
 func (r *Runner) ask(ctx context.Context, host model.Place, path string, question any) (bool, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	patience := time.AfterFunc(peerTimeout, cancel)
 	defer patience.Stop()
-	body, err := json.Marshal(question)
-	if err != nil {
-		return false, err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, host.URL(path), bytes.NewReader(body))
-	if err != nil {
-		return false, err
-	}
-	response, err := r.machine.Peers.Do(request)
+	response, err := r.post(ctx, host, path, question)
 	if err != nil {
 		return false, err
 	}

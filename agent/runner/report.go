@@ -17,7 +17,7 @@ var errRecovering = errors.New("the job is being recovered from a backup")
 func (p *part) report(ctx context.Context, r lifecycle.Report) lifecycle.Reported {
 	var job model.Job
 	var strikes []model.Strike
-	p.retry(ctx, "report", func() (err error) {
+	retry(ctx, p.pod, "report", func() (err error) {
 		job, err = p.job.catalog.UpdateJob(ctx, p.job.id, func(job *model.Job) error {
 			if job.Recovery != nil {
 				return errRecovering

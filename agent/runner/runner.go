@@ -26,7 +26,9 @@ type Runner struct {
 	memory   Memory
 	maxGrace time.Duration
 	// changed is called whenever the answer of Load or Working may have changed.
-	changed func()
+	changed       func()
+	commandOffers chan commandOffer
+	files         pod.Reader
 
 	mu       sync.Mutex
 	taken    string
@@ -34,6 +36,8 @@ type Runner struct {
 	assigned []model.JobID
 	loads    map[model.JobID]Load
 	sizes    map[pod.Pod]int64
+	// commands has the owner of each end command that is here.
+	commands map[model.JobID]uint32
 	loops    sync.WaitGroup
 }
 
@@ -42,6 +46,7 @@ func New(cat *catalog.Catalog, machine *migrate.Machine, memory Memory, maxGrace
 	return &Runner{
 		catalog: cat, machine: machine, memory: memory, maxGrace: maxGrace, changed: changed,
 		jobs: map[model.JobID]*jobLoop{}, loads: map[model.JobID]Load{}, sizes: map[pod.Pod]int64{},
+		commands: map[model.JobID]uint32{}, commandOffers: make(chan commandOffer),
 	}
 }
 
@@ -106,7 +111,7 @@ func (r *Runner) removeStrays(ctx context.Context, stored map[model.JobID][]life
 		}
 	}
 	for _, p := range pod.All() {
-		if slices.Contains(owned, p) {
+		if slices.Contains(owned, p) || p.IsEndCommand() {
 			continue
 		}
 		if err := r.machine.Remove(ctx, p); err != nil {

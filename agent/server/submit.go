@@ -113,6 +113,9 @@ func newJob(ctx context.Context, from caller, s api.Submission, now time.Time) (
 	if job.Owner, err = from.owner(ctx); err != nil {
 		return job, err
 	}
+	if len(s.Launch.OnEnd) > 0 {
+		job.OnEnd = &model.EndCommand{State: model.JobQueued}
+	}
 	if s.Hold {
 		job.Held = lifecycle.HeldBy(job.Owner.Name)
 	}
@@ -138,7 +141,7 @@ func (s *server) unmet(ctx context.Context, after []model.Dependency) (left []mo
 		switch met, possible := dependency.Judge(other); {
 		case !possible:
 			return nil, refuseJob(fmt.Errorf("it would wait for ever for %s: that has ended (%s); submit it without --after", dependency, other.State()))
-		case !met && dependency.When == model.AfterOK && other.Series != nil && other.Series.Every.Text != "":
+		case !met && dependency.When == model.AfterOK && other.Recurs():
 			return nil, refuseJob(fmt.Errorf("it would wait for ever for %s: that recurs until it is cancelled; name one of its runs", dependency))
 		case !met && !slices.Contains(left, dependency):
 			left = append(left, dependency)

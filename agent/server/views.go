@@ -37,7 +37,8 @@ func jobView(job model.Job, planned bool, now time.Time) api.Job {
 		Request: api.NewRequest(job.Request), WorkDir: job.WorkDir.Path, Output: job.Output, OnlyHost: job.OnlyHost,
 		Submitted: job.Submitted, Started: job.Started, Ended: job.Ended, RunSeconds: job.RunTime(now).Seconds(),
 		Parts: make([]api.Part, len(job.Parts)), History: append([]model.Event{}, job.History...), Stays: append([]model.Stay{}, job.Stays...),
-		ErrorOutput: job.ErrorOutput, Append: job.Append, Dialect: job.Dialect, Queue: job.Queue, Task: job.Task, After: job.After, Held: job.Held, OnEnd: job.OnEnd,
+		ErrorOutput: job.ErrorOutput, Append: job.Append, Dialect: job.Dialect, Queue: job.Queue, Task: job.Task, After: job.After, Held: job.Held,
+		OnEnd: endCommandView(job),
 	}
 	if job.Begin.After(now) {
 		view.Begin = job.Begin
@@ -67,6 +68,23 @@ func jobView(job model.Job, planned bool, now time.Time) api.Job {
 		view.PeakBytes += part.PeakBytes
 	}
 	return view
+}
+
+func endCommandView(job model.Job) *model.EndCommand {
+	if job.OnEnd == nil || job.Recurs() && job.Over() {
+		return nil
+	}
+	view := *job.OnEnd
+	switch {
+	case view.State != model.JobQueued:
+	case job.Recurs():
+		view.Reason = "it runs when each run ends"
+	case !job.Over():
+		view.Reason = "it runs when the job ends"
+	case view.Reason == "":
+		view.Reason = "it waits for a server to find it a host"
+	}
+	return &view
 }
 
 func tasksView(series model.Series) *api.Tasks {

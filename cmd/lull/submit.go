@@ -55,6 +55,7 @@ func (o *jobOptions) addTo(cmd *cobra.Command) {
 	flags.String("grace", "", "the `TIME` that the job has after that signal")
 	flags.Bool("rerun", false, "start the job again if one of its hosts dies")
 	flags.String("checkpoint-every", "", "save the job and its directory after each `TIME`, to go on from if a host dies")
+	flags.String("on-end", "", "a shell `COMMAND` to run when the job ends, however it does; it has $LULL_JOB_ID and $LULL_JOB_STATE")
 	flags.String("output", "", "`FILE` for both output streams (default: lull-ID.out); for tasks, %a is the index, %A the array and %j the job")
 	flags.String("error", "", "`FILE` for standard error, apart from the output")
 	flags.String("chdir", "", "work in `DIR` (default: this directory, or from outside the cluster your home)")
@@ -69,7 +70,7 @@ func (o *jobOptions) addSomeTo(cmd *cobra.Command, names ...string) {
 	all := &cobra.Command{}
 	o.addTo(all)
 	cmd.Flags().SortFlags = false
-	for _, name := range append(names, "chdir", "env", "key", "dry-run") {
+	for _, name := range append(names, "on-end", "chdir", "env", "key", "dry-run") {
 		cmd.Flags().AddFlag(all.Flags().Lookup(name))
 	}
 }
@@ -97,7 +98,7 @@ func (c *cli) submitCommand() *cobra.Command {
 environment. A script is stored as it is now, so you may edit it while the job waits.
 Its #PBS, #$, #BSUB or #SBATCH directives are read, and options override them.
 From outside the cluster, it runs in your home there and with a login's environment.`,
-		Example: "  lull submit --ranks 4 --time 2d job.sh\n  lull submit --threads 2 --output sweep.log -- ./sweep --steps 1000",
+		Example: "  lull submit --ranks 4 --time 2d job.sh\n  lull submit --threads 2 --output sweep.log -- ./sweep --steps 1000\n  lull submit --on-end 'cp results.nc ~/keep/$LULL_JOB_ID.nc' job.sh",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			submission, err := c.prepare(cmd, &options, args)
 			if err != nil || options.dryRun {

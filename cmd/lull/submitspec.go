@@ -28,6 +28,7 @@ type spec struct {
 	Output      string        `json:"output"`
 	ErrorOutput string        `json:"error_output,omitempty"`
 	Append      bool          `json:"append,omitempty"`
+	OnEnd       string        `json:"on_end,omitempty"`
 	Ignored     []string      `json:"ignored"`
 }
 
@@ -48,6 +49,6 @@ func newSpec(job batch.Job) spec {
 		Name: job.Name, Dialect: job.Dialect, Request: r, TaskCount: max(job.Array.Count(), 1), Array: job.Array.String(),
 		Every: job.Every, Begin: job.Begin, After: job.After, Hold: job.Hold, Groups: groups,
 		WorkDir: job.WorkDir, StartDir: cmp.Or(job.Launch.StartDir, job.WorkDir), Input: job.Launch.Input,
-		Output: cmp.Or(job.Output, "lull-ID.out"), ErrorOutput: job.ErrorOutput, Append: job.Append, Ignored: job.Ignored,
+		Output: cmp.Or(job.Output, "lull-ID.out"), ErrorOutput: job.ErrorOutput, Append: job.Append, OnEnd: string(job.Launch.OnEnd), Ignored: job.Ignored,
 	}
 }

@@ -21,6 +21,8 @@ const (
 	sliceName   = "lull.slice"
 	sliceCgroup = "/sys/fs/cgroup/" + sliceName
 	partPrefix  = "lull-part-"
+	// commandSuffix stands where a part has its number.
+	commandSuffix = "-end"
 	// RunDir holds a directory for each pod, for root alone.
 	RunDir = "/run/lull/pods"
 )
@@ -36,6 +38,18 @@ const SelfTest Pod = "lull-self-test"
 
 // Of names the pod of a job's part.
 func Of(job model.JobID, part int) Pod { return Pod(fmt.Sprintf("%s%d-%d", partPrefix, job, part)) }
+
+// OfEndCommand names the pod of the command that runs when the job has ended.
+func OfEndCommand(job model.JobID) Pod { return Pod(fmt.Sprint(partPrefix, job, commandSuffix)) }
+
+// IsEndCommand tells such a pod from a part's.
+func (p Pod) IsEndCommand() bool { return strings.HasSuffix(string(p), commandSuffix) }
+
+// Job is 0 for a pod that has none.
+func (p Pod) Job() (job model.JobID) {
+	_, _ = fmt.Sscanf(string(p), partPrefix+"%d", &job)
+	return job
+}
 
 // All lists the pods of jobs that exist on this host.
 func All() []Pod {
