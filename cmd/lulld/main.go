@@ -21,7 +21,8 @@ const usage = `usage: lulld            run the agent; "systemctl start lull" doe
        lulld version`
 
 func main() {
-	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{ReplaceAttr: withoutTime})))
+	// Helpers keep to standard error: they change their root and their user, and a parent may be reading it.
+	slog.SetDefault(slog.New(lines(os.Stderr)))
 	if status, ok := agent.Help(os.Args[1:]); ok {
 		os.Exit(status)
 	}
@@ -31,6 +32,7 @@ func main() {
 func run(command string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
+	journalled := logToJournal()
 	var err error
 	switch action := map[string]func() error{
 		"":         func() error { return agent.Run(ctx, version) },
@@ -50,16 +52,12 @@ func run(command string) int {
 		err = action()
 	}
 	if err != nil {
+		if journalled {
+			// The priority of an error. Sent as a record, a dying process's last line may be put down to no unit.
+			fmt.Fprint(os.Stderr, "<3>")
+		}
 		fmt.Fprintln(os.Stderr, "lulld:", err)
 		return 1
 	}
 	return 0
-}
-
-// withoutTime leaves the time of each line to the journal.
-func withoutTime(_ []string, attr slog.Attr) slog.Attr {
-	if attr.Key == slog.TimeKey {
-		return slog.Attr{}
-	}
-	return attr
 }
