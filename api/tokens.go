@@ -24,6 +24,8 @@ type TokenOrder struct {
 	ExpiresSeconds float64 `json:"expires_s,omitempty"`
 	// Admin lets it use its user's rights as an admin.
 	Admin bool `json:"admin,omitempty"`
+	// Metrics makes one that can read /v1/metrics and do nothing else.
+	Metrics bool `json:"metrics,omitempty"`
 }
 
 // A TokenInfo is all that the cluster can tell of a token.
@@ -32,6 +34,7 @@ type TokenInfo struct {
 	Name    string    `json:"name"`
 	User    string    `json:"user"`
 	Admin   bool      `json:"admin"`
+	Metrics bool      `json:"metrics"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires"`
 	// State is valid, expired, or void if the cluster has since been restored from a backup.
@@ -52,7 +55,7 @@ type Authority struct {
 	Certificate string `json:"certificate"`
 }
 
-// CreateToken makes a token. Neither root, a job nor a caller with a token may.
+// CreateToken makes a token. Neither a job nor a caller with a token may, and root only one for metrics.
 func (c *Client) CreateToken(ctx context.Context, order TokenOrder) (NewToken, error) {
 	return call[NewToken](ctx, c, RequestTime, http.MethodPost, "/tokens", order)
 }

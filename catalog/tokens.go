@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/consul/api"
@@ -30,6 +31,15 @@ type Token struct {
 	// Void marks one that came out of a backup, and so may have been revoked since.
 	Void bool `json:"void,omitempty"`
 }
+
+const metricsMark = "/metrics"
+
+// MetricsHash is the Hash of a token that can only read metrics. A release that knows of no such
+// tokens then refuses it, where it would overlook a field and grant all of the user's rights.
+func MetricsHash(hash string) string { return hash + metricsMark }
+
+// ForMetrics reports whether the token can only read metrics.
+func (t Token) ForMetrics() bool { return strings.HasSuffix(t.Hash, metricsMark) }
 
 func tokensKey(uid uint32) string { return fmt.Sprintf("%s%010d", tokensPrefix, uid) }
 

@@ -33,7 +33,7 @@ func (s *server) tokenRoutes() []route {
 }
 
 func tokenInfo(t catalog.Token) api.TokenInfo {
-	info := api.TokenInfo{ID: api.TokenID(t.Hash), Name: t.Name, User: t.User, Admin: t.Admin, Created: t.Created, Expires: t.Expires, State: tokenValid}
+	info := api.TokenInfo{ID: api.TokenID(t.Hash), Name: t.Name, User: t.User, Admin: t.Admin, Metrics: t.ForMetrics(), Created: t.Created, Expires: t.Expires, State: tokenValid}
 	if t.Void {
 		info.State = "void"
 	} else if time.Now().After(t.Expires) {
@@ -57,11 +57,13 @@ func (s *server) createToken(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	record.Hash = token.Hash()
+	if record.Hash = token.Hash(); order.Metrics {
+		record.Hash = catalog.MetricsHash(record.Hash)
+	}
 	if err := s.storeToken(r.Context(), record); err != nil {
 		return nil, err
 	}
-	slog.Info("made a token", "id", token.ID(), "user", record.User, "admin", record.Admin, "expires", record.Expires)
+	slog.Info("made a token", "id", token.ID(), "user", record.User, "admin", record.Admin, "metrics", order.Metrics, "expires", record.Expires)
 	made := api.NewToken{TokenInfo: tokenInfo(record), Token: token.Text()}
 	for _, server := range token.Servers {
 		made.URLs = append(made.URLs, "https://"+server.String())
@@ -77,7 +79,9 @@ func tokenFor(r *http.Request, order api.TokenOrder) (record catalog.Token, err 
 		return record, refuse(http.StatusBadRequest, "cannot make the token: --name is not one word of up to 40 letters, digits, dots and dashes; give one such as laptop")
 	case life != 0 && life < 1 || life > api.MaxTokenLife.Seconds():
 		return record, refuse(http.StatusBadRequest, "cannot make the token: --expires is out of range; give a time from 1s to %dd", api.MaxTokenLife/(24*time.Hour))
-	case who.uid == 0:
+	case order.Metrics && order.Admin:
+		return record, refuse(http.StatusBadRequest, "cannot make the token: one for --metrics has no other rights; leave out --admin")
+	case who.uid == 0 && !order.Metrics:
 		return record, refuse(http.StatusForbidden, "cannot make a token for root; run this without sudo, and give --admin if you are in the group %s and need its rights", adminGroup)
 	case who.isJob():
 		// A token would otherwise outlive its revocation by way of a job.
@@ -92,7 +96,9 @@ func tokenFor(r *http.Request, order api.TokenOrder) (record catalog.Token, err 
 			return record, err
 		}
 	}
-	_, err = bearerOf(r.Context(), record)
+	if who.uid != 0 {
+		_, err = bearerOf(r.Context(), record)
+	}
 	return record, err
 }
 

@@ -31,7 +31,7 @@ func (c *cli) createTokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "create",
 		Short:   "Print a new token that acts as you",
-		Example: "  lull token create --name laptop --expires 30d\n  ssh desk1 lull token create | lull login",
+		Example: "  lull token create --name laptop --expires 30d\n  ssh desk1 lull token create | lull login\n  sudo lull token create --metrics --name prometheus --expires 730d",
 		Args:    takes("no arguments", 0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			life, err := model.ParseTime(expires)
@@ -48,14 +48,18 @@ func (c *cli) createTokenCommand() *cobra.Command {
 			if err := c.report(made, made.Token); err != nil || c.json {
 				return err
 			}
-			c.tell(`token %s acts as %s at %s until %s, and cannot be shown again; give it to "lull login" on the other machine`,
-				made.ID, made.User, strings.Join(made.URLs, " or "), formatMoment(made.Expires))
+			does, use := "acts as "+made.User, `give it to "lull login" on the other machine`
+			if made.Metrics {
+				does, use = "reads /v1/metrics", "put it in the scraper's credentials_file"
+			}
+			c.tell("token %s %s at %s until %s, and cannot be shown again; %s", made.ID, does, strings.Join(made.URLs, " or "), formatMoment(made.Expires), use)
 			return nil
 		},
 	}
 	cmd.Flags().StringVar(&order.Name, "name", "", "a `NAME` to know it by, such as laptop")
 	cmd.Flags().StringVar(&expires, "expires", fmt.Sprintf("%dd", api.DefaultTokenLife/(24*time.Hour)), "the `TIME` for which it lasts")
 	cmd.Flags().BoolVar(&order.Admin, "admin", false, "let it use your rights as an admin too")
+	cmd.Flags().BoolVar(&order.Metrics, "metrics", false, "let it read metrics for Prometheus, and do nothing else")
 	return c.withJSON(cmd)
 }
 
@@ -76,6 +80,8 @@ func (c *cli) listTokensCommand() *cobra.Command {
 				rights := "user"
 				if t.Admin {
 					rights = "admin"
+				} else if t.Metrics {
+					rights = "metrics"
 				}
 				rows = append(rows, []string{t.ID, cmp.Or(t.Name, "-"), t.User, rights, t.State, formatMoment(t.Created), formatMoment(t.Expires)})
 			}
