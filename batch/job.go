@@ -41,7 +41,7 @@ func (j Job) Notes() (notes []string) {
 		list += fmt.Sprintf(` and %d more, which "lull submit --dry-run" lists`, len(j.Ignored)-listed)
 	}
 	if j.wantsMail && j.Launch.OnEnd == nil {
-		list += `; in place of mail, "lull submit --on-end COMMAND" runs a command when the job ends`
+		notes = append(notes, `note: Lull sends no mail, but "lull submit --on-end COMMAND" runs a command when the job ends`)
 	}
 	return append(notes, "note: without effect in Lull: "+list)
 }

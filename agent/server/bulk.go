@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"net/http"
 	"time"
 
@@ -55,11 +54,9 @@ func (s *server) vettedBulk(r *http.Request, submissions []api.Submission) (jobs
 	first.Submitted = time.Now()
 	first.Note(first.Submitted, "submitted in a bulk by %s on %s%s", first.Owner.Name, s.Host, withToken(r.Context()))
 	for _, submission := range submissions {
-		job, output, errorOutput := first, submission.Output, submission.ErrorOutput
-		if !submission.Numbered {
-			output, errorOutput = model.Literal(output), model.Literal(errorOutput)
-		}
-		job.Name, job.Output, job.ErrorOutput = submission.Name, cmp.Or(output, first.Output), errorOutput
+		job := first
+		job.Name = submission.Name
+		job.Output, job.ErrorOutput = outputPatterns(submission)
 		submission.Launch.Secret = newSecret()
 		jobs, launches = append(jobs, job), append(launches, submission.Launch)
 	}

@@ -94,16 +94,8 @@ func (s *server) vettedJob(ctx context.Context, from caller, submission *api.Sub
 
 // newJob gives the record of a submission. Its output names are still patterns.
 func newJob(ctx context.Context, from caller, s api.Submission, now time.Time) (job model.Job, err error) {
-	job = model.Job{
-		Name: s.Name, Request: s.Request.Model(), Output: s.Output, ErrorOutput: s.ErrorOutput, Append: s.Append,
-		Dialect: s.Dialect, Queue: s.Queue, Begin: s.Begin,
-	}
-	if !s.Numbered {
-		job.Output, job.ErrorOutput = model.Literal(s.Output), model.Literal(s.ErrorOutput)
-	}
-	if s.Output == "" {
-		job.Output = filepath.Join(model.Literal(s.WorkDir), "lull-%j.out")
-	}
+	job = model.Job{Name: s.Name, Request: s.Request.Model(), Append: s.Append, Dialect: s.Dialect, Queue: s.Queue, Begin: s.Begin}
+	job.Output, job.ErrorOutput = outputPatterns(s)
 	switch {
 	case len(s.Array.Spans) > 0:
 		job.Series = &model.Series{Array: s.Array}
@@ -123,6 +115,13 @@ func newJob(ctx context.Context, from caller, s api.Submission, now time.Time) (
 		job.Favoured, err = from.isAdmin(ctx)
 	}
 	return job, err
+}
+
+func outputPatterns(s api.Submission) (output, errorOutput string) {
+	if output, errorOutput = s.Output, s.ErrorOutput; !s.Numbered {
+		output, errorOutput = model.Literal(output), model.Literal(errorOutput)
+	}
+	return cmp.Or(output, filepath.Join(model.Literal(s.WorkDir), "lull-%j.out")), errorOutput
 }
 
 func refuseJob(err error) error {

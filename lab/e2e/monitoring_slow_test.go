@@ -38,9 +38,10 @@ func TestMonitoringByPrometheusAsTheManualSays(t *testing.T) {
 	awaitTrue(`lull_hosts{state="free"} == 4`)
 	s.submit("--", "sleep", "1").awaitState(model.JobDone)
 	awaitTrue(`lull_core_seconds_total >= 1 and on () lull_jobs_ended_total{state="done"} == 1`)
-	s.undo(lab.Head, "systemctl start lull-consul")
-	s.root(lab.Head, "systemctl stop lull-consul")
+	restart := s.stopConsul()
 	awaitTrue(`ALERTS{alertname="LullConsulUnreachable"} and on () up == 1`)
+	restart()
+	awaitTrue(`lull_hosts{state="free"} == 4 and on () lull_jobs_ended_total{state="done"} == 1`)
 }
 
 // relayMail plays a site's relay, and sends on each message that it gets.
