@@ -61,6 +61,7 @@ func awkwardAnswers() map[string]any {
 		"roles/revisions": pageOf(model.Revision{Number: 3, Bad: true, At: now, By: job.Owner, Message: awkwardReason}),
 		"errands":         pageOf(api.Errand{ID: 7, Args: []string{awkwardName}, At: now, Hosts: []model.ErrandResult{{State: model.ErrandDone}, {State: model.ErrandFailed}, {State: model.ErrandWaiting}, {State: model.ErrandCancelled}}}),
 		"tokens":          pageOf(api.TokenInfo{ID: "3fa85f6457b1", Name: "the-laptop-that-i-take-to-sea", User: job.Owner, State: "expired", Created: now, Expires: now}),
+		"usage/report":    api.UsageReport{From: now, Until: now, Rows: []api.UsageRow{{Period: "2027-01-31", User: job.Owner, CoreHours: 1e7, Jobs: 1e6, MeanWaitSeconds: 4e6}}},
 		"doctor":          []model.Check{{Name: "shared directories", Result: model.CheckWarning, Detail: awkwardPath, Remedy: awkwardReason}},
 	}
 }

@@ -28,7 +28,7 @@ func TestEveryReportFitsItsTerminalAndLosesNothing(t *testing.T) {
 	sh.answer(awkwardAnswers())
 	for _, line := range []string{
 		"jobs", "show 1234567", "show 2", "why 1234567", "tasks 2", "tasks 2 --summary", "hosts", "hosts " + awkwardHost, "power", "reserve",
-		"roles status", "roles history", "each --list", "token list", "doctor", "top --once",
+		"roles status", "roles history", "each --list", "token list", "doctor", "top --once", "usage --by day",
 	} {
 		piped := sh.succeeds(strings.Fields(line)...).stdout.String()
 		checkFits(t, line, piped, 1000)

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"math"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"lull/api"
 	"lull/model"
@@ -128,15 +126,4 @@ func (c *cli) tellSummary(ctx context.Context, job api.Job) {
 		return
 	}
 	_ = (&cli{stdout: c.stderr}).reportTables(nil, sum.tables(job)...) // There is nowhere to tell of an error.
-}
-
-// formatSeconds gives about three digits.
-func formatSeconds(seconds float64) string {
-	switch {
-	case seconds < 0.9995:
-		return fmt.Sprintf("%gms", math.Round(seconds*10_000)/10)
-	case seconds < 59.95:
-		return fmt.Sprintf("%.3gs", seconds)
-	}
-	return formatLength(time.Duration(seconds * float64(time.Second)))
 }

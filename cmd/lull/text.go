@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"time"
 
 	"lull/model"
 )
@@ -65,22 +64,3 @@ func (c *cli) printJSON(value any) error {
 	_, err := safe.WriteTo(c.stdout)
 	return err
 }
-
-// tally gives the counts that are not zero, as in "2 done, 1 failed".
-func tally[State ~string](counts map[State]int, order []State) string {
-	var parts []string
-	for _, state := range order {
-		if counts[state] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
-		}
-	}
-	return strings.Join(parts, ", ")
-}
-
-// formatLength writes a length of time as HH:MM:SS, which --time reads.
-func formatLength(d time.Duration) string {
-	s := int64(d.Round(time.Second).Seconds())
-	return fmt.Sprintf("%02d:%02d:%02d", s/3600, s/60%60, s%60)
-}
-
-func formatMoment(t time.Time) string { return t.Local().Format(time.DateTime) }

@@ -81,7 +81,10 @@ func (o overview) hostList() topList {
 	}
 	list, states := topList{headings: []string{"HOST", "STATE", "CORES", "MEMORY", "JOBS", "REASON"}, keyCells: 1}, map[model.HostState]int{}
 	for _, host := range o.Hosts {
-		states[host.State]++
+		// A working host's reason repeats its jobs, with workers' ids in place of their farm's.
+		if states[host.State]++; host.State == model.HostWorking && strings.HasPrefix(host.Reason, "job ") {
+			host.Reason = ""
+		}
 		list.rows = append(list.rows, []string{
 			host.Name, string(host.State), fmt.Sprintf("%d/%d", cores[host.Name], host.Cores), model.FormatSize(host.MemBytes),
 			cmp.Or(listSome(guests[host.Name], nameWidth), "-"), hostReason(host),
@@ -129,12 +132,4 @@ func (o overview) moveList() topList {
 	}
 	list.title = "Moves: " + cmp.Or(tally(states, []string{"under way", "recent"}), "none")
 	return list
-}
-
-// formatRecent gives the time of day for the last day's moments, and the date for earlier ones.
-func formatRecent(t, now time.Time) string {
-	if now.Sub(t) < 24*time.Hour {
-		return t.Local().Format(time.TimeOnly)
-	}
-	return t.Local().Format(time.DateOnly)
 }
