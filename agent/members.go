@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 
@@ -43,6 +44,9 @@ func (a *agent) serveMembers(ctx context.Context, tasks *errgroup.Group) error {
 	listener, err := net.Listen("tcp", fmt.Sprintf(":%d", model.AgentPort))
 	if err != nil {
 		return fmt.Errorf("cannot listen for other members: %w", err)
+	}
+	if err := a.machine.Readdress(); err != nil {
+		slog.Error("cannot give the pods this machine's address", "error", err)
 	}
 	routes := http.NewServeMux()
 	routes.Handle("/", a.runner.Handler())

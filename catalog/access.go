@@ -22,6 +22,7 @@ node %[1]q { policy = "write" }
 agent %[1]q { policy = "write" }
 session %[1]q { policy = "write" }
 service %[2]q { policy = "write" }
+service_prefix %[5]q { policy = "write" }
 key_prefix %[3]q { policy = "write" }
 key %[4]q { policy = "read" }
 `
@@ -49,15 +50,17 @@ func (a *Admin) OpenToAnonymous(ctx context.Context) error {
 	})
 }
 
-// Admit makes the secret a member's token, unless the member has one.
+// Admit makes the secret a member's token, unless the member has one. It brings the policy of an
+// earlier release up to date.
 func (a *Admin) Admit(ctx context.Context, member Enrolment, secret string) error {
 	name := memberPolicy(member)
 	return call(ctx, func(ctx context.Context) error {
-		if tokens, err := a.tokensFor(ctx, name); err != nil || len(tokens) > 0 {
+		policies, err := a.ensurePolicy(ctx, name, fmt.Sprintf(memberRules, member.Name, serviceName, rootPrefix, rosterKey, hostServicePrefix))
+		if err != nil {
 			return err
 		}
-		policies, err := a.ensurePolicy(ctx, name, fmt.Sprintf(memberRules, member.Name, serviceName, rootPrefix, rosterKey))
-		if err == nil {
+		tokens, err := a.tokensFor(ctx, name)
+		if err == nil && len(tokens) == 0 {
 			_, _, err = a.consul.ACL().TokenCreate(&api.ACLToken{SecretID: secret, Description: name, Policies: policies}, writing(ctx))
 		}
 		return err
@@ -92,10 +95,15 @@ func memberPolicy(member Enrolment) string { return "lull-member-" + member.Name
 
 func (a *Admin) ensurePolicy(ctx context.Context, name, rules string) ([]*api.ACLTokenPolicyLink, error) {
 	id, err := a.policyID(ctx, name)
-	if err != nil || id != "" {
-		return []*api.ACLTokenPolicyLink{{ID: id}}, err
+	if err != nil {
+		return nil, err
 	}
-	policy, _, err := a.consul.ACL().PolicyCreate(&api.ACLPolicy{Name: name, Rules: rules}, writing(ctx))
+	policy := &api.ACLPolicy{ID: id, Name: name, Rules: rules}
+	if id == "" {
+		policy, _, err = a.consul.ACL().PolicyCreate(policy, writing(ctx))
+	} else if stored, _, readErr := a.consul.ACL().PolicyRead(id, reading(ctx)); readErr == nil && stored.Rules != rules {
+		_, _, err = a.consul.ACL().PolicyUpdate(policy, writing(ctx))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,9 @@ const (
 type Config struct {
 	// Socket is Consul's HTTP Unix socket. A port could be taken by a local user, who would get the token.
 	Socket string
-	Token  string
+	// Dial, if set, takes the place of Socket. Its errors are shown as they are.
+	Dial  func(context.Context) (net.Conn, error)
+	Token string
 	// Node is this host's name.
 	Node string
 	// Through, if set, is put between the catalog and its transport, as to count the traffic.
@@ -46,11 +48,18 @@ type Catalog struct {
 func Open(config Config) (*Catalog, error) {
 	transport := &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			if config.Dial != nil {
+				conn, err := config.Dial(ctx)
+				if err != nil {
+					return nil, dialError{err}
+				}
+				return conn, nil
+			}
 			return new(net.Dialer).DialContext(ctx, "unix", config.Socket)
 		},
 		MaxIdleConnsPerHost: idleConnections,
 		IdleConnTimeout:     time.Minute,
-		// On a Unix socket, that would only cost both ends time and memory.
+		// Within one machine, that would only cost both ends time and memory.
 		DisableCompression: true,
 	}
 	client := &http.Client{Transport: transport}

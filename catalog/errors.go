@@ -29,15 +29,24 @@ type notFoundError string
 func (e notFoundError) Error() string { return string(e) }
 func (notFoundError) Unwrap() error   { return ErrNotFound }
 
+// A dialError is one from Config.Dial, and has its own remedy.
+type dialError struct{ cause error }
+
+func (e dialError) Error() string   { return e.cause.Error() }
+func (e dialError) Unwrap() []error { return []error{ErrUnavailable, e.cause} }
+
 // explain turns an error of Consul's client into one line with a remedy.
 func explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	const checkServer = `check the network, and "systemctl status lull-consul" on the servers`
+	const checkServer = `check the network, and run "lull doctor" here and on the servers`
+	var own dialError
 	var dial *net.OpError
 	var status api.StatusError
 	switch text := strings.Join(strings.Fields(err.Error()), " "); {
+	case errors.As(err, &own):
+		return own
 	case errors.Is(err, context.Canceled):
 		return context.Canceled
 	case errors.Is(err, context.DeadlineExceeded):

@@ -147,12 +147,17 @@ func (a *Admin) StrikeOff(ctx context.Context, member Enrolment) error {
 			return err
 		}
 		roster.Members = slices.Delete(roster.Members, i, i+1)
-		err = a.set(ctx, rosterKey, roster, unchanged(rosterKey, index),
-			remove(hostsPrefix+member.Name), remove(drainsPrefix+member.Name), remove(standingsPrefix+member.Name),
-			remove(strikesPrefix+member.Name), &api.KVTxnOp{Verb: api.KVDeleteTree, Key: assignmentsOf(member.Name)})
+		err = a.set(ctx, rosterKey, roster, append(removeRecordsOf(member.Name), unchanged(rosterKey, index))...)
 		if !errors.Is(err, ErrConflict) {
 			return err
 		}
 		pause(ctx, racePause)
+	}
+}
+
+func removeRecordsOf(host string) []*api.KVTxnOp {
+	return []*api.KVTxnOp{
+		remove(hostsPrefix + host), remove(drainsPrefix + host), remove(standingsPrefix + host), remove(strikesPrefix + host),
+		{Verb: api.KVDeleteTree, Key: assignmentsOf(host)},
 	}
 }

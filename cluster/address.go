@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/vishvananda/netlink"
 )
@@ -20,8 +21,8 @@ func givenAddress(text string) (netip.Addr, error) {
 	if address = address.Unmap(); err != nil || !address.IsGlobalUnicast() {
 		return netip.Addr{}, badInput("--address %q is not an IP address that other machines could reach; give one like 192.168.1.10", text)
 	}
-	if _, err := networkOf(address); err != nil {
-		return netip.Addr{}, inputError{err}
+	if !isLocal(address) {
+		return netip.Addr{}, badInput(`%s is not an address of this machine; "ip address" lists them`, address)
 	}
 	return address, nil
 }
@@ -30,14 +31,14 @@ func givenAddress(text string) (netip.Addr, error) {
 func addressTowards(peer netip.Addr) (netip.Addr, error) {
 	routes, err := netlink.RouteGet(peer.AsSlice())
 	if err == nil && len(routes) > 0 {
-		if source, ok := netip.AddrFromSlice(routes[0].Src); ok {
+		if source, ok := netip.AddrFromSlice(routes[0].Src); ok && source.Unmap().IsGlobalUnicast() {
 			return source.Unmap(), nil
 		}
 	}
 	return netip.Addr{}, fmt.Errorf("this machine has no route to %s; check its network", peer)
 }
 
-// mainAddress is that of the default route, or else the machine's only one.
+// mainAddress is that of the default route, or else the machine's only one. It is never a side door's.
 func mainAddress() (netip.Addr, error) {
 	routes, err := netlink.RouteList(nil, netlink.FAMILY_V4)
 	if err != nil {
@@ -46,11 +47,15 @@ func mainAddress() (netip.Addr, error) {
 	slices.SortStableFunc(routes, func(a, b netlink.Route) int { return cmp.Compare(a.Priority, b.Priority) })
 	for _, route := range routes {
 		if gateway, ok := netip.AddrFromSlice(route.Gw); ok && (route.Dst == nil || route.Dst.IP.IsUnspecified()) {
-			return addressTowards(gateway.Unmap())
+			if address, err := addressTowards(gateway.Unmap()); err != nil || !isSideDoor(address) {
+				return address, err
+			}
 		}
 	}
 	local, err := localAddresses()
-	local = slices.DeleteFunc(local, func(p netip.Prefix) bool { return !p.Addr().Is4() || !p.Addr().IsGlobalUnicast() })
+	local = slices.DeleteFunc(local, func(p netip.Prefix) bool {
+		return !p.Addr().Is4() || !p.Addr().IsGlobalUnicast() || isSideDoor(p.Addr())
+	})
 	switch {
 	case err != nil:
 		return netip.Addr{}, err
@@ -62,18 +67,31 @@ func mainAddress() (netip.Addr, error) {
 	return local[0].Addr(), nil
 }
 
-// networkOf is the subnet in which this machine has the address.
-func networkOf(address netip.Addr) (netip.Prefix, error) {
-	local, err := localAddresses()
-	if err != nil {
-		return netip.Prefix{}, err
-	}
-	for _, prefix := range local {
-		if prefix.Addr() == address {
-			return prefix.Masked(), nil
+func isLocal(address netip.Addr) bool { return deviceOf(address) != nil }
+
+// deviceOf is the interface that has the address, or nil.
+func deviceOf(address netip.Addr) netlink.Link {
+	// A list that changed while it was read comes with an error, and is good enough.
+	all, _ := netlink.AddrList(nil, netlink.FAMILY_ALL)
+	for _, local := range all {
+		if local.IP.Equal(address.AsSlice()) {
+			if device, err := netlink.LinkByIndex(local.LinkIndex); err == nil {
+				return device
+			}
 		}
 	}
-	return netip.Prefix{}, fmt.Errorf(`%s is not an address of this machine; "ip address" lists them`, address)
+	return nil
+}
+
+// isSideDoor reports whether the address is that of a VPN, or of a network for this machine's own containers and guests.
+func isSideDoor(address netip.Addr) bool {
+	device := deviceOf(address)
+	if device == nil {
+		return false
+	}
+	isNamed := func(prefix string) bool { return strings.HasPrefix(device.Attrs().Name, prefix) }
+	return device.Attrs().Flags&net.FlagPointToPoint != 0 ||
+		slices.ContainsFunc([]string{"docker", "podman", "virbr", "lxcbr", "lxdbr", "incusbr", "vboxnet", "vmnet", "tap"}, isNamed)
 }
 
 func localAddresses() ([]netip.Prefix, error) {

@@ -47,6 +47,8 @@ type authority struct {
 	Secret          []byte `json:"secret"`
 	GossipKey       string `json:"gossip_key"`
 	ManagementToken string `json:"management_token"`
+	// OnSite is set if the cluster's Consul is the site's, which has no use for the last two.
+	OnSite bool `json:"on_site,omitempty"`
 }
 
 // newAuthority returns a new cluster's secrets and its CA's certificate.

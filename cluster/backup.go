@@ -21,7 +21,7 @@ func Backup(ctx context.Context, file string) (warning string, err error) {
 }
 
 func (m machine) backUp(ctx context.Context, file string) (warning string, err error) {
-	server, err := m.loadServer()
+	server, err := m.loadServer(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -33,18 +33,18 @@ func newCluster(t *testing.T) (head *computer, token string) {
 	addLink(t, "dhcp", "10.2.0.7/24")
 	ip(t, "route replace local 10.1.0.1 dev lan src 10.2.0.7 table local")
 	head = newComputer(t, "head.lab.example", consulUIPort)
-	_, err := head.init(t.Context(), "", "10.1.0.1")
+	_, err := head.init(t.Context(), Setup{Address: "10.1.0.1"}, false)
 	check(t, err)
 	return head, must(head.invite(time.Hour, false))
 }
 
 func (c *computer) joinWith(token, address string) error {
-	_, err := c.join(c.t.Context(), token, address, false)
+	_, err := c.join(c.t.Context(), token, Setup{Address: address}, false)
 	return err
 }
 
 func (c *computer) leaveGently() error {
-	_, err := c.leave(c.t.Context(), false)
+	_, err := c.leave(c.t.Context(), Parting{})
 	return err
 }
 
@@ -129,10 +129,10 @@ func TestClusterFromInitToLastLeave(t *testing.T) {
 	head.stopAgent()
 	expectError(t, desk2.leaveGently(), "--force")
 	desk2.awaitSeenBy(head, "10.1.0.2")
-	if warning := must(desk2.leave(t.Context(), true)); !strings.Contains(warning, "lull remove Desk2") {
+	if warning := must(desk2.leave(t.Context(), Parting{Force: true})); !strings.Contains(warning, "lull remove Desk2") {
 		t.Errorf("a forced leave warned %q", warning)
 	}
-	must(head.leave(t.Context(), true))
+	must(head.leave(t.Context(), Parting{Force: true}))
 	head.expectNoSecrets()
 }
 
@@ -190,7 +190,7 @@ func TestJoinIsRefusedOrRepeated(t *testing.T) {
 		}
 		return nil
 	}
-	_, err := desk.join(ctx, token, "", false)
+	_, err := desk.join(ctx, token, Setup{}, false)
 	expectError(t, err, "interrupted")
 	desk.expectNoSecrets()
 	if others := head.othersOnTheRoster(); len(others) > 0 {
@@ -254,7 +254,7 @@ func TestOneTokenServesARoomAtOnce(t *testing.T) {
 func TestInitChoosesItsAddressAndCanBeRepeated(t *testing.T) {
 	head := newComputer(t, "head", consulUIPort)
 	tryInit := func() error {
-		_, err := head.init(t.Context(), "", "")
+		_, err := head.init(t.Context(), Setup{}, false)
 		return err
 	}
 	expectError(t, tryInit(), "no IPv4 address")

@@ -25,6 +25,8 @@ const (
 	consulConfigFile = consulConfigDir + "/consul.json"
 	// consulServersFile has the settings that change with the roster.
 	consulServersFile = consulConfigDir + "/servers.json"
+	// consulAddressFile sorts after consulConfigFile, so that Consul lets it win.
+	consulAddressFile = consulConfigDir + "/listen.json"
 	consulCAFile      = consulConfigDir + "/ca.pem"
 	consulCertFile    = consulConfigDir + "/cert.pem"
 	consulKeyFile     = consulConfigDir + "/key.pem"
@@ -43,11 +45,7 @@ func (m *Member) startConsul(ctx context.Context, gossipKey string) error {
 	if err := m.checkPorts(); err != nil {
 		return err
 	}
-	config, err := m.consulConfig(version, gossipKey)
-	if err != nil {
-		return err
-	}
-	if err := m.writeConsulFiles(config); err != nil {
+	if err := m.writeConsulFiles(m.consulConfig(version, gossipKey)); err != nil {
 		return err
 	}
 	return m.machine.systemctl(ctx, "restart", consulUnit)
@@ -62,7 +60,7 @@ func (m *Member) checkPorts() error {
 	for _, endpoint := range endpoints {
 		listener, err := net.Listen("tcp", endpoint)
 		if err != nil {
-			return fmt.Errorf(`the port %s is in use, perhaps by another Consul; stop what "ss -ltnp" shows there`, endpoint)
+			return fmt.Errorf(`the port %s is in use, perhaps by another Consul; stop what "ss -ltnp" shows there, or have the cluster use that Consul with "lull init --site-consul"`, endpoint)
 		}
 		listener.Close()
 	}
@@ -85,6 +83,7 @@ func (m *Member) writeConsulFiles(config settings) error {
 		m.machine.writeConsulFile(consulCAFile, certificatePEM(m.stored.CA)),
 		m.machine.writeConsulFile(consulCertFile, certificatePEM(m.leaf().Raw)),
 		m.machine.writeConsulFile(consulKeyFile, key),
+		m.machine.writeConsulFile(consulAddressFile, m.consulAddress()),
 		m.writeConsulServers(),
 	)
 	if err != nil {
@@ -97,7 +96,7 @@ func (m *Member) writeConsulFiles(config settings) error {
 // writeConsulServers is for Consul's next start. One that runs learns of servers by gossip.
 func (m *Member) writeConsulServers() error {
 	text, err := json.MarshalIndent(m.consulServers(), "", "  ")
-	if err != nil || holds(m.machine.path(consulServersFile), text) {
+	if err != nil || m.onSite() || holds(m.machine.path(consulServersFile), text) {
 		return err
 	}
 	return m.machine.writeConsulFile(consulServersFile, text)

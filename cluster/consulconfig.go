@@ -23,11 +23,7 @@ const (
 
 const portOff = -1
 
-func (m *Member) consulConfig(version consulVersion, gossipKey string) (settings, error) {
-	bind, err := m.consulBindAddress()
-	if err != nil {
-		return nil, err
-	}
+func (m *Member) consulConfig(version consulVersion, gossipKey string) settings {
 	ports := settings{"http": m.machine.uiPort, "dns": portOff, "grpc": portOff, "serf_wan": portOff}
 	config := settings{
 		"datacenter":         datacenter,
@@ -37,7 +33,6 @@ func (m *Member) consulConfig(version consulVersion, gossipKey string) (settings
 		"data_dir":           m.machine.path(consulDataDir),
 		"log_level":          "warn",
 
-		"bind_addr":    bind,
 		"addresses":    settings{"http": "unix://" + m.machine.path(consulSocket) + " 127.0.0.1"},
 		"unix_sockets": settings{"mode": "0600"},
 		"ports":        ports,
@@ -69,7 +64,7 @@ func (m *Member) consulConfig(version consulVersion, gossipKey string) (settings
 	if version >= peeringSince {
 		config["peering"], ports["grpc_tls"] = settings{"enabled": false}, portOff
 	}
-	return config, nil
+	return config
 }
 
 // nodeID is not random, or a machine that joins again would find its name reserved for its old self.
@@ -89,15 +84,6 @@ func (m *Member) consulServers() settings {
 		return settings{"bootstrap_expect": 1}
 	}
 	return settings{"retry_join": others}
-}
-
-// consulBindAddress follows DHCP: Consul works the template out each time that it starts.
-func (m *Member) consulBindAddress() (string, error) {
-	if m.stored.FixedAddress {
-		return m.Address.String(), nil
-	}
-	network, err := networkOf(m.Address)
-	return fmt.Sprintf(`{{ GetAllInterfaces | include "network" "%s" | limit 1 | attr "address" }}`, network), err
 }
 
 func (m *Member) consulRole(version consulVersion) settings {

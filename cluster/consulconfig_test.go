@@ -32,7 +32,7 @@ func TestEachConsulGetsTheKeysOfItsTime(t *testing.T) {
 		{"Consul v1.21.5+ent", current, old},
 		{"Consul v2.0.0", current, old},
 	} {
-		config := must(server.consulConfig(must(parseVersion(c.says)), "key"))
+		config := server.consulConfig(must(parseVersion(c.says)), "key")
 		for path, want := range c.has {
 			if got := lookUp(config, path); got != want {
 				t.Errorf("%.14s: %s is %v, want %v", c.says, path, got, want)

@@ -9,8 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"runtime"
 	"syscall"
 	"time"
 
@@ -18,9 +16,8 @@ import (
 )
 
 const (
-	oldestConsul     = consulVersion(1_07)
-	suggestedRelease = "1.21.5"
-	versionTimeout   = 20 * time.Second
+	oldestConsul   = consulVersion(1_07)
+	versionTimeout = 20 * time.Second
 )
 
 // A consulVersion is 100 times the major version, plus the minor.
@@ -53,32 +50,6 @@ func parseVersion(output string) (consulVersion, error) {
 		return 0, fmt.Errorf("it is Consul %d.%d, and Lull needs 1.7 or later", major, minor)
 	}
 	return version, nil
-}
-
-// findConsul returns the path of a usable Consul: the file given, or else the one on PATH.
-func findConsul(ctx context.Context, given string) (string, error) {
-	archive := fmt.Sprintf("consul_%s_linux_%s.zip", suggestedRelease, runtime.GOARCH)
-	remedy := fmt.Sprintf(`get one with "wget https://releases.hashicorp.com/consul/%s/%s && unzip %[2]s consul", then run "sudo lull init --consul ./consul"`,
-		suggestedRelease, archive)
-	if given != "" {
-		// A bare name means the file here, and not one on PATH.
-		program, err := filepath.Abs(given)
-		if err == nil {
-			_, err = versionOf(ctx, program)
-		}
-		if err != nil {
-			return "", badInput("--consul %q is unusable: %w; %s", given, err, remedy)
-		}
-		return program, nil
-	}
-	program, err := exec.LookPath("consul")
-	if err != nil {
-		return "", errors.New("there is no consul on PATH; " + remedy)
-	}
-	if _, err := versionOf(ctx, program); err != nil {
-		return "", fmt.Errorf("%s is unusable: %w; %s", program, err, remedy)
-	}
-	return program, nil
 }
 
 func hashFile(path string) (string, error) {

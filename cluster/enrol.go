@@ -17,18 +17,40 @@ const (
 	pollEvery    = 100 * time.Millisecond
 )
 
+// A Setup is what init, join and restore may be told. All of it may be left out.
+type Setup struct {
+	// Address is where the other members reach this machine.
+	Address string
+	// Consul is the program, or its archive. Without it or one on PATH, MayFetch is asked for leave to download one.
+	Consul   string
+	MayFetch func(url string) bool
+	// Site is for a cluster that uses the site's Consul.
+	Site SiteConsul
+}
+
+// site is empty for a cluster that has a Consul of its own.
+func (m machine) site(setup Setup, onSite bool) (siteAccess, error) {
+	switch {
+	case onSite && setup.Consul != "":
+		return siteAccess{}, badInput("this cluster uses the site's Consul; leave out --consul")
+	case onSite:
+		return setup.Site.resolve(m.getenv)
+	case setup.Site != SiteConsul{}:
+		return siteAccess{}, badInput(`this cluster has a Consul of its own; leave out the --consul- options, which need "lull init --site-consul"`)
+	}
+	return siteAccess{}, nil
+}
+
 // enrol is the frame of init, join and restore. Nothing changes before check has passed.
 // setUp must leave Consul running and the membership saved.
 // It returns the member as soon as there is one, even with an error.
 func (m machine) enrol(ctx context.Context, check func() error, setUp func(name string) (*Member, error)) (*Member, error) {
-	if err := requireRoot(); err != nil {
-		return nil, err
-	}
 	lock, err := m.lock()
 	if err != nil {
 		return nil, err
 	}
 	defer lock.Close()
+	defer os.RemoveAll(m.path(consulScratchDir))
 	if err := check(); err != nil {
 		return nil, err
 	}
@@ -44,7 +66,9 @@ func (m machine) enrol(ctx context.Context, check func() error, setUp func(name 
 		err = member.startAgent(ctx)
 	}
 	if err != nil {
-		m.abandon(context.WithoutCancel(ctx), member)
+		if m.abandon(context.WithoutCancel(ctx), member); member != nil {
+			err = admittedError{err}
+		}
 		if ctx.Err() != nil {
 			err = errors.New("it was interrupted; run it again")
 		}
@@ -70,12 +94,21 @@ func (m machine) begin(ctx context.Context) error {
 			return err
 		}
 		defer func() { _ = m.systemctl(context.WithoutCancel(ctx), "start", agentUnit) }()
-		if member, err := m.load(); err == nil && member.isServer() && m.has(unfinishedFile) {
+		switch member, err := m.loadVetted(ctx); {
+		case err != nil:
+		case member.suspect != nil:
+			if err := m.disown(ctx); err != nil {
+				return err
+			}
+		case member.isServer() && m.has(unfinishedFile):
 			// It may have a vote already, and one other server would be no majority.
 			_ = member.sayGoodbye(ctx)
 		}
 	}
 	if err := m.dismantle(ctx); err != nil {
+		return err
+	}
+	if err := m.claimKey(); err != nil {
 		return err
 	}
 	return writeSecret(m.statePath(unfinishedFile), nil)
@@ -112,7 +145,9 @@ func (m *Member) startAgent(ctx context.Context) error {
 	}
 	return await(ctx, func() error {
 		hosts, err := cat.Hosts(ctx)
-		if err != nil {
+		if err != nil && m.onSite() {
+			return err
+		} else if err != nil {
 			return consulNotUp(err)
 		}
 		if !slices.ContainsFunc(hosts, func(h model.Host) bool { return h.Name == m.Name && h.State != model.HostDown }) {
@@ -137,10 +172,8 @@ func await(ctx context.Context, try func() error) error {
 		if err == nil || time.Now().After(deadline) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !rest(ctx, pollEvery) {
 			return ctx.Err()
-		case <-time.After(pollEvery):
 		}
 	}
 }

@@ -35,7 +35,7 @@ func newSite(t *testing.T, subnet int) *site {
 	}
 	addLink(t, fmt.Sprint("site", subnet), addresses...)
 	s.head = s.computer("head", 1)
-	must(s.head.init(t.Context(), "", s.address(1)))
+	must(s.head.init(t.Context(), Setup{Address: s.address(1)}, false))
 	return s
 }
 
@@ -54,7 +54,7 @@ func (s *site) add(token string, first int, names ...string) []*computer {
 	for i, name := range names {
 		computers[i] = s.computer(name, first+i)
 		joining.Go(func() {
-			_, failures[i] = computers[i].join(s.t.Context(), token, s.address(first+i), must(parseToken(token)).Pass.Server)
+			_, failures[i] = computers[i].join(s.t.Context(), token, Setup{Address: s.address(first + i)}, must(parseToken(token)).Pass.Server)
 		})
 	}
 	joining.Wait()
@@ -235,13 +235,13 @@ func TestARestoreElsewhereKeepsUpWithWhoJoinedAndLeft(t *testing.T) {
 	spare := s.computer("spare", 5)
 	_, err = s.head.restore(t.Context(), file, RestoreOptions{})
 	expectError(t, err, "give --force")
-	_, err = spare.restore(t.Context(), file, RestoreOptions{Address: s.address(5)})
+	_, err = spare.restore(t.Context(), file, RestoreOptions{Setup: Setup{Address: s.address(5)}})
 	expectError(t, err, "head is still a server")
 	spare.expectNoSecrets()
 
 	s.head.powerOff()
 	late.stopAgent()
-	restored := must(spare.restore(t.Context(), file, RestoreOptions{Address: s.address(5)}))
+	restored := must(spare.restore(t.Context(), file, RestoreOptions{Setup: Setup{Address: s.address(5)}}))
 	if got := fmt.Sprint(restored.Retired, restored.Removed, restored.Unheard); got != "[head] [desk2] []" {
 		t.Errorf("retired, removed and unheard are %s", got)
 	}
@@ -277,7 +277,7 @@ func TestDesksThatWereOffDuringARestoreBringTheirNews(t *testing.T) {
 	s.head.powerOff()
 
 	reinstalled := s.computer("head", 1)
-	if restored := must(reinstalled.restore(t.Context(), file, RestoreOptions{Address: s.address(1)})); fmt.Sprint(restored.Unheard) != "[desk1]" {
+	if restored := must(reinstalled.restore(t.Context(), file, RestoreOptions{Setup: Setup{Address: s.address(1)}})); fmt.Sprint(restored.Unheard) != "[desk1]" {
 		t.Errorf("it warns of %v", restored.Unheard)
 	}
 	late.boot()
@@ -326,6 +326,6 @@ func TestARestoreSparesAServerWhoseAgentIsStopped(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "backup")
 	must(s.head.backUp(t.Context(), file))
 	s.head.stopAgent()
-	_, err := s.computer("spare", 2).restore(t.Context(), file, RestoreOptions{Address: s.address(2)})
+	_, err := s.computer("spare", 2).restore(t.Context(), file, RestoreOptions{Setup: Setup{Address: s.address(2)}})
 	expectError(t, err, "head is still a server")
 }

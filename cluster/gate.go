@@ -33,8 +33,11 @@ type gate struct {
 type connKey struct{}
 
 // Serve answers on model.AgentPort until ctx ends, and passes the requests of current members on.
-// While Consul cannot confirm who those are, it passes on only the urgent paths.
+// While Consul cannot confirm who those are, it passes on only the urgent paths. A copy of a member answers no one.
 func (m *Member) Serve(ctx context.Context, listener net.Listener, cat *catalog.Catalog, members http.Handler, urgent ...string) error {
+	if m.suspect != nil {
+		return listener.Close()
+	}
 	server := &http.Server{
 		Handler:           &gate{member: m, catalog: cat, members: members, urgent: urgent},
 		ReadHeaderTimeout: headerTimeout,
@@ -57,6 +60,8 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer(w, r, maxMessageBytes, office.join)
 	case leaf == nil:
 		turnAway(w, http.StatusForbidden, "only members of the cluster may ask this")
+	case route == "GET "+hardwarePath && g.member.key.PublicKey.Equal(leaf.PublicKey):
+		_ = json.NewEncoder(w).Encode(g.member.machine.hardware())
 	case g.member.roster.get().Revokes(keyID(leaf.PublicKey)):
 		w.Header().Set(proofHeader, g.member.roster.get().Revoked[keyID(leaf.PublicKey)])
 		turnAway(w, errRemoved.status, errRemoved.text)

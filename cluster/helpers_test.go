@@ -41,7 +41,7 @@ func newServer(t testing.TB) *Member {
 	check(t, os.MkdirAll(m.path(stateDir), 0o700))
 	authority, ca, err := newAuthority(time.Now())
 	check(t, err)
-	server := must(m.found("head", netip.MustParseAddr("192.168.1.10"), authority, ca))
+	server := must(m.found("head", netip.MustParseAddr("192.168.1.10"), authority, ca, siteAccess{}))
 	server.roster.confirm(server.roster.get())
 	return server
 }

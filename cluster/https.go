@@ -18,7 +18,7 @@ func (m *Member) CA() []byte { return m.stored.CA }
 // HTTPS gives the TLS of the port for users outside the cluster, or nil unless this is a server.
 // Its certificate names this machine's address, so that any program can verify it, and is made anew each day.
 func (m *Member) HTTPS() *tls.Config {
-	if !m.isServer() {
+	if !m.isServer() || m.suspect != nil {
 		return nil
 	}
 	var (

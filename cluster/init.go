@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"net/netip"
@@ -9,36 +10,43 @@ import (
 	"lull/catalog"
 )
 
-// Init makes a cluster with this machine as its server. Both arguments may be empty: Consul is
-// then the one on PATH, and the address that of the default route.
-func Init(ctx context.Context, consulFile, address string) (*Member, error) {
-	member, err := thisMachine().init(ctx, consulFile, address)
+// Init makes a cluster with this machine as its server, on the site's Consul or on one of its own.
+func Init(ctx context.Context, setup Setup, onSite bool) (*Member, error) {
+	member, err := thisMachine().init(ctx, setup, onSite)
 	return member, cannot("make a cluster", err)
 }
 
-func (m machine) init(ctx context.Context, consulFile, addressText string) (*Member, error) {
-	address, err := givenAddress(addressText)
-	if err != nil {
+func (m machine) init(ctx context.Context, setup Setup, onSite bool) (*Member, error) {
+	address, addressErr := givenAddress(setup.Address)
+	site, siteErr := m.site(setup, onSite)
+	if err := cmp.Or(addressErr, siteErr); err != nil {
 		return nil, err
 	}
-	return m.enrol(ctx, m.checkNoMember, func(name string) (*Member, error) {
-		program, err := findConsul(ctx, consulFile)
-		if err == nil && !address.IsValid() {
-			address, err = mainAddress()
+	return m.enrol(ctx, m.checkNoMember, func(name string) (_ *Member, err error) {
+		if !address.IsValid() {
+			if address, err = mainAddress(); err != nil {
+				return nil, err
+			}
+		}
+		if onSite {
+			err = site.checkVacant(ctx, name)
+		} else {
+			err = m.provideConsul(ctx, setup)
 		}
 		if err != nil {
-			return nil, err
-		}
-		if err := m.copyConsul(program); err != nil {
 			return nil, err
 		}
 		authority, ca, err := newAuthority(time.Now())
 		if err != nil {
 			return nil, err
 		}
-		server, err := m.found(name, address, authority, ca)
+		authority.OnSite = onSite
+		server, err := m.found(name, address, authority, ca, site)
 		if err != nil {
 			return nil, err
+		}
+		if onSite {
+			return server, server.settleOnSite(ctx)
 		}
 		if err := server.startAlone(ctx, server.roster.get()); err != nil {
 			return server, err
@@ -47,8 +55,31 @@ func (m machine) init(ctx context.Context, consulFile, addressText string) (*Mem
 	})
 }
 
+func (m machine) provideConsul(ctx context.Context, setup Setup) error {
+	program, err := m.obtainConsul(ctx, setup)
+	if err != nil {
+		return err
+	}
+	return m.copyConsul(program)
+}
+
+// settleOnSite saves the membership first, so that the next attempt can erase what a killed one has stored.
+func (m *Member) settleOnSite(ctx context.Context) error {
+	if err := m.save(); err != nil {
+		return err
+	}
+	_, err := m.office.admin.UpdateRoster(ctx, func(roster *catalog.Roster) error {
+		if len(roster.Members) > 0 {
+			return errOccupied
+		}
+		*roster = m.roster.get()
+		return nil
+	})
+	return err
+}
+
 // found makes, with a new key and in memory only, the first server under an authority.
-func (m machine) found(name string, address netip.Addr, authority *authority, caDER []byte) (*Member, error) {
+func (m machine) found(name string, address netip.Addr, authority *authority, caDER []byte, site siteAccess) (*Member, error) {
 	ca, err := x509.ParseCertificate(caDER)
 	if err != nil {
 		return nil, err
@@ -63,6 +94,7 @@ func (m machine) found(name string, address netip.Addr, authority *authority, ca
 	}
 	self := catalog.Enrolment{Name: name, Key: keyID(&key.PublicKey), Address: address, Server: true}
 	stored := membership{Name: name, Address: address, FixedAddress: true, CA: caDER, ConsulToken: authority.consulToken(self.Key), Authority: authority}
+	site.applyTo(&stored)
 	return m.member(stored, key, certificate, catalog.Roster{Members: []catalog.Enrolment{self}})
 }
 

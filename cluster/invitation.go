@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
@@ -16,8 +17,10 @@ import (
 )
 
 const (
-	tokenPrefix   = "lull1_"
-	maxTokenBytes = 1024
+	tokenPrefix = "lull1_"
+	// siteTokenPrefix is for a cluster whose Consul is the site's.
+	siteTokenPrefix = "lull1site_"
+	maxTokenBytes   = 1024
 	// MaxValidity is the longest that an invitation can last, since it cannot be withdrawn.
 	MaxValidity = 90 * 24 * time.Hour
 )
@@ -26,6 +29,7 @@ const (
 type invitation struct {
 	invitationHead
 	Servers []invitingServer
+	OnSite  bool
 }
 
 type invitationHead struct {
@@ -57,7 +61,7 @@ func (m machine) invite(valid time.Duration, asServer bool) (string, error) {
 	if valid < time.Second || valid > MaxValidity {
 		return "", badInput("--valid is out of range; give a time from 1s to %dd", MaxValidity/(24*time.Hour))
 	}
-	server, err := m.loadServer()
+	server, err := m.loadServer(context.Background())
 	if err != nil {
 		return "", err
 	}
@@ -67,6 +71,7 @@ func (m machine) invite(valid time.Duration, asServer bool) (string, error) {
 // invitation names this server first, since it is known to be up.
 func (m *Member) invitation(expires time.Time, asServer bool) invitation {
 	invited := invitation{invitationHead: invitationHead{CA: sha256.Sum256(m.stored.CA), Pass: m.stored.Authority.pass(expires.Unix(), asServer)}}
+	invited.OnSite = m.onSite()
 	for _, server := range slices.Insert(m.otherServers(), 0, m.enrolment()) {
 		if key, _ := hex.DecodeString(server.Key); len(key) == idBytes {
 			invited.Servers = append(invited.Servers, invitingServer{Address: server.Address.As16(), Key: [idBytes]byte(key)})
@@ -103,12 +108,19 @@ func (i invitation) names(key string) bool {
 	return slices.ContainsFunc(i.Servers, func(s invitingServer) bool { return hex.EncodeToString(s.Key[:]) == key })
 }
 
+func (i invitation) prefix() string {
+	if i.OnSite {
+		return siteTokenPrefix
+	}
+	return tokenPrefix
+}
+
 // token ends in a checksum, so that a slip in copying is told from a refusal.
 func (i invitation) token() string {
 	// Append fails only for a type of no fixed size.
 	body, _ := binary.Append(nil, binary.BigEndian, i.invitationHead)
 	body, _ = binary.Append(body, binary.BigEndian, i.Servers)
-	return tokenPrefix + base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body)))
+	return i.prefix() + base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body)))
 }
 
 // parseToken never repeats the text in an error, since it may be a secret with one slip in it.
@@ -117,7 +129,8 @@ func parseToken(text string) (invitation, error) {
 	if len(text) <= maxTokenBytes {
 		// Mail and terminals wrap long lines.
 		text = strings.Join(strings.Fields(strings.TrimPrefix(text, "\ufeff")), "")
-		body, _ := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(text, tokenPrefix))
+		i.OnSite = strings.HasPrefix(text, siteTokenPrefix)
+		body, _ := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(text, i.prefix()))
 		if read, err := binary.Decode(body, binary.BigEndian, &i.invitationHead); err == nil {
 			i.Servers = make([]invitingServer, (len(body)-read)/binary.Size(invitingServer{}))
 			if _, err := binary.Decode(body[read:], binary.BigEndian, i.Servers); err == nil && len(i.Servers) > 0 && i.token() == text {
@@ -125,5 +138,5 @@ func parseToken(text string) (invitation, error) {
 			}
 		}
 	}
-	return invitation{}, badInput(`that is not a whole token; copy all that "sudo lull invite" prints on a server, from %q on`, tokenPrefix)
+	return invitation{}, badInput(`that is not a whole token; copy all that "sudo lull invite" prints on a server, from "lull1" on`)
 }

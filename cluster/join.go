@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/ecdsa"
 	"errors"
@@ -10,13 +11,13 @@ import (
 )
 
 // Join makes this machine a member of the cluster that made the token, and a server if both say
-// so. If address is empty, the machine is known by whichever of its addresses leads to the servers.
-func Join(ctx context.Context, token, address string, asServer bool) (*Member, error) {
-	member, err := thisMachine().join(ctx, token, address, asServer)
+// so. Without an address, the machine is known by whichever of its addresses leads to the servers.
+func Join(ctx context.Context, token string, setup Setup, asServer bool) (*Member, error) {
+	member, err := thisMachine().join(ctx, token, setup, asServer)
 	return member, cannot("join", err)
 }
 
-func (m machine) join(ctx context.Context, token, addressText string, asServer bool) (*Member, error) {
+func (m machine) join(ctx context.Context, token string, setup Setup, asServer bool) (*Member, error) {
 	invited, err := parseToken(token)
 	switch {
 	case err != nil:
@@ -26,11 +27,17 @@ func (m machine) join(ctx context.Context, token, addressText string, asServer b
 	case !asServer && invited.Pass.Server:
 		return nil, badInput(`that token is for a server; add --server, or get another with "sudo lull invite"`)
 	}
-	address, err := givenAddress(addressText)
-	if err != nil {
+	address, addressErr := givenAddress(setup.Address)
+	site, siteErr := m.site(setup, invited.OnSite)
+	if err := cmp.Or(addressErr, siteErr); err != nil {
 		return nil, err
 	}
-	return m.enrol(ctx, m.checkNoMember, func(name string) (*Member, error) {
+	return m.enrol(ctx, func() error { return m.checkMayJoin(ctx) }, func(name string) (*Member, error) {
+		if invited.OnSite {
+			if err := site.checkHolds(ctx, invited, name); err != nil {
+				return nil, err
+			}
+		}
 		stored := membership{Name: name, Address: address, FixedAddress: address.IsValid() || asServer}
 		if !address.IsValid() {
 			if stored.Address, err = addressTowards(invited.addresses()[0]); err != nil {
@@ -42,6 +49,7 @@ func (m machine) join(ctx context.Context, token, addressText string, asServer b
 			return nil, err
 		}
 		stored.CA, stored.ConsulToken, stored.Authority = granted.CA, granted.ConsulToken, granted.Authority
+		site.applyTo(&stored)
 		member, err := m.member(stored, key, granted.Certificate, granted.Roster)
 		if err != nil {
 			return nil, err
@@ -76,6 +84,9 @@ func apply(ctx context.Context, invited invitation, name string, address netip.A
 }
 
 func (m *Member) start(ctx context.Context, granted grant) error {
+	if m.onSite() {
+		return m.save()
+	}
 	if err := m.fetchConsul(ctx, granted.ConsulHash); err != nil {
 		return err
 	}

@@ -10,29 +10,38 @@ import (
 	"lull/catalog"
 )
 
+// A Parting is how a machine leaves.
+type Parting struct {
+	Force bool
+	// Copy says that it is a copy of a member, whatever its hardware suggests.
+	Copy bool
+}
+
 // Leave takes this machine out of its cluster. Unless forced, it refuses if that would lose work
 // or no server can be told. What a forced leave left undone, it returns as a warning.
-func Leave(ctx context.Context, force bool) (warning string, err error) {
-	warning, err = thisMachine().leave(ctx, force)
+// A copy of a member erases what it has, and tells no one.
+func Leave(ctx context.Context, how Parting) (warning string, err error) {
+	warning, err = thisMachine().leave(ctx, how)
 	return warning, cannot("leave", err)
 }
 
-func (m machine) leave(ctx context.Context, force bool) (warning string, err error) {
-	if err := requireRoot(); err != nil {
-		return "", err
-	}
+func (m machine) leave(ctx context.Context, how Parting) (warning string, err error) {
+	force := how.Force
 	lock, err := m.lock()
 	if err != nil {
 		return "", err
 	}
 	defer lock.Close()
-	member, err := m.load()
+	member, err := m.loadVetted(ctx)
 	if errors.Is(err, ErrNotMember) {
 		if force {
 			// A machine that was removed may have left by itself a moment ago.
 			return "", nil
 		}
 		return "", errors.New("this machine is not a member of a cluster, so there is nothing to do")
+	}
+	if err == nil && how.Copy {
+		member.suspect = &suspicion{name: member.Name, proven: true}
 	}
 	if err == nil && !force {
 		err = member.checkUnneeded(ctx)
@@ -61,6 +70,10 @@ func (m machine) depart(ctx context.Context, member *Member, force bool) (warnin
 			return "", err
 		}
 	}
+	if member != nil && member.suspect != nil {
+		return fmt.Sprintf(`only this machine's copy of the membership is erased, and %s stays a member; if that is gone for good, run "sudo lull remove %[1]s" on another`,
+			member.Name), m.disown(ctx)
+	}
 	if err := m.run(ctx, agentProgram, "evacuate"); err != nil {
 		return "", err
 	}
@@ -72,10 +85,29 @@ func (m machine) depart(ctx context.Context, member *Member, force bool) (warnin
 		}
 		warning = untoldWarning(member.Name)
 	}
-	if err := m.dismantle(ctx); err != nil {
-		return "", err
+	if member != nil && member.onSite() && warning == "" {
+		warning = "its token for the site's Consul still works, and could forge jobs; have it deleted, unless other members use it"
 	}
-	return warning, removeAll(m.statePath(keyFile), m.statePath(unfinishedFile), m.path(consulBinDir), m.path(partsDir), m.path(imagesDir), m.path(farmsDir))
+	return warning, m.erase(ctx)
+}
+
+// disown rids a copy of all that is the original's, and tells no one.
+func (m machine) disown(ctx context.Context) error {
+	if err := m.run(ctx, agentProgram, "evacuate"); err != nil {
+		return err
+	}
+	return m.erase(ctx)
+}
+
+// erase removes the jobs' state before the membership, so that a next cluster never finds it.
+func (m machine) erase(ctx context.Context) error {
+	if err := removeAll(m.path(partsDir), m.path(imagesDir), m.path(farmsDir)); err != nil {
+		return err
+	}
+	if err := m.dismantle(ctx); err != nil {
+		return err
+	}
+	return removeAll(m.statePath(keyFile), m.statePath(originFile), m.statePath(unfinishedFile), m.path(consulBinDir))
 }
 
 func untoldWarning(name string) string {
@@ -84,12 +116,12 @@ func untoldWarning(name string) string {
 
 // checkUnneeded says why the cluster would miss this member, if it would.
 func (m *Member) checkUnneeded(ctx context.Context) error {
-	cat, err := catalog.Open(m.Catalog())
-	if err != nil {
-		return err
+	if m.suspect != nil {
+		return m.checkExpendable()
 	}
-	if err = m.checkNoServerNeeded(ctx, cat); err == nil {
-		err = m.checkNoJobs(ctx, cat)
+	err := m.checkNoServerNeeded(ctx, m.direct)
+	if err == nil {
+		err = m.checkNoJobs(ctx, m.direct)
 	}
 	if errors.Is(err, catalog.ErrUnavailable) {
 		return fmt.Errorf("%w, or give --force", err)
@@ -104,7 +136,7 @@ func (m *Member) checkNoServerNeeded(ctx context.Context, cat *catalog.Catalog) 
 	}
 	m.roster.confirm(roster)
 	if len(m.otherServers()) > 0 {
-		return checkMajorityWithout(ctx, cat, roster, m.enrolment())
+		return m.checkMajorityWithout(ctx, cat, roster, m.enrolment())
 	}
 	if others := without(roster.Current(), m.Name); len(others) > 0 {
 		return fmt.Errorf(`this is the only server, and other members remain (%s); run "sudo lull leave" on them first, or give --force to end the cluster`,
@@ -131,24 +163,28 @@ func (m *Member) checkNoJobs(ctx context.Context, cat *catalog.Catalog) error {
 // sayGoodbye leaves Consul's gossip while the token is still good for that, then has a server
 // revoke this member. The last server has no one to tell.
 func (m *Member) sayGoodbye(ctx context.Context) error {
-	servers := m.otherServers()
-	if len(servers) == 0 {
+	if m.onSite() {
+		return m.leaveSite(ctx)
+	}
+	if len(m.otherServers()) == 0 {
 		return nil
 	}
-	cat, err := catalog.Open(m.Catalog())
+	cat := m.direct
 	if m.isServer() {
 		// Its own token is dead if it has been removed.
 		cat = m.office.admin.Catalog
 	}
-	if err == nil {
-		// If this fails, the server that is told next puts it right.
-		_ = cat.LeaveGossip(ctx)
-	}
+	// If this fails, the server that is told next puts it right.
+	_ = cat.LeaveGossip(ctx)
 	// Consul has exited, and systemd would bring it back into the pool.
 	if err := m.machine.systemctl(ctx, "stop", consulUnit); err != nil {
 		return err
 	}
-	if _, err := askServers[struct{}](ctx, m, servers, leavePath, struct{}{}); !isRemoved(err) {
+	return m.resign(ctx)
+}
+
+func (m *Member) resign(ctx context.Context) error {
+	if _, err := askServers[struct{}](ctx, m, m.otherServers(), leavePath, struct{}{}); !isRemoved(err) {
 		return err
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -34,6 +35,13 @@ const (
 	rosterFile      = "roster.json"
 	// unfinishedFile exists from the start of an init, join or restore to its end.
 	unfinishedFile = "unfinished"
+	// originFile has the hardware that the key belongs to, and masterFile that which must not use TokenFile.
+	originFile = "hardware.json"
+	masterFile = "master.json"
+	// troubleFile says why an unattended join has not worked yet.
+	troubleFile = "join-trouble"
+
+	maxSecretBytes = 4 << 10
 
 	commandProgram = "/usr/bin/lull"
 	agentProgram   = "/usr/sbin/lulld"
@@ -47,6 +55,8 @@ const (
 type machine struct {
 	root       string
 	uiPort     int
+	release    release
+	getenv     func(string) string
 	hostname   func() (string, error)
 	consulUser func() (*user.User, error)
 	run        func(ctx context.Context, program string, args ...string) error
@@ -56,6 +66,8 @@ func thisMachine() machine {
 	return machine{
 		root:       "/",
 		uiPort:     consulUIPort,
+		release:    officialRelease(),
+		getenv:     os.Getenv,
 		hostname:   os.Hostname,
 		consulUser: func() (*user.User, error) { return user.Lookup("lull-consul") },
 		run:        runCommand,
@@ -88,8 +100,11 @@ func (m machine) name() (string, error) {
 	return name, nil
 }
 
-// lock keeps two commands from changing the membership at once. Closing the file unlocks.
+// lock is for root, and keeps two commands from changing the membership at once. Closing the file unlocks.
 func (m machine) lock() (*os.File, error) {
+	if err := requireRoot(); err != nil {
+		return nil, err
+	}
 	if err := os.MkdirAll(m.path(stateDir), 0o700); err != nil {
 		return nil, err
 	}
@@ -136,4 +151,25 @@ func holds(path string, data []byte) bool {
 
 func writeSecret(path string, data []byte) error {
 	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
+}
+
+// readSecret reads a short text that only its reader may see.
+func readSecret(path string) (string, error) {
+	// Opening a pipe would otherwise wait for its writer.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return "", fmt.Errorf("%w; check that path", err)
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	switch {
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular() || info.Size() > maxSecretBytes:
+		return "", fmt.Errorf("%s is not a small regular file; put only the token in it", path)
+	case info.Mode()&0o077 != 0 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid():
+		return "", fmt.Errorf(`%s is open to other users than root, and its token is as good as root's password; run "sudo chown root: %[1]s" and "sudo chmod 600 %[1]s"`, path)
+	}
+	text, err := io.ReadAll(io.LimitReader(file, maxSecretBytes))
+	return strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")), err
 }

@@ -7,6 +7,7 @@ package cluster
 
 import (
 	"cmp"
+	"context"
 	"crypto/ecdsa"
 	"crypto/tls"
 	"crypto/x509"
@@ -14,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/netip"
 	"os"
@@ -43,8 +45,15 @@ type Member struct {
 	client      *http.Client
 	// refused is a server's reason for the last check-in's failure, or nil.
 	refused atomic.Pointer[refusal]
+	// rival is the last address that the roster had for this member, other than its own.
+	rival atomic.Pointer[netip.Addr]
 	// office is nil unless this is a server.
 	office *office
+	// suspect is set if this machine may be a copy. It then speaks to no one.
+	suspect *suspicion
+	// direct is the catalog as consulAccess gives it.
+	direct   *catalog.Catalog
+	siteGate siteGate
 }
 
 // A membership is what never changes while a machine is a member.
@@ -56,12 +65,15 @@ type membership struct {
 	FixedAddress bool   `json:"fixed_address"`
 	CA           []byte `json:"ca"`
 	ConsulToken  string `json:"consul_token"`
+	// Site is set if the cluster's Consul is the site's.
+	Site *siteAgent `json:"site_consul,omitempty"`
 	// Authority is set only on a server.
 	Authority *authority `json:"authority,omitempty"`
 }
 
-// Load reads this machine's membership, or returns ErrNotMember.
-func Load() (*Member, error) { return thisMachine().load() }
+// Load reads this machine's membership, or returns ErrNotMember. On a copy of a member's disk, it
+// gives a member that reaches neither the catalog nor its peers, and says why to whoever tries.
+func Load() (*Member, error) { return thisMachine().loadVetted(context.Background()) }
 
 func (m machine) load() (*Member, error) {
 	const remedy = `run "sudo lull leave --force" and join again`
@@ -92,14 +104,16 @@ func (m machine) load() (*Member, error) {
 }
 
 // loadServer is for the commands that only root on a server may run.
-func (m machine) loadServer() (*Member, error) {
+func (m machine) loadServer(ctx context.Context) (*Member, error) {
 	if err := requireRoot(); err != nil {
 		return nil, err
 	}
-	member, err := m.load()
+	member, err := m.loadVetted(ctx)
 	switch {
 	case err != nil:
 		return nil, err
+	case member.suspect != nil:
+		return nil, member.suspect
 	case !member.isServer():
 		return nil, fmt.Errorf("only a server can; run it on %s", strings.Join(namesOf(member.otherServers()), " or "))
 	case m.has(unfinishedFile):
@@ -130,11 +144,9 @@ func (m machine) member(stored membership, key *ecdsa.PrivateKey, certificate []
 		return nil, err
 	}
 	member.client = member.clientFor(memberName, connectTimeout)
-	if servers := roster.Servers(); !stored.FixedAddress && len(servers) > 0 {
-		// With no route yet, as early in a boot, the last known address is the best guess.
-		if address, err := addressTowards(servers[0].Address); err == nil {
-			member.Address = address
-		}
+	member.Address = member.currentAddress(member.listedAddress())
+	if member.direct, err = catalog.Open(member.consulAccess()); err != nil {
+		return nil, err
 	}
 	if member.isServer() {
 		member.office, err = newOffice(member)
@@ -164,8 +176,17 @@ func (m *Member) save() error {
 
 // Catalog says how this member reaches the catalog.
 func (m *Member) Catalog() catalog.Config {
-	return catalog.Config{Socket: m.machine.path(consulSocket), Token: m.stored.ConsulToken, Node: m.Name}
+	config := m.consulAccess()
+	if m.suspect != nil {
+		config.Dial = func(context.Context) (net.Conn, error) { return nil, m.suspect }
+	} else if m.onSite() {
+		config.Dial = m.dialSite
+	}
+	return config
 }
+
+// OwnsConsul reports whether Lull runs the cluster's Consul, whose servers are then the cluster's.
+func (m *Member) OwnsConsul() bool { return !m.onSite() }
 
 // Servers lists the cluster's servers, as this member last knew them.
 func (m *Member) Servers() []model.Place {

@@ -32,16 +32,16 @@ func TestBadInputIsCaughtBeforeAnythingChanges(t *testing.T) {
 	m, token := machine{root: t.TempDir()}, newServer(t).invitation(time.Now(), false).token()
 	errorOf := func(_ any, err error) error { return err }
 	for name, err := range map[string]error{
-		"no token":           errorOf(m.join(t.Context(), "hello", "", false)),
-		"a host name":        errorOf(m.join(t.Context(), token, "desk1", false)),
-		"a desk's token":     errorOf(m.join(t.Context(), token, "", true)),
-		"a server's token":   errorOf(m.join(t.Context(), newServer(t).invitation(time.Now(), true).token(), "", false)),
-		"loopback":           errorOf(m.init(t.Context(), "", "127.0.0.1")),
-		"another's address":  errorOf(m.init(t.Context(), "", "198.51.100.77")),
+		"no token":           errorOf(m.join(t.Context(), "hello", Setup{}, false)),
+		"a host name":        errorOf(m.join(t.Context(), token, Setup{Address: "desk1"}, false)),
+		"a desk's token":     errorOf(m.join(t.Context(), token, Setup{}, true)),
+		"a server's token":   errorOf(m.join(t.Context(), newServer(t).invitation(time.Now(), true).token(), Setup{}, false)),
+		"loopback":           errorOf(m.init(t.Context(), Setup{Address: "127.0.0.1"}, false)),
+		"another's address":  errorOf(m.init(t.Context(), Setup{Address: "198.51.100.77"}, false)),
 		"no validity":        errorOf(m.invite(0, false)),
 		"endless validity":   errorOf(m.invite(MaxValidity+1, false)),
-		"a missing Consul":   errorOf(findConsul(t.Context(), m.path("consul"))),
-		"some other program": errorOf(findConsul(t.Context(), "/bin/true")),
+		"a missing Consul":   errorOf(m.obtainConsul(t.Context(), Setup{Consul: m.path("consul")})),
+		"some other program": errorOf(m.obtainConsul(t.Context(), Setup{Consul: "/bin/true"})),
 	} {
 		if !isBadInput(err) {
 			t.Errorf("%s gave %v", name, err)

@@ -28,8 +28,10 @@ type office struct {
 }
 
 func newOffice(server *Member) (*office, error) {
-	config := server.Catalog()
-	config.Token = server.stored.Authority.ManagementToken
+	config := server.consulAccess()
+	if !server.onSite() {
+		config.Token = server.stored.Authority.ManagementToken
+	}
 	admin, err := catalog.OpenAdmin(config)
 	return &office{server: server, authority: server.stored.Authority, admin: admin}, err
 }
@@ -54,14 +56,16 @@ func (o *office) admit(ctx context.Context, member catalog.Enrolment) (catalog.R
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	roster, err := o.update(ctx, func(roster *catalog.Roster) error { return o.enter(roster, member) })
-	if err == nil && !roster.Revokes(member.Key) {
+	if err == nil && !roster.Revokes(member.Key) && !o.server.onSite() {
 		if err = persist(func() error { return o.admin.Admit(ctx, member, o.authority.consulToken(member.Key)) }); err == nil {
 			// Another server may have removed it meanwhile, and found no token to delete.
 			roster, err = o.admin.Roster(ctx)
 		}
 	}
 	if err == nil && roster.Revokes(member.Key) {
-		_ = o.admin.Dismiss(ctx, member)
+		if !o.server.onSite() {
+			_ = o.admin.Dismiss(ctx, member)
+		}
 		err = errRemoved
 	}
 	return roster, err
@@ -103,6 +107,9 @@ func (o *office) readmit(ctx context.Context, member catalog.Enrolment, revoked 
 }
 
 func (o *office) greet(ctx context.Context, member catalog.Enrolment) {
+	if o.server.onSite() {
+		return
+	}
 	// It only saves time, unless the member has been away for days, and then it checks in again.
 	_ = o.admin.Greet(ctx, netip.AddrPortFrom(member.Address, consulGossipPort))
 }
@@ -137,6 +144,9 @@ func (o *office) sweep(ctx context.Context) error {
 
 // dismiss ends the token first, or a host that is up would write its record again.
 func (o *office) dismiss(ctx context.Context, member catalog.Enrolment) error {
+	if o.server.onSite() {
+		return o.admin.StrikeOff(ctx, member)
+	}
 	if err := o.admin.Dismiss(ctx, member); err != nil {
 		return err
 	}
@@ -156,7 +166,7 @@ func persist(try func() error) (err error) {
 }
 
 // checkMajorityWithout refuses to let a server go if Consul could then elect no leader.
-func checkMajorityWithout(ctx context.Context, cat *catalog.Catalog, roster catalog.Roster, member catalog.Enrolment) error {
+func (m *Member) checkMajorityWithout(ctx context.Context, cat *catalog.Catalog, roster catalog.Roster, member catalog.Enrolment) error {
 	if !member.Server {
 		return nil
 	}
@@ -164,6 +174,9 @@ func checkMajorityWithout(ctx context.Context, cat *catalog.Catalog, roster cata
 	if len(others) == 0 {
 		return refuse(http.StatusConflict, `%s is the only server; add another with "sudo lull invite --server", or end the cluster with "sudo lull leave --force" there`,
 			member.Name)
+	}
+	if m.onSite() {
+		return nil
 	}
 	down, err := downAmong(ctx, cat, others)
 	if err == nil && len(down) >= len(others)-len(down) {

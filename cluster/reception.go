@@ -77,8 +77,10 @@ func (o *office) join(r *http.Request, applied application) (granted grant, err 
 	if member.Server {
 		granted.Authority = o.authority
 	}
-	if granted.ConsulHash, err = hashFile(o.server.machine.path(consulProgram)); err != nil {
-		return granted, err
+	if !o.server.onSite() {
+		if granted.ConsulHash, err = hashFile(o.server.machine.path(consulProgram)); err != nil {
+			return granted, err
+		}
 	}
 	if granted.Roster, err = o.admit(r.Context(), member); err != nil {
 		return granted, err
@@ -116,7 +118,7 @@ func (o *office) remove(r *http.Request, order removal) (struct{}, error) {
 	if !found || member.Name != order.Name {
 		return struct{}{}, refuse(http.StatusNotFound, `there is no host %q; "lull hosts" lists them`, order.Name)
 	}
-	if err := checkMajorityWithout(r.Context(), o.admin.Catalog, roster, member); err != nil {
+	if err := o.server.checkMajorityWithout(r.Context(), o.admin.Catalog, roster, member); err != nil {
 		return struct{}{}, err
 	}
 	return struct{}{}, o.revoke(r.Context(), member)

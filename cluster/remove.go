@@ -7,6 +7,9 @@ import (
 
 // Remove revokes another member, whatever state it is in.
 func (m *Member) Remove(ctx context.Context, name string) error {
+	if m.suspect != nil {
+		return refuse(http.StatusConflict, "%v", m.suspect)
+	}
 	if name == m.Name {
 		return refuse(http.StatusConflict, `it is this machine; run "sudo lull leave"`)
 	}

@@ -21,12 +21,16 @@ func (m *Member) giveUp(ctx context.Context) {
 	}
 }
 
-// CheckNotRemoved fails on a server that has been removed. Its Consul must not start: the leader
-// would take it back as a peer, or it would serve old records. Any doubt lets it start.
+// CheckNotRemoved fails where Consul must not start. The leader would take a server that has been
+// removed back as a peer, or it would serve old records; and a copy's Consul would pose as the original's.
 func CheckNotRemoved(ctx context.Context) error { return thisMachine().checkNotRemoved(ctx) }
 
 func (m machine) checkNotRemoved(ctx context.Context) error {
-	if member, err := m.load(); err == nil && member.isServer() && member.hearsOfRemoval(ctx) {
+	switch member, err := m.loadVetted(ctx); {
+	case err != nil:
+	case member.suspect != nil:
+		return member.suspect
+	case member.isServer() && member.hearsOfRemoval(ctx):
 		return errRemoved
 	}
 	return nil
@@ -38,10 +42,7 @@ func (m *Member) mindRemoval(ctx context.Context) {
 		if m.hearsOfRemoval(ctx) {
 			m.giveUp(ctx)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(askAroundEvery):
-		}
+		rest(ctx, askAroundEvery)
 	}
 }
 

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,8 +18,8 @@ import (
 
 // RestoreOptions may all be left out.
 type RestoreOptions struct {
-	// Consul and Address are as for Init, but the backup's address comes first if this machine has it.
-	Consul, Address string
+	// Setup is as for Init, but the backup's address comes first if this machine has it.
+	Setup
 	// Force lets a member of the backup's cluster be made its only server.
 	Force bool
 }
@@ -34,6 +35,8 @@ type Restored struct {
 	Removed []string
 	// Unheard are members again on the word of the backup alone, as no member answered.
 	Unheard []string
+	// Kept is set if the site's Consul still had the cluster's records, which are newer than the backup's.
+	Kept bool
 }
 
 // Restore makes this machine the only server of the cluster in a backup.
@@ -76,7 +79,7 @@ func (m machine) restore(ctx context.Context, name string, options RestoreOption
 
 // prepare finds every reason to refuse, and changes nothing.
 func (r *restoration) prepare(ctx context.Context) error {
-	if err := r.checkMembership(); err != nil {
+	if err := r.checkMembership(ctx); err != nil {
 		return err
 	}
 	if err := model.DecodeStored("the backup's records", r.backup.catalog, model.Format, new(struct{}), "use another backup"); err != nil {
@@ -90,27 +93,43 @@ func (r *restoration) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(r.machine.path(consulProgram)); err == nil && r.options.Consul == "" {
-		r.options.Consul = r.machine.path(consulProgram)
+	site, err := r.machine.site(r.options.Setup, r.backup.Authority.OnSite)
+	if err != nil {
+		return err
 	}
-	if r.program, err = findConsul(ctx, r.options.Consul); err != nil {
-		return errors.New(strings.Replace(err.Error(), "lull init", "lull restore FILE", 1))
+	if r.Server, err = r.machine.found(name, address, r.backup.Authority, r.backup.CA, site); err != nil {
+		return err
 	}
-	if r.Server, err = r.machine.found(name, address, r.backup.Authority, r.backup.CA); err != nil {
+	if r.Server.onSite() {
+		err = r.inspectSite(ctx, site)
+	} else {
+		err = r.findConsul(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	r.catchUp(ctx)
-	if err := r.checkNoServerRuns(ctx); err != nil {
+	if err := cmp.Or(r.checkNoServerRuns(ctx), r.checkSiteIsQuiet()); err != nil {
 		return err
 	}
 	return r.takeOver()
 }
 
-func (r *restoration) checkMembership() error {
+func (r *restoration) findConsul(ctx context.Context) (err error) {
+	if _, err := os.Stat(r.machine.path(consulProgram)); err == nil && r.options.Consul == "" {
+		r.options.Consul = r.machine.path(consulProgram)
+	}
+	r.program, err = r.machine.obtainConsul(ctx, r.options.Setup)
+	return err
+}
+
+func (r *restoration) checkMembership(ctx context.Context) error {
 	isMember := r.machine.checkNoMember() != nil
 	// An attempt that was killed may have left a key too, and an agent that answers with it.
-	switch member, err := r.machine.load(); {
+	switch member, err := r.machine.loadVetted(ctx); {
 	case err != nil:
+	case member.suspect != nil:
+		return fmt.Errorf(`this machine has the disk of %s, or a copy, on other hardware; first run "sudo lull reclaim" if it is %[1]s, or else "sudo lull leave"`, member.Name)
 	case bytes.Equal(member.stored.CA, r.backup.CA):
 		r.formerKey = member.enrolment().Key
 		r.backup.Authority.takeOver(&r.backup.Roster, member.roster.get().Revoked)
@@ -129,7 +148,7 @@ func (r *restoration) address() (netip.Addr, error) {
 		return givenAddress(r.options.Address)
 	}
 	for _, server := range r.backup.Roster.Members {
-		if _, err := networkOf(server.Address); err == nil && server.Server {
+		if server.Server && isLocal(server.Address) {
 			return server.Address, nil
 		}
 	}
@@ -175,7 +194,7 @@ func (r *restoration) checkNoServerRuns(ctx context.Context) error {
 	running := slices.Clone(r.answered)
 	for _, server := range r.members() {
 		// What runs at this machine's address is about to be stopped.
-		if server.Server && server.Address != r.Server.Address {
+		if server.Server && server.Address != r.Server.Address && !r.Server.onSite() {
 			if leaf, err := r.Server.consulsCertificate(ctx, server.Address); err == nil {
 				running = append(running, enrolmentOf(leaf))
 			}
@@ -210,7 +229,7 @@ func (r *restoration) takeOver() error {
 			}
 		case member.Server:
 			r.Retired = append(r.Retired, member.Name)
-		case len(r.answered) == 0:
+		case len(r.answered) == 0 && !r.Kept:
 			r.Unheard = append(r.Unheard, member.Name)
 		}
 		if isSelf || member.Server {
@@ -234,10 +253,13 @@ func (r *restoration) members() []catalog.Enrolment {
 
 // carryOut makes no member's token before the records are whole, and the agent is no member until the end.
 func (r *restoration) carryOut(ctx context.Context) error {
-	if err := r.machine.copyConsul(r.program); err != nil {
+	if err := r.backup.copyRevisions(r.machine.path(revisionsDir)); err != nil {
 		return err
 	}
-	if err := r.backup.copyRevisions(r.machine.path(revisionsDir)); err != nil {
+	if r.Server.onSite() {
+		return r.carryOutOnSite(ctx)
+	}
+	if err := r.machine.copyConsul(r.program); err != nil {
 		return err
 	}
 	if err := r.Server.startAlone(ctx, r.roster); err != nil {

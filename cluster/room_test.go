@@ -67,6 +67,8 @@ func addLink(t *testing.T, name string, addresses ...string) {
 type computer struct {
 	machine
 	t          *testing.T
+	host       string
+	env        map[string]string
 	consul     atomic.Pointer[os.Process]
 	stopConsul func()
 	stopAgent  func()
@@ -85,11 +87,12 @@ func newComputer(t *testing.T, hostname string, uiPort int) *computer {
 	for _, dir := range []string{"", "var", "var/lib", "run"} {
 		check(t, makeDir(filepath.Join(root, dir), 0o755, 0, 0))
 	}
-	c := &computer{t: t, members: http.NotFoundHandler(), leaving: make(chan struct{}, 1), stopAgent: func() {}, stopConsul: func() {}, before: func(string) error { return nil }}
+	c := &computer{t: t, host: hostname, members: http.NotFoundHandler(), leaving: make(chan struct{}, 1), stopAgent: func() {}, stopConsul: func() {}, before: func(string) error { return nil }}
 	c.machine = machine{
 		root:       root,
 		uiPort:     uiPort,
-		hostname:   func() (string, error) { return hostname, nil },
+		getenv:     func(name string) string { return c.env[name] },
+		hostname:   func() (string, error) { return c.host, nil },
 		consulUser: func() (*user.User, error) { return user.LookupId(fmt.Sprint(nobody)) },
 		run:        c.obey,
 	}
@@ -177,8 +180,8 @@ func (c *computer) signalConsul(signal syscall.Signal) {
 }
 
 func (c *computer) startAgent() error {
-	member, err := c.load()
-	if errors.Is(err, ErrNotMember) {
+	member, err := c.loadVetted(context.Background())
+	if errors.Is(err, ErrNotMember) || err == nil && member.suspect != nil {
 		return nil
 	} else if err != nil {
 		return err

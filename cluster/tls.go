@@ -101,6 +101,10 @@ func (m *Member) clientFor(role string, patience time.Duration) *http.Client {
 func (m *Member) clientTrusting(patience time.Duration, check func(leaf *x509.Certificate) error) *http.Client {
 	config := &tls.Config{GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return m.certificate.Load(), nil }}
 	return newClient(config, patience, func(chain []*x509.Certificate) (context.Context, error) {
+		if m.suspect != nil {
+			// This comes before the client shows its own certificate.
+			return nil, m.suspect
+		}
 		if err := check(chain[0]); err != nil {
 			return nil, err
 		}

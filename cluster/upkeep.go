@@ -25,16 +25,25 @@ const (
 )
 
 // Maintain keeps this machine a member until ctx ends: it follows the roster, renews the
-// certificate, and regains the machine's place in a cluster that was restored. If the machine has
-// been removed, it has it leave.
+// certificate, follows the machine's address, and regains its place in a cluster that was restored.
+// If the machine has been removed, it has it leave.
 func (m *Member) Maintain(ctx context.Context, cat *catalog.Catalog) {
+	if m.suspect != nil {
+		slog.Error("this machine takes no part in the cluster", "error", m.suspect)
+		return
+	}
 	var watching sync.WaitGroup
 	defer watching.Wait()
+	moved := m.listedAddress() != m.Address
+	watching.Go(func() { m.readdressJobs(ctx, cat, moved) })
+	if !m.stored.FixedAddress {
+		watching.Go(func() { m.followAddress(ctx) })
+	}
 	watching.Go(func() {
 		// This is for speed. The next round meets any error again.
 		cat.WatchRoster(ctx, func(roster catalog.Roster) { _ = m.learn(roster) })
 	})
-	if m.isServer() {
+	if m.isServer() && !m.onSite() {
 		watching.Go(func() { m.mindRemoval(ctx) })
 	}
 	u := upkeep{Member: m, rosters: cat.RosterReader()}
@@ -80,6 +89,9 @@ func (u *upkeep) warn(err error) {
 }
 
 func (u *upkeep) tend(ctx context.Context) error {
+	if err := u.moveConsul(ctx); err != nil {
+		return cannot("give Consul this machine's address", err)
+	}
 	// Consul is out of reach with a certificate that has expired.
 	renewalErr := u.renewIfDue(ctx)
 	if isRemoved(renewalErr) {
@@ -95,6 +107,9 @@ func (u *upkeep) tend(ctx context.Context) error {
 	}
 	u.refused.Store(nil)
 	storingErr := u.learn(roster)
+	if listed := u.listedAddress(); listed != u.Address {
+		u.rival.Store(&listed)
+	}
 	if !slices.Contains(roster.Members, u.enrolment()) || !maps.Equal(roster.Revoked, u.roster.get().Revoked) {
 		err = u.checkIn(ctx)
 	} else if u.isServer() && len(roster.Current()) < len(roster.Members) {
@@ -153,10 +168,7 @@ func (m *Member) install(ctx context.Context, certificate []byte) error {
 	if isDue(leaf, time.Now()) {
 		return errors.New("a new one would be due at once; check the date here and on the servers")
 	}
-	if err := m.machine.writeConsulFile(consulCertFile, certificatePEM(certificate)); err != nil {
-		return err
-	}
-	if err := m.machine.systemctl(ctx, "try-reload-or-restart", consulUnit); err != nil {
+	if err := m.recertifyConsul(ctx, certificate); err != nil {
 		return err
 	}
 	if err := writeSecret(m.machine.statePath(certificateFile), certificatePEM(certificate)); err != nil {
@@ -164,4 +176,14 @@ func (m *Member) install(ctx context.Context, certificate []byte) error {
 	}
 	slog.Info("renewed the certificate", "until", leaf.NotAfter.Format(time.DateOnly))
 	return m.present(certificate)
+}
+
+func (m *Member) recertifyConsul(ctx context.Context, certificate []byte) error {
+	if m.onSite() {
+		return nil
+	}
+	if err := m.machine.writeConsulFile(consulCertFile, certificatePEM(certificate)); err != nil {
+		return err
+	}
+	return m.machine.systemctl(ctx, "try-reload-or-restart", consulUnit)
 }

@@ -34,6 +34,7 @@ Whoever can read FILE can be root on every member.`,
 
 func restoreCommand() *cobra.Command {
 	var options cluster.RestoreOptions
+	var fetch bool
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Make this machine the server of the cluster in a backup",
@@ -44,6 +45,7 @@ The other members need no change, and their jobs go on.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := untilSignalled(cmd)
 			defer stop()
+			options.MayFetch = mayFetch(ctx, cmd, fetch)
 			restored, err := cluster.Restore(ctx, args[0], options)
 			if err == nil {
 				describeRestored(cmd, restored)
@@ -54,13 +56,19 @@ The other members need no change, and their jobs go on.`,
 	cmd.Flags().StringVar(&options.Consul, "consul", "", "take Consul from this `FILE` (default: the one that Lull has here, or else the one on PATH)")
 	cmd.Flags().StringVar(&options.Address, "address", "", "the `IP` at which members reach this machine (default: a former server's, or else that of the default route)")
 	cmd.Flags().BoolVar(&options.Force, "force", false, "restore even though this machine is still a member")
+	cmd.Flags().BoolVar(&fetch, "fetch-consul", false, "download Consul from HashiCorp without asking, if there is none")
+	addSiteFlags(cmd, &options.Site)
 	return cmd
 }
 
 func describeRestored(cmd *cobra.Command, restored cluster.Restored) {
 	out := cmd.OutOrStdout()
 	fmt.Fprintf(out, "%s (%s) is the server of the cluster that was saved %s.\n", restored.Server.Name, restored.Server.Address, formatMoment(restored.Made))
-	fmt.Fprintln(out, `Any tokens from "lull token create" are void, and their users need new ones.`)
+	if restored.Kept {
+		fmt.Fprintln(out, "The site's Consul still had the cluster's records, and they are kept.")
+	} else {
+		fmt.Fprintln(out, `Any tokens from "lull token create" are void, and their users need new ones.`)
+	}
 	if names := strings.Join(restored.Removed, ", "); names != "" {
 		fmt.Fprintf(out, "These were removed since, and stay out: %s.\n", names)
 	}

@@ -9,7 +9,10 @@ import (
 )
 
 func membershipCommands() []*cobra.Command {
-	return []*cobra.Command{onlyOnLinux("init"), onlyOnLinux("invite"), onlyOnLinux("join"), onlyOnLinux("leave"), onlyOnLinux("backup"), onlyOnLinux("restore")}
+	return []*cobra.Command{
+		onlyOnLinux("init"), onlyOnLinux("invite"), onlyOnLinux("join"), onlyOnLinux("leave"), onlyOnLinux("reclaim"),
+		onlyOnLinux("backup"), onlyOnLinux("restore"), onlyOnLinux("consul-policy"),
+	}
 }
 
 func (*cli) convergeCommand() *cobra.Command { return onlyOnLinux("converge") }
