@@ -4,8 +4,12 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -65,6 +69,16 @@ func TestACopyOfAMemberNeverActsAsIt(t *testing.T) {
 	old := s.cloneOf(desk, "desk5", 5)
 	check(t, os.Remove(old.statePath(originFile)))
 	old.expectSuspected("is a copy of desk1")
+
+	// This one has taken itself for the original, and has seen the roster give its name another address.
+	missed := s.cloneOf(desk, "desk1", 6)
+	check(t, missed.writeOrigin(originFile, missed.asOrigin()))
+	posing, listed := must(missed.loadVetted(t.Context())), netip.MustParseAddr(s.address(2))
+	posing.rival.Store(&listed)
+	if checks := posing.Checks(t.Context(), desk.catalog()); !strings.Contains(fmt.Sprint(checks), "lull leave --copy") {
+		t.Errorf("the doctor says %+v", checks)
+	}
+	must(missed.leave(t.Context(), Parting{Copy: true}))
 
 	desk.powerOff()
 	old.expectSuspected("is a copy of desk1")
@@ -171,5 +185,24 @@ func TestADeskKeepsToTheLabsNetwork(t *testing.T) {
 	expect("192.168.1.77", "wireless")
 	if check := server.checkAddress(); !strings.Contains(check.Detail, "this server no longer has 192.168.1.10") {
 		t.Errorf("a server that has lost its address: %+v", check)
+	}
+}
+
+func TestACheckInBringsAnEarlierReleasesPolicyUpToDate(t *testing.T) {
+	head := newSite(t, 25).head
+	server := must(head.load())
+	admin := server.stored.Authority.ManagementToken
+	_, list := head.browse("GET", "/v1/acl/policies", admin, "")
+	var policies []struct{ ID, Name string }
+	check(t, json.Unmarshal([]byte(list), &policies))
+	own := policies[slices.IndexFunc(policies, func(p struct{ ID, Name string }) bool { return strings.HasPrefix(p.Name, "lull-member-") })]
+	_, current := head.browse("GET", "/v1/acl/policy/"+own.ID, admin, "")
+	const added = `service_prefix \"lull-\" { policy = \"write\" }`
+	if _, earlier := head.browse("PUT", "/v1/acl/policy/"+own.ID, admin, strings.Replace(current, added, "", 1)); !strings.Contains(earlier, "key_prefix") || strings.Contains(earlier, added) {
+		t.Fatalf("the earlier policy is %s", earlier)
+	}
+	check(t, server.checkInNow(t.Context()))
+	if _, policy := head.browse("GET", "/v1/acl/policy/"+own.ID, admin, ""); !strings.Contains(policy, added) {
+		t.Errorf("the policy is %s", policy)
 	}
 }

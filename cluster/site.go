@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -85,7 +87,7 @@ func overlap(later, earlier catalog.Roster) bool {
 			return true
 		}
 	}
-	return false
+	return slices.ContainsFunc(slices.Collect(maps.Keys(earlier.Revoked)), later.Revokes)
 }
 
 // applyTo does nothing for a cluster that has a Consul of its own.

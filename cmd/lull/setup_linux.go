@@ -66,7 +66,7 @@ func consulPolicyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "consul-policy",
 		Short:   "Print the ACL policy that Lull needs in the site's Consul",
-		Example: "  lull consul-policy --server\n  lull consul-policy | consul acl policy create -name lull -rules -",
+		Example: "  lull consul-policy --server\n  lull consul-policy | consul acl policy create -name lull-desk -rules -",
 		Args:    takes("no arguments", 0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			policy, err := cluster.SitePolicy(node, server)
