@@ -8,12 +8,12 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 	"golang.org/x/sync/errgroup"
 
+	"lull/agent/checkup"
 	"lull/agent/farm"
 	"lull/agent/rollout"
 	"lull/agent/runner"
@@ -21,6 +21,7 @@ import (
 	"lull/api"
 	"lull/catalog"
 	"lull/cluster"
+	"lull/host/away"
 	"lull/host/facts"
 	"lull/host/presence"
 	"lull/migrate"
@@ -38,6 +39,8 @@ type agent struct {
 	runner  *runner.Runner
 	rollout *rollout.Rollout
 	farms   *farm.Service
+	away    *away.Book
+	checkup *checkup.Checkup
 	// sleepOrders carries each order as the channel for its answer.
 	sleepOrders chan chan<- error
 }
@@ -71,7 +74,7 @@ func Run(ctx context.Context, version string) error {
 	if a.member != nil {
 		a.offerLocally(&local)
 		a.offerRemotely(ctx, tasks, &local)
-		local.Power, local.Gauges = powerOrders{a}, a.gauges()
+		local.Power, local.Desk, local.Gauges = powerOrders{a}, desk{a}, a.gauges()
 		if err := a.joinIn(ctx, tasks); err != nil {
 			return err
 		}
@@ -109,12 +112,14 @@ func assemble(version string) (*agent, error) {
 	a.machine.Place, a.machine.Peers = model.Place{Name: a.member.Name, Address: a.member.Address}, a.member.Client()
 	a.runner = runner.New(a.catalog, a.machine, runner.Memory{ForJobs: a.status.base.Offer.MemBytes, ForDesk: config.MemoryReserve}, config.MaxGrace, a.status.touch)
 	a.farms = farm.New(farm.Config{Catalog: a.catalog, Place: a.machine.Place, Peers: a.member.Client(), Dir: farm.Dir, Lease: config.Lease})
+	a.assembleCheckup()
 	return a, a.assembleRollout()
 }
 
 // joinIn starts all that a member does.
 func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
 	a.status.onTaken, a.status.powerOf, a.rollout.Stirred = a.runner.SetTaken, a.powerOf, a.status.touch
+	a.status.onDesk = a.rollout.SetDesk
 	a.recall()
 	a.measure()
 	if err := a.serveMembers(ctx, tasks); err != nil {
@@ -129,7 +134,6 @@ func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
 		idle := presence.Config{IdleAfter: a.config.IdleAfter, IdleAfterLogout: a.config.IdleAfterLogout}
 		presence.Watch(ctx, idle, func(desk presence.Status) {
 			a.noteDesk(desk)
-			a.rollout.SetDesk(rollout.Desk{InUse: desk.Reason, LoggedIn: strings.Fields(desk.LoggedIn)})
 			deskIsKnown()
 		})
 	})
@@ -163,6 +167,7 @@ func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
 		<-deskKnown.Done()
 		a.learnSpeed(ctx)
 	})
+	start(func() { a.away.Run(ctx) })
 	start(func() { a.farms.Run(ctx) })
 	start(func() { a.runEndCommands(ctx) })
 	start(func() { a.keepMeasured(ctx) })
@@ -179,6 +184,7 @@ func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
 func (a *agent) recall() {
 	idle, speed := loadIdleness(idlenessPath, time.Now()), loadSpeed(speedPath, a.status.base.Facts.CPUModel)
 	a.status.change(func(s *conditions) { s.idle, s.speed, s.woke = idle, speed, time.Now() })
+	a.away = away.Open(awayPath, a.config.MaxAway, away.Now, func(orders []away.Order) { a.status.change(func(s *conditions) { s.away = orders }) })
 }
 
 // noteDesk stores the idleness only after the parts are frozen. It has one caller.

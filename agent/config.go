@@ -38,6 +38,8 @@ type Config struct {
 	ShortStay       time.Duration
 	Lease           time.Duration
 	MaxGrace        time.Duration
+	// MaxAway is 0 where no one may keep Lull away.
+	MaxAway time.Duration
 	// Sharing is nil unless some of it is set.
 	Sharing       *model.Sharing
 	SharedDirs    []string
@@ -57,6 +59,7 @@ func LoadConfig(dir string) (Config, error) {
 		TakeJobs: true, MemoryReserve: 1 << 30, SharedDirs: []string{"/home"}, ConvergeEvery: 30 * time.Minute,
 		IdleAfter: 15 * time.Minute, IdleAfterLogout: time.Minute, ParkAfter: 30 * time.Second, ShortStay: 2 * time.Minute,
 		Lease: 2 * time.Minute, MaxGrace: time.Minute, Power: model.Power{WakeWithin: 5 * time.Minute}, HTTPSPort: model.HTTPSPort,
+		MaxAway: 12 * time.Hour,
 	}
 	paths := []string{filepath.Join(dir, "lull.yaml")}
 	overrides, _ := os.ReadDir(filepath.Join(dir, "conf.d")) // it is optional
@@ -139,6 +142,7 @@ func (c *Config) apply(text []byte) error {
 func (c *Config) setters() map[string]func(*yaml.Node) error {
 	setters := map[string]func(*yaml.Node) error{
 		"max_grace":         setter(&c.MaxGrace, model.ParseTime),
+		"max_away":          setter(&c.MaxAway, model.ParseTime),
 		"take_jobs":         setter(&c.TakeJobs, model.ParseYesNo),
 		"cores":             setter(&c.Cores, parseCores),
 		"memory_reserve":    setter(&c.MemoryReserve, model.ParseSize),

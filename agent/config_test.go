@@ -20,7 +20,7 @@ func defaultsWith(change func(*Config)) Config {
 		TakeJobs: true, MemoryReserve: 1 << 30, SharedDirs: []string{"/home"}, ConvergeEvery: 30 * time.Minute,
 		IdleAfter: 15 * time.Minute, IdleAfterLogout: time.Minute, ParkAfter: 30 * time.Second, ShortStay: 2 * time.Minute,
 		Lease: 2 * time.Minute, MaxGrace: time.Minute, Power: model.Power{By: model.SleepSuspend, WakeWithin: 5 * time.Minute},
-		HTTPSPort: 7713,
+		HTTPSPort: 7713, MaxAway: 12 * time.Hour,
 	}
 	change(&config)
 	return config
@@ -91,6 +91,7 @@ shared_dirs:
   - /srv/data/
   - /srv/my files
 max_grace: 0
+max_away: 1d
 labels:
   room: 012
   fast: yes
@@ -114,7 +115,7 @@ func TestEverySettingIsReadHoweverTheFileWasSaved(t *testing.T) {
 		expectConfig(t, map[string]string{"lull.yaml": text}, func(c *Config) {
 			*c = Config{
 				Lease: 30 * time.Second, ConvergeEvery: 2 * time.Hour, Cores: 10, MemoryReserve: 3 << 29, SharedDirs: []string{"/srv/data", "/srv/my files"},
-				IdleAfter: time.Hour, IdleAfterLogout: 5 * time.Second, ParkAfter: 5 * time.Second,
+				IdleAfter: time.Hour, IdleAfterLogout: 5 * time.Second, ParkAfter: 5 * time.Second, MaxAway: 24 * time.Hour,
 				Labels: map[string]string{"room": "012", "fast": "yes"}, TrustWakeOnLAN: true, HTTPSPort: 8443,
 				Power: model.Power{After: time.Hour, By: model.SleepPowerOff, WakeWithin: 10 * time.Minute, BMC: model.BMC{User: "ADMIN", Host: "fd00::7", Port: 6230}},
 				Sharing: &model.Sharing{

@@ -5,72 +5,34 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"reflect"
 	"slices"
 	"strings"
-	"time"
+	"sync"
 
 	"lull/host/presence"
 	"lull/migrate"
-	"lull/migrate/checkpoint"
 	"lull/model"
 )
 
-const (
-	buildCheckEvery = time.Minute
-	retestEvery     = 5 * time.Minute
-)
+func (a *agent) doctor(ctx context.Context) []model.Check { return a.examine(ctx, true) }
 
-type testResult struct {
-	criu int
-	err  error
-	at   time.Time
-}
-
-// keepTested proves a dump and restore at each start, which follows any change of kernel, and
-// again when CRIU changes or the last try failed. Until it passes, the host takes no new part.
-func (a *agent) keepTested(ctx context.Context) {
-	if !a.config.TakeJobs {
-		return
-	}
-	var tested string
-	for {
-		build, _ := checkpoint.Build() // the self-test says what is wrong
-		if last := a.status.known().test; last == nil || build != tested || last.err != nil && time.Since(last.at) > retestEvery {
-			tested = build
-			a.selfTest(ctx)
-		}
-		select {
-		case <-time.After(buildCheckEvery):
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-func (a *agent) selfTest(ctx context.Context) (result testResult) {
-	result.criu, result.err = a.machine.SelfTest(ctx)
-	if result.at = time.Now(); ctx.Err() != nil {
-		return result
-	}
-	if result.err != nil {
-		slog.Error("the self-test failed", "error", result.err)
-	}
-	a.status.change(func(s *conditions) { s.test = &result })
-	return result
-}
-
-func (a *agent) doctor(ctx context.Context) []model.Check {
+// examine goes by the last self-test, unless it is to make a new one.
+func (a *agent) examine(ctx context.Context, testAnew bool) []model.Check {
 	membership := []model.Check{{
 		Name: "cluster", Result: model.CheckFailed, Detail: "this machine is not a member of a cluster",
 		Remedy: `run "sudo lull join TOKEN", or "sudo lull init" to make one`,
 	}}
+	var neighbours, migration []model.Check
+	var slow sync.WaitGroup
+	slow.Go(func() { migration = a.checkMigration(ctx, testAnew) })
 	if a.member != nil {
+		slow.Go(func() { neighbours = a.checkup.Checks(ctx) })
 		membership = slices.Concat(a.member.Checks(ctx, a.catalog), a.checkSharing(ctx), a.checkPower(ctx))
 	}
-	return slices.Concat(membership, presence.Checks(ctx), []model.Check{a.checkMigration(ctx), checkControllers(), checkMemoryController(), a.checkDisk()})
+	slow.Wait()
+	return slices.Concat(membership, neighbours, presence.Checks(ctx), migration, []model.Check{checkControllers(), checkMemoryController(), a.checkDisk()})
 }
 
 // checkSharing has no finding while Consul is out of reach, which another check reports.
@@ -122,15 +84,24 @@ func (a *agent) checkPower(ctx context.Context) []model.Check {
 	return []model.Check{check}
 }
 
-func (a *agent) checkMigration(ctx context.Context) model.Check {
-	result := a.selfTest(ctx)
+// checkMigration has no finding if it may not test, and no test has been made.
+func (a *agent) checkMigration(ctx context.Context, testAnew bool) []model.Check {
+	result := a.status.known().test
+	if testAnew {
+		result = new(a.selfTest(ctx))
+	} else if result == nil {
+		return nil
+	}
 	check := model.Check{Name: "dump and restore", Result: model.CheckPassed}
 	check.Detail = fmt.Sprintf("CRIU %d.%d.%d saved and restored threads and TCP in a pod", result.criu/10000, result.criu/100%100, result.criu%100)
 	if result.err != nil {
 		check.Result, check.Detail = a.failureOnAWorker(), result.err.Error()
 		check.Remedy = `install a CRIU that is new enough for the kernel (4.1 for Linux 6.13, 4.2 for 6.16, 4.2.1 for 7.1); "journalctl -u lull" has its log`
 	}
-	return check
+	if !testAnew {
+		check.Detail = "when last tried, " + check.Detail
+	}
+	return []model.Check{check}
 }
 
 // failureOnAWorker grades a fault that matters only on a host that takes jobs.

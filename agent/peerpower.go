@@ -28,11 +28,15 @@ const (
 	// signalTime allows for ipmitool, and orderTime for a host to try several members' signals.
 	signalTime, orderTime = 20 * time.Second, 50 * time.Second
 	maxPowerBytes         = 4 << 10
+	maxAnswerBytes        = 1 << 20
 	// maxWakers is how many members are tried for one signal.
 	maxWakers = 3
 )
 
-var errNoAnswer = errors.New("the agent does not answer")
+var (
+	errNoAnswer        = errors.New("the agent does not answer")
+	errUnknownQuestion = errors.New("the agent is of an older release")
+)
 
 // A signal asks a member to wake a host. A trial only checks that it could.
 type signal struct {
@@ -51,6 +55,7 @@ func (a *agent) powerHandler() http.Handler {
 			}
 		})
 	}
+	mux.Handle(checkupRoute, a.checkupHandler())
 	answer(sleepPath, func(r *http.Request) error { return a.askToSleep(r.Context()) })
 	answer(signalPath, func(r *http.Request) error {
 		var asked signal
@@ -97,6 +102,11 @@ func (a *agent) signalThrough(ctx context.Context, wakers []model.Place, asked s
 }
 
 func (a *agent) askMember(ctx context.Context, limit time.Duration, member model.Place, path string, body any) error {
+	return a.askMemberFor(ctx, limit, member, path, body, nil)
+}
+
+// askMemberFor reads the answer too, unless that is nil.
+func (a *agent) askMemberFor(ctx context.Context, limit time.Duration, member model.Place, path string, body, answer any) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	encoded, err := json.Marshal(body)
@@ -114,9 +124,14 @@ func (a *agent) askMember(ctx context.Context, limit time.Duration, member model
 		return fmt.Errorf("%w: %w", errNoAnswer, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
+	switch {
+	case response.StatusCode == http.StatusNotFound:
+		return errUnknownQuestion
+	case response.StatusCode != http.StatusOK:
 		text, _ := io.ReadAll(io.LimitReader(response.Body, maxPowerBytes)) // what came is shown
 		return errors.New(strings.TrimSpace(string(text)))
+	case answer != nil:
+		return json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes)).Decode(answer)
 	}
 	return nil
 }

@@ -171,8 +171,8 @@ func (a *agent) obstacleToSleep() error {
 	switch obstacle := cmp.Or(now.leaving, a.keptAwake(now)); {
 	case now.desk == nil:
 		return errors.New("its agent is starting")
-	case now.desk.InUse:
-		return errors.New(now.desk.Reason)
+	case now.wanted() != "":
+		return errors.New(now.wanted())
 	case now.desk.LoggedIn != "":
 		return errors.New("someone is logged in")
 	case obstacle != "":

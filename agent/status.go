@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"lull/agent/rollout"
+	"lull/host/away"
 	"lull/host/facts"
 	"lull/host/presence"
 	"lull/migrate"
@@ -19,7 +20,9 @@ import (
 
 // conditions are what a host's state follows from. A nil one is not known yet.
 type conditions struct {
-	desk  *presence.Status
+	desk *presence.Status
+	// away has the orders of "lull away", the longest first.
+	away  []away.Order
 	drain *string
 	test  *testResult
 	roles rollout.Effect
@@ -39,12 +42,25 @@ type conditions struct {
 	woke time.Time
 }
 
+// wanted says why a person has the machine, if one has.
+func (c conditions) wanted() string {
+	switch {
+	case len(c.away) > 0:
+		return fmt.Sprintf("%s keeps Lull away until %s", c.away[0].User, c.away[0].Until.Local().Format(time.DateTime))
+	case c.desk != nil:
+		return c.desk.Reason
+	}
+	return ""
+}
+
 // A status gathers the conditions, and passes on what follows from them.
 type status struct {
 	config Config
 	base   model.Host
 	// onTaken is told at once why the host is not for jobs, or nothing if it is.
 	onTaken func(reason string)
+	// onDesk is told who is at the machine, whenever that changes.
+	onDesk func(rollout.Desk)
 	// powerOf gives the part of the record that is about sleep.
 	powerOf func(conditions) *model.Power
 	// touched is for the host's record, and stirred for its sleep.
@@ -52,6 +68,8 @@ type status struct {
 
 	mu sync.Mutex
 	conditions
+	// told is what onDesk last heard.
+	told struct{ wanted, loggedIn string }
 }
 
 func newStatus(config Config, base model.Host) *status {
@@ -68,6 +86,10 @@ func (s *status) change(update func(*conditions)) {
 	if s.desk != nil {
 		_, reason := s.taken()
 		s.onTaken(reason)
+		if wanted := s.wanted(); wanted != s.told.wanted || s.desk.LoggedIn != s.told.loggedIn {
+			s.told.wanted, s.told.loggedIn = wanted, s.desk.LoggedIn
+			s.onDesk(rollout.Desk{InUse: wanted, LoggedIn: strings.Fields(s.desk.LoggedIn)})
+		}
 	}
 	s.touch()
 }
@@ -89,10 +111,7 @@ func (s *status) touch() {
 	}
 }
 
-func (s *status) inUse() bool {
-	desk := s.known().desk
-	return desk != nil && desk.InUse
-}
+func (s *status) inUse() bool { return s.known().wanted() != "" }
 
 // taken gives the state and reason of a host that parts must leave.
 func (s *status) taken() (model.HostState, string) {
@@ -105,20 +124,20 @@ func (s *status) taken() (model.HostState, string) {
 		return model.HostDrained, *s.drain
 	case !s.config.TakeJobs:
 		return model.HostDrained, "it takes no jobs, by take_jobs in " + ConfigDir
-	case s.desk.InUse:
-		return model.HostInUse, s.desk.Reason
+	case s.wanted() != "":
+		return model.HostInUse, s.wanted()
 	case s.roles.Vacate:
 		return model.HostConverging, s.roles.Converging
 	}
 	return "", ""
 }
 
-// record gives the host's record, once enough is known.
-func (s *status) record(working []model.JobID) (model.Host, bool) {
+// record gives the host's record, and whether that is complete. Until Consul has answered, it lacks any drain.
+func (s *status) record(working []model.JobID) (host model.Host, complete bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	host := s.base
-	if s.desk == nil || s.drain == nil {
+	if host = s.base; s.desk == nil {
+		host.State, host.Reason = model.HostDrained, "its agent is starting"
 		return host, false
 	}
 	s.describe(&host)
@@ -143,7 +162,7 @@ func (s *status) record(working []model.JobID) (model.Host, bool) {
 	}
 	getsReady := host.State == model.HostConverging || host.State == model.HostDrained && s.test == nil && !host.Evicting
 	host.Waking = getsReady && host.Power != nil && time.Since(s.woke) < host.Power.WakeWithin
-	return host, true
+	return host, s.drain != nil
 }
 
 // describe fills in what does not decide the host's state.

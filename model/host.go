@@ -56,6 +56,8 @@ type Host struct {
 	// CRIU is the version that passed the self-test, as in 40201 for 4.2.1, or 0.
 	CRIU    int    `json:"criu,omitempty"`
 	Version string `json:"version"`
+	// MachineKey is a hash of /etc/machine-id, keyed by the cluster. It tells only whether two members have the same.
+	MachineKey string `json:"machine_key,omitempty"`
 	// Era is that of the last restored backup to which the host has added what it knows.
 	Era int64 `json:"era,omitempty"`
 	// Roles are those that the host has converged. Labels come from site.yaml and lull.yaml.

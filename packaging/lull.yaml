@@ -18,6 +18,9 @@
 # How long after the last logout this machine counts as free.
 #idle_after_logout: 1m
 
+# The longest that the person at this machine may keep Lull off it with "lull away". 0 allows no one.
+#max_away: 12h
+
 # How long a job with nowhere to go holds its other hosts, before all of it is saved to disk.
 #park_after: 30s
 

@@ -47,11 +47,11 @@ func DiskFor(dir string) (int64, error) {
 		return 0, fmt.Errorf("cannot read the free space in %s: %w", dir, err)
 	}
 	total := int64(system.Bavail) * system.Bsize
-	return total + bytesIn(dir), nil
+	return total + BytesIn(dir), nil
 }
 
-// bytesIn passes over the files that go while it looks.
-func bytesIn(dir string) (total int64) {
+// BytesIn is the disk space of the files beneath a directory. It passes over the files that go while it looks.
+func BytesIn(dir string) (total int64) {
 	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
 		var file unix.Stat_t
 		if unix.Lstat(path, &file) == nil && file.Mode&unix.S_IFMT == unix.S_IFREG {

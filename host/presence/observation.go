@@ -66,6 +66,8 @@ func (s session) isLeftRunning() bool {
 // out from the wall clock.
 func (s session) isDesktop() bool { return s.kind == "x11" || s.kind == "wayland" || s.kind == "mir" }
 
+func (s session) isSeated() bool { return !s.remote && (s.seat != "" || s.isDesktop()) }
+
 // hasKeyboard reports whether the session is in the foreground of a seat.
 func (s session) hasKeyboard() bool { return s.seat != "" && s.state != "online" }
 

@@ -32,6 +32,8 @@ type Status struct {
 	Reason string
 	// LoggedIn has the user ids of those who are logged in, idle or not, with spaces between.
 	LoggedIn string
+	// Seated has those of them who are at the machine itself, and not on it over the network.
+	Seated string
 	// LeftRunning is set while someone who has logged out still has programs, such as tmux.
 	LeftRunning bool
 }
@@ -107,7 +109,8 @@ func decide(ctx context.Context, s *state, observations <-chan observation, chan
 			}
 		}
 		status, until := s.status(now)
-		if status.LoggedIn, status.LeftRunning = s.loggedIn(), s.leftRunning; until > now {
+		status.LoggedIn, status.Seated, status.LeftRunning = s.uidsOf(session.isPerson), s.uidsOf(session.isSeated), s.leftRunning
+		if until > now {
 			review.Reset(until - now)
 		}
 		if announced == nil || status != *announced {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"lull/model"
 )
 
 // state is the decision: observations go in, and a status comes out.
@@ -52,7 +54,7 @@ func (s *state) status(now instant) (Status, instant) {
 	for _, p := range s.people {
 		if p.vouchedFor() {
 			return inUse(fmt.Sprintf("%s is active %s; free %s after their desktop reports that it is idle",
-				p.user, p.place(), formatTime(s.cfg.IdleAfter))), 0
+				p.user, p.place(), model.FormatTime(s.cfg.IdleAfter))), 0
 		}
 		if until := p.lastActive + s.cfg.IdleAfter; now < until {
 			return inUse(withoutInput(p.user+" is active "+p.place(), s.cfg.IdleAfter)), until
@@ -67,10 +69,13 @@ func (s *state) status(now instant) (Status, instant) {
 	return Status{}, 0
 }
 
-func (s *state) loggedIn() string {
+// uidsOf lists the people who have a session of some kind.
+func (s *state) uidsOf(counts func(session) bool) string {
 	var uids []string
 	for _, p := range s.people {
-		uids = append(uids, p.uid)
+		if counts(p.session) {
+			uids = append(uids, p.uid)
+		}
 	}
 	slices.Sort(uids)
 	return strings.Join(slices.Compact(uids), " ")
@@ -194,10 +199,5 @@ func (s source) doubt() string {
 }
 
 func withoutInput(cause string, wait time.Duration) string {
-	return fmt.Sprintf("%s; free after %s without input", cause, formatTime(wait))
-}
-
-// formatTime writes 15m for 15m0s, and 1h for 1h0m0s.
-func formatTime(length time.Duration) string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(length.String())
+	return fmt.Sprintf("%s; free after %s without input", cause, model.FormatTime(wait))
 }

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"lull/model"
 )
 
 const (
@@ -201,8 +203,8 @@ func TestCleanerNudgesTheMouse(t *testing.T) {
 
 func TestFormatTime(t *testing.T) {
 	for _, text := range []string{"0s", "2s", "30s", "10m", "1m30s", "1h", "1h30m", "1h0m10s"} {
-		if length, _ := time.ParseDuration(text); formatTime(length) != text {
-			t.Errorf("%s is written %s", text, formatTime(length))
+		if length, _ := time.ParseDuration(text); model.FormatTime(length) != text {
+			t.Errorf("%s is written %s", text, model.FormatTime(length))
 		}
 	}
 }
