@@ -34,7 +34,7 @@ func inspect(t *testing.T, debs []string) {
 	t.Run("completion", func(t *testing.T) { completion(tree{t, root}) })
 	t.Run("copyright", func(t *testing.T) { everyModuleIsCredited(tree{t, root}) })
 	t.Run("links in the manual", func(t *testing.T) { linksLeadSomewhere(tree{t, root}) })
-	t.Run("menu entries", func(t *testing.T) { tree{t, root}.sh("find usr -name '*.desktop' -exec desktop-file-validate {} +") })
+	t.Run("menu entries", func(t *testing.T) { tree{t, root}.sh("desktop-file-validate usr/share/applications/lull.desktop") })
 }
 
 func manualPages(t tree) {

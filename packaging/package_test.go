@@ -31,6 +31,7 @@ func TestPackage(t *testing.T) {
 		t.Parallel()
 		l := up(t, lab.Options{Desks: 1, Bare: true})
 		t.Run("from install to purge", func(t *testing.T) { fromInstallToPurge(machine{t, l, lab.Head, deb}) })
+		t.Run("with a token that does not work", func(t *testing.T) { withATokenThatDoesNotWork(machine{t, l, lab.Head, deb}) })
 		t.Run("lull-compat", func(t *testing.T) { compatBesideLull(machine{t, l, lab.Head, deb}) })
 		t.Run("lull-drmaa", func(t *testing.T) { drmaaAlone(machine{t, l, lab.Head, lab.DrmaaDeb(deb)}) })
 		t.Run("in a chroot", func(t *testing.T) { inAChroot(machine{t, l, "desk1", deb}) })
@@ -88,6 +89,15 @@ func fromInstallToPurge(m machine) {
 
 	m.sh("apt-get purge --yes lull")
 	m.expect(leftovers, "")
+}
+
+func withATokenThatDoesNotWork(m machine) {
+	m.sh("mkdir /etc/lull; echo nonsense >/etc/lull/join-token; chmod 600 /etc/lull/join-token")
+	m.install()
+	m.expect("systemctl is-active lull; systemctl is-enabled lull-join", "active\nenabled")
+	m.sh("timeout 180 sh -c 'until journalctl --quiet --unit lull-join --identifier lull | grep -q token; do sleep 0.2; done'")
+	m.sh("apt-get purge --yes lull")
+	m.expect(leftovers+"; systemctl list-units --quiet --state active,activating,failed 'lull*'", "")
 }
 
 const leftovers = `find /etc /usr /var/lib /run/lull* -name '*lull*' 2>/dev/null || :`

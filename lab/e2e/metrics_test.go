@@ -10,6 +10,7 @@ import (
 
 	"lull/api"
 	"lull/lab"
+	"lull/lab/supplies"
 )
 
 // newScraper leaves a token for metrics and the CA in the story's directory.
@@ -29,7 +30,7 @@ func (s *story) fromCheckout(path string) string {
 
 func TestPromtoolAcceptsTheMetricsAndTheAlerts(t *testing.T) {
 	s := begin(t)
-	unpacked, err := s.lab.Unpack(s.ctx, "promtool")
+	unpacked, err := s.lab.Unpack(s.ctx, supplies.Promtool()...)
 	s.must(err)
 	promtool, alerts := unpacked+"/usr/bin/promtool", s.fromCheckout("packaging/alerts.yaml")
 	s.write("alerts.yaml", alerts)

@@ -11,7 +11,7 @@ import (
 
 // Fetch fills the lab's cache with the root file system and all these.
 func Fetch(ctx context.Context, log io.Writer) error {
-	return lab.Prefetch(ctx, log, [][]string{DRMAA(), Polkit(), Roles()}, [][]string{Programs(), IPMI()})
+	return lab.Prefetch(ctx, log, [][]string{DRMAA(), Polkit(), Roles()}, [][]string{Programs(), IPMI(), Promtool()})
 }
 
 // DRMAA is for Lab.Mirror. Debian 13 has no python3-drmaa.
@@ -36,3 +36,6 @@ func Programs() []string {
 
 // IPMI is for Lab.Unpack.
 func IPMI() []string { return []string{"openipmi", "ipmitool"} }
+
+// Promtool is for Lab.Unpack.
+func Promtool() []string { return []string{"promtool"} }

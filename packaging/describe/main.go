@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-const usage = "usage: describe [-version V] [-time SECONDS] manual LULL DIR | compat-manual LULL-COMPAT DIR | copyright PACKAGE..."
+const usage = "usage: describe [-version V] [-time SECONDS] {manual LULL DIR | compat-manual LULL-COMPAT DIR | copyright PACKAGE...}"
 
 func main() {
 	version := flag.String("version", "unreleased", "Lull's version")
