@@ -107,18 +107,16 @@ func ownService(host string) service { return service{hostServicePrefix + host, 
 
 // register lists this host under both services, and sets their checks.
 func (c *Catalog) register(ctx context.Context, l listing) error {
+	// The host's own goes first: an open UI shows the first change at once, and then looks again only after 2 s.
+	// Its check is an alias, which follows the other and so needs no heartbeat. A site may allow Lull just the other service.
+	err := c.registerService(ctx, ownService(c.node), l, api.AgentServiceCheck{AliasService: serviceName})
+	if err != nil && !errors.Is(err, ErrDenied) {
+		return err
+	}
 	if err := c.registerService(ctx, sharedService(), l, api.AgentServiceCheck{TTL: (2 * sessionTTL).String()}); err != nil {
 		return err
 	}
-	if err := c.updateCheck(ctx, l); err != nil {
-		return err
-	}
-	// An alias follows the other check, and so needs no heartbeat.
-	err := c.registerService(ctx, ownService(c.node), l, api.AgentServiceCheck{AliasService: serviceName})
-	if errors.Is(err, ErrDenied) {
-		return nil // a site may allow Lull just the one service
-	}
-	return err
+	return c.updateCheck(ctx, l)
 }
 
 func (c *Catalog) registerService(ctx context.Context, s service, l listing, check api.AgentServiceCheck) error {
@@ -141,7 +139,7 @@ func (c *Catalog) updateCheck(ctx context.Context, l listing) error {
 // since the given index. Its last tags would otherwise go on saying that it is free.
 func (c *Catalog) listVanished(ctx context.Context, host model.Host, index uint64) {
 	l := listingOf(host)
-	for _, s := range []service{sharedService(), ownService(host.Name)} {
+	for _, s := range []service{ownService(host.Name), sharedService()} {
 		// The client's own types have fields that older servers refuse.
 		type fields = map[string]any
 		ops := []fields{
