@@ -42,7 +42,7 @@ func (s *server) serveHTTPS(ctx context.Context, routes http.Handler) {
 		l, err := s.HTTPS.Listen()
 		if err == nil {
 			// ReadHeaderTimeout also bounds the handshake. Without HTTP/2, a connection carries one request at a time.
-			web := newWebServer(s.forBearers(index, routes))
+			web := newWebServer(s.forScrapers(index, routes, s.forBearers(index, routes)))
 			web.IdleTimeout = remoteIdleTime
 			// A stranger could fill the journal with failed handshakes.
 			web.ErrorLog = slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug)

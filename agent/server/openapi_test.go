@@ -174,6 +174,8 @@ func (s *schemas) content(value any) object {
 	switch value := value.(type) {
 	case string:
 		return object{"application/yaml": object{"schema": object{"type": "object"}}}
+	case prometheusText:
+		return s.content(document("text/plain; version=0.0.4; charset=utf-8"))
 	case document:
 		return object{string(value): object{"schema": object{"type": "string"}}}
 	case api.Archive:
