@@ -40,6 +40,8 @@ type Config struct {
 type Catalog struct {
 	consul *api.Client
 	node   string
+	// hangUp closes the connections that are not in use.
+	hangUp func()
 	// submitting queues this host's submitters, so that they do not race each other for an id.
 	submitting chan struct{}
 }
@@ -75,7 +77,7 @@ func Open(config Config) (*Catalog, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot set up Consul's client: %w", err)
 	}
-	return &Catalog{consul: consul, node: config.Node, submitting: make(chan struct{}, 1)}, nil
+	return &Catalog{consul: consul, node: config.Node, hangUp: transport.CloseIdleConnections, submitting: make(chan struct{}, 1)}, nil
 }
 
 // call makes a bounded request to Consul, and puts its failure in Lull's words.

@@ -23,6 +23,9 @@ session%[6]s { policy = "write" }
 node%[6]s { policy = "read" }
 `
 
+var errOpen = errors.New(`the site's Consul does not deny writes by default, so any user could forge a job as anyone; ` +
+	`it needs ACLs with default_policy "deny", and no write access to keys for the anonymous or the agent's default token`)
+
 // SitePolicy is the ACL policy that a member's token needs in a Consul that the site runs.
 // Without a node, it serves any machine.
 func SitePolicy(node string, server bool) string {
@@ -39,16 +42,24 @@ func SitePolicy(node string, server bool) string {
 // CheckClosed fails if a caller with no token can get at Lull's keys. It tries, since the agent's
 // default token and the anonymous one count as well as the default policy. It stores nothing.
 func CheckClosed(ctx context.Context, config Config) error {
+	own, err := Open(config)
+	if err != nil {
+		return err
+	}
+	defer own.hangUp()
+	if own.allowsByDefault(ctx) {
+		return errOpen
+	}
 	config.Through = func(t *http.Transport) http.RoundTripper { return tokenless{t} }
 	anyone, err := Open(config)
 	if err != nil {
 		return err
 	}
+	defer anyone.hangUp()
 	// The last key is one that no rule names, so the default policy decides.
 	for _, key := range []string{probeKey, jobKey(jobsPrefix, 0), rosterKey, "lull-probe"} {
 		if err := anyone.tryWriting(ctx, key); err == nil {
-			return errors.New(`the site's Consul takes writes without a token, so any user could forge a job as anyone; ` +
-				`it needs ACLs with default_policy "deny", and no write access to keys for the anonymous or the agent's default token`)
+			return errOpen
 		} else if !errors.Is(err, ErrDenied) {
 			return err
 		}
@@ -60,6 +71,24 @@ func CheckClosed(ctx context.Context, config Config) error {
 		return err
 	}
 	return nil
+}
+
+// allowsByDefault is for a site that shuts out only the anonymous token. Under a policy of allow,
+// Lull's token may read the agent's settings.
+func (c *Catalog) allowsByDefault(ctx context.Context) bool {
+	type policy struct{ ACLDefaultPolicy string }
+	var self struct {
+		DebugConfig struct {
+			policy
+			// Later releases have it here.
+			ACLResolverSettings policy
+		}
+	}
+	_ = call(ctx, func(ctx context.Context) error {
+		_, err := c.consul.Raw().Query("/v1/agent/self", &self, new(api.QueryOptions).WithContext(ctx))
+		return err
+	})
+	return self.DebugConfig.ACLDefaultPolicy == "allow" || self.DebugConfig.ACLResolverSettings.ACLDefaultPolicy == "allow"
 }
 
 // tokenless also undoes what Consul's client takes from the environment.

@@ -110,8 +110,9 @@ func TestACopyOfAMemberNeverActsAsIt(t *testing.T) {
 }
 
 func TestCopiesOfAnImageJoinByThemselvesAndItsMasterDoesNot(t *testing.T) {
-	head, token := newCluster(t)
-	s := &site{t: t, subnet: 1, head: head}
+	s := newSite(t, 26)
+	head, token := s.head, s.head.token(false)
+	ip(t, "route replace local "+s.address(1)+" dev site26 src "+s.address(3)+" table local")
 	master := s.computer("master", 2)
 	_, err := master.prepareImage(token)
 	expectError(t, err, "no hardware")

@@ -157,6 +157,11 @@ func TestASiteConsulThatIsOpenIsRefused(t *testing.T) {
 			head := c.computer("head", 1)
 			head.env = map[string]string{"CONSUL_HTTP_ADDR": c.address(1) + ":8500", "CONSUL_HTTP_TOKEN": siteAdminToken}
 			expectError(t, c.tryInit(head), "any user could forge a job as anyone")
+			if i > 0 {
+				c.letAnyone(`key_prefix "" { policy = "deny" }`)
+				head.env["CONSUL_HTTP_TOKEN"] = c.token(catalog.SitePolicy("", true))
+				expectError(t, c.tryInit(head), "any user could forge a job as anyone")
+			}
 			if keys := c.ask(1, "GET", "kv/?keys", nil); strings.Contains(keys, "lull") {
 				t.Errorf("it has stored %s", keys)
 			}
@@ -179,6 +184,9 @@ func TestAClusterLivesInTheSitesConsulAndLeavesNoTrace(t *testing.T) {
 	expectError(t, c.tryInit(weak), `write the key lull-roster; give one with the policy that "lull consul-policy --server" prints`)
 	delete(weak.env, "CONSUL_HTTP_TOKEN")
 	expectError(t, c.tryInit(weak), "there is no token")
+	c.letAnyone(`key_prefix "lull/" { policy = "write" }`)
+	expectError(t, c.tryInit(head), "forge a job")
+	c.letAnyone(`node_prefix "" { policy = "read" }`)
 	before := c.own()
 
 	check(t, c.tryInit(head))

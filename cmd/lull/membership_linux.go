@@ -226,7 +226,14 @@ func notRemovedCommand() *cobra.Command {
 		Example: "  sudo lull not-removed",
 		Hidden:  true,
 		Args:    takes("no arguments", 0, 0),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cluster.CheckNotRemoved(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := cluster.CheckNotRemoved(cmd.Context()); err != nil {
+				warn(cmd, "Consul does not start: "+err.Error())
+				// The unit takes 1 for success, from its condition as from Consul.
+				return exitStatus(3)
+			}
+			return nil
+		},
 	}
 }
 

@@ -73,7 +73,8 @@ func TestADeskTakesUpAnAddressInAnotherSubnetUnderAnMPIJob(t *testing.T) {
 func (s *story) copyDisk(from, to string) {
 	s.Helper()
 	archive := s.Path() + "/disk.tar"
-	s.root(from, "tar -C / -cf "+archive+" --exclude var/lib/lull-consul/bin etc/lull var/lib/lull var/lib/lull-consul || [ $? = 1 ]")
+	// The status 1 is for a file that changed meanwhile. A machine that has never joined has nothing of Consul.
+	s.root(from, "tar -C / -cf "+archive+" --ignore-failed-read etc/lull var/lib/lull var/lib/lull-consul || [ $? = 1 ]")
 	s.root(to, "systemctl stop lull; tar -C / -xf "+archive+"; rm "+archive)
 }
 
