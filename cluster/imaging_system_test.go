@@ -207,3 +207,36 @@ func TestACheckInBringsAnEarlierReleasesPolicyUpToDate(t *testing.T) {
 		t.Errorf("the policy is %s", policy)
 	}
 }
+
+func TestADeskThatAnEarlierReleaseJoinedGoesOnAndMovesToAnotherSubnet(t *testing.T) {
+	s := newSite(t, 27)
+	addLink(t, "leases", "10.28.0.7/24", "10.29.0.7/24")
+	lease := func(address string) {
+		ip(t, "route replace local "+s.address(1)+" dev site27 src "+address+" table local")
+	}
+	lease("10.28.0.7")
+	desk := s.computer("desk1", 2)
+	desk.build(t, board("desk"))
+	check(t, desk.joinWith(s.head.token(false), ""))
+	desk.powerOff()
+	check(t, removeAll(desk.statePath(originFile), desk.path(consulAddressFile)))
+	var config settings
+	check(t, json.Unmarshal(must(os.ReadFile(desk.path(consulConfigFile))), &config))
+	config["bind_addr"] = `{{ GetAllInterfaces | include "network" "10.28.0.0/24" | limit 1 | attr "address" }}`
+	check(t, desk.writeConsulFile(consulConfigFile, must(json.Marshal(config))))
+
+	desk.before = func(command string) error {
+		t.Errorf("the upgraded agent ran %q", command)
+		return nil
+	}
+	desk.boot()
+	eventually(t, "the agent has taken Consul's address in hand", func() bool { return holds(desk.path(consulAddressFile), must(desk.load()).consulAddress()) })
+	desk.awaitSeenBy(s.head, "10.28.0.7")
+	desk.powerOff()
+
+	desk.before = func(string) error { return nil }
+	lease("10.29.0.7")
+	ip(t, "address del 10.28.0.7/24 dev leases")
+	desk.boot()
+	desk.awaitSeenBy(s.head, "10.29.0.7")
+}
