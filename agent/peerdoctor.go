@@ -34,7 +34,7 @@ func (a *agent) assembleCheckup() {
 	a.status.base.MachineKey = machineKey(id, a.member.CA())
 	a.checkup = checkup.New(checkup.Config{
 		Machine: a.machine, TakesJobs: a.config.TakeJobs, MachineKey: a.status.base.MachineKey, Route: checkupRoute,
-		Hosts: a.catalog.Hosts, Servers: a.member.Servers, Now: time.Now,
+		Hosts: a.catalog.Hosts, Servers: a.member.Servers, OwnConsul: a.member.OwnsConsul(), Now: time.Now,
 		LoggedIn: func() []string { return strings.Fields(cmp.Or(a.status.known().desk, new(presence.Status)).LoggedIn) },
 	})
 }

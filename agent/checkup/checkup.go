@@ -41,6 +41,8 @@ type Config struct {
 	Hosts func(context.Context) ([]model.Host, error)
 	// Servers are visited first, and alone while Hosts fails.
 	Servers func() []model.Place
+	// OwnConsul is set unless the site runs Consul, on servers that need not be these.
+	OwnConsul bool
 	// LoggedIn gives user ids, whose accounts a directory service may not list.
 	LoggedIn func() []string
 	Now      func() time.Time
@@ -164,6 +166,6 @@ func choose(self string, hosts []model.Host, servers []model.Place) (chosen []mo
 // Unreachable says why a member's agent could not be asked for anything. It knocks on that one alone.
 func (c *Checkup) Unreachable(ctx context.Context, host model.Host) []model.Check {
 	r := round{self: c.profile()}
-	r.visits = []visit{approach(ctx, r.self, host)}
+	r.visits = []visit{c.approach(ctx, r.self, host)}
 	return slices.Concat(r.checkMembers(), r.checkFirewalls())
 }

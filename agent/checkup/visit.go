@@ -92,7 +92,7 @@ type visit struct {
 }
 
 func (c *Checkup) visit(ctx context.Context, self profile, own files, host model.Host) visit {
-	v := approach(ctx, self, host)
+	v := c.approach(ctx, self, host)
 	if v.knocks.Agent == network.Open {
 		c.question(ctx, self, own, &v)
 	}
@@ -100,7 +100,7 @@ func (c *Checkup) visit(ctx context.Context, self profile, own files, host model
 }
 
 // approach finds out what can be without the member's help.
-func approach(ctx context.Context, self profile, host model.Host) visit {
+func (c *Checkup) approach(ctx context.Context, self profile, host model.Host) visit {
 	v := visit{Host: host}
 	route, err := network.RouteTo(host.Address)
 	if err != nil {
@@ -108,7 +108,7 @@ func approach(ctx context.Context, self profile, host model.Host) visit {
 	}
 	// ARP comes first, or a machine that is just coming up would seem to be behind a firewall.
 	v.route, v.occupied = &route, route.IsOccupied(ctx)
-	v.knocks = knockOn(ctx, host.Address, self.Gossips, self.Gossips && host.State == "")
+	v.knocks = knockOn(ctx, host.Address, self.Gossips, c.OwnConsul && self.Gossips && host.State == "")
 	if v.knocks.Agent == network.Refused && v.isUp() {
 		time.Sleep(restartTime)
 		v.knocks.Agent = network.Knock(ctx, netip.AddrPortFrom(host.Address, model.AgentPort))
