@@ -82,6 +82,10 @@ func onARelease(t *testing.T, release string, debs []string) {
 
 	// Whether the release's own CRIU works depends on this machine's kernel.
 	if check := on("desk1").checkOfCRIU(); check.Result != model.CheckPassed {
+		// A CRIU that is only too old for the kernel still gets as far as a dump.
+		if release == "trixie" && strings.Contains(check.Detail, "cannot probe") {
+			t.Errorf("Lull cannot work with this release's CRIU on any kernel: %+v", check)
+		}
 		if check.Result != model.CheckFailed || !strings.Contains(check.Remedy, "CRIU") {
 			t.Errorf("the doctor does not blame CRIU: %+v", check)
 		}
