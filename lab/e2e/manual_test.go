@@ -24,6 +24,8 @@ func untyped() []string {
 		"ssh ", "LULL_SERVER=", "lull token revoke laptop", "curl --cacert", "cc client.c",
 		// Sleeping: waking_test.go.
 		"echo 'sleep_after", "sudo lull power", "sudo install -D -m 600 /dev/null /etc/lull/bmc", "sudoedit",
+		// The shipped roles, which ocean_test.go types from its own page.
+		"cp -r /usr/share/lull/roles",
 		"api '/events",
 	}
 }
@@ -48,7 +50,9 @@ const props = `
 
 func stages() map[string]stage {
 	return map[string]stage{
+		"cluster.md": {after: "lull undrain desk1; rm -f /var/backups/lull"},
 		"farms.md": {fails: []string{"lull wait"}},
+		"reservations.md": {after: `for name in $(lull reserve --json | jq -r '.[].name'); do lull reserve cancel "$name"; done`},
 	}
 }
 
