@@ -37,11 +37,14 @@ func TestMonitoringByPrometheusAsTheManualSays(t *testing.T) {
 	}
 	awaitTrue(`lull_hosts{state="free"} == 4`)
 	s.submit("--", "sleep", "1").awaitState(model.JobDone)
-	awaitTrue(`lull_core_seconds_total >= 1 and on () lull_jobs_ended_total{state="done"} == 1`)
+	// An earlier story's scrape may have started the counters.
+	grown := func(counter string) string { return fmt.Sprintf("(%s - min_over_time(%[1]s[1h]))", counter) }
+	oneDone := grown(`lull_jobs_ended_total{state="done"}`) + " == 1"
+	awaitTrue(grown("lull_core_seconds_total") + " >= 1 and on () " + oneDone)
 	restart := s.stopConsul()
 	awaitTrue(`ALERTS{alertname="LullConsulUnreachable"} and on () up == 1`)
 	restart()
-	awaitTrue(`lull_hosts{state="free"} == 4 and on () lull_jobs_ended_total{state="done"} == 1`)
+	awaitTrue(`lull_hosts{state="free"} == 4 and on () ` + oneDone)
 }
 
 // relayMail plays a site's relay, and sends on each message that it gets.
