@@ -111,7 +111,12 @@ linters:
         agent-farm:
           list-mode: lax
           files: ["${base-path}/agent/farm/**", "!$test"]
-          allow: [lull/model, lull/agent/farm, lull/catalog, lull/blob]
+          allow: [lull/model, lull/agent/farm, lull/catalog]
+          deny: *other-packages
+        agent-checkup:
+          list-mode: lax
+          files: ["${base-path}/agent/checkup/**", "!$test"]
+          allow: [lull/model, lull/agent/checkup, lull/host, lull/migrate]
           deny: *other-packages
         agent-server:
           list-mode: lax

@@ -20,20 +20,23 @@ func untyped() []string {
 		"make", "sudo make", "sudo bin/lull-lab", "sudo apt", "go ",
 		// Membership: membership_test.go and servers_test.go.
 		"sudo lull init", "sudo lull join", "sudo lull leave", "sudo lull remove", "sudo lull restore", "sudo lull invite --valid 10m | ssh",
+		// A site's own Consul: TestSlowSetup.
+		"consul ", "lull consul-policy",
 		// From another machine: remote_test.go and drmaa_test.go.
 		"ssh ", "LULL_SERVER=", "lull token revoke laptop", "curl --cacert", "cc client.c",
 		// Sleeping: waking_test.go.
 		"echo 'sleep_after", "sudo lull power", "sudo install -D -m 600 /dev/null /etc/lull/bmc", "sudoedit",
-		// The shipped roles, which ocean_test.go types from its own page.
-		"cp -r /usr/share/lull/roles",
+		// The shipped roles, and building against NetCDF: ocean_test.go.
+		"cp -r /usr/share/lull/roles", "mpifort",
+		// This never ends.
 		"api '/events",
 	}
 }
 
-// A stage is what a page takes for granted, and how to undo what it leaves.
+// A stage says what is special about a page, and how to undo what it leaves.
 type stage struct {
-	// before runs as the modeller, and after as root.
-	before, after string
+	// after runs as root.
+	after string
 	// fails has the beginnings of the commands that the page shows failing.
 	fails []string
 }
@@ -45,13 +48,15 @@ const props = `
 	printf '#PBS -l walltime=1:00:00\nsleep 600\n' | tee ocean.pbs plots.pbs old.pbs >/dev/null
 	printf 'true\n' >tasks.txt
 	chmod +x model ocean sweep sim
-	mkdir -p runs/ocean ~/runs/7; cp ocean ~/runs/7
+	mkdir -p runs/ocean ~/runs/7 ~/keep; cp ocean ~/runs/7
 	mkdir roles; echo '[]' >roles/site.yaml`
 
 func stages() map[string]stage {
 	return map[string]stage{
-		"cluster.md": {after: "lull undrain desk1; rm -f /var/backups/lull"},
-		"farms.md": {fails: []string{"lull wait"}},
+		"cluster.md":      {after: "lull undrain desk1; rm -f /var/backups/lull"},
+		"monitoring.md":   {after: "lull token revoke prometheus"},
+		"remote.md":       {after: "runuser -u modeller lull token revoke portal"},
+		"farms.md":        {fails: []string{"lull wait"}},
 		"reservations.md": {after: `for name in $(lull reserve --json | jq -r '.[].name'); do lull reserve cancel "$name"; done`},
 	}
 }
@@ -76,7 +81,7 @@ func beginsWithAny(command manual.Command, beginnings []string) bool {
 
 func follow(t *testing.T, commands []manual.Command, stage stage) {
 	s := begin(t)
-	s.run("sh", "-ec", props+"\n"+stage.before)
+	s.run("sh", "-ec", props)
 	s.undo(lab.Head, stage.after)
 	r := s.newReader()
 	if _, err := r.attempt(manual.Command{Text: "lull submit job.sh"}); err != nil {

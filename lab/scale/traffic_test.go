@@ -120,7 +120,8 @@ func (o ownService) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err != nil {
 			return nil, err
 		}
-		text := `{"ID":"` + o.host + `",` + strings.Replace(string(body[1:]), checkID, checkID+"-"+o.host, 1)
+		text := strings.NewReplacer(`"Name":"lull",`, `"Name":"lull","ID":"`+o.host+`",`,
+			`"AliasService":"lull"`, `"AliasService":"`+o.host+`"`, checkID, checkID+"-"+o.host).Replace(string(body))
 		request = request.Clone(request.Context())
 		request.Body, request.ContentLength, request.GetBody = io.NopCloser(strings.NewReader(text)), int64(len(text)), nil
 	}
