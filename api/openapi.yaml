@@ -65,6 +65,31 @@ paths:
           $ref: '#/components/responses/500'
         "503":
           $ref: '#/components/responses/503'
+  /v1/availability:
+    get:
+      operationId: Availability
+      summary: List hosts by name, each with its last week hour by hour
+      x-access: anyone
+      x-time-limit-s: 25
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AvailabilityPage'
+          description: Done.
+        "401":
+          $ref: '#/components/responses/401'
+        "403":
+          $ref: '#/components/responses/403'
+        "412":
+          $ref: '#/components/responses/412'
+        "429":
+          $ref: '#/components/responses/429'
+        "500":
+          $ref: '#/components/responses/500'
+        "503":
+          $ref: '#/components/responses/503'
   /v1/bulks:
     post:
       operationId: SubmitBulk
@@ -101,6 +126,93 @@ paths:
           $ref: '#/components/responses/413'
         "422":
           $ref: '#/components/responses/422'
+        "429":
+          $ref: '#/components/responses/429'
+        "500":
+          $ref: '#/components/responses/500'
+        "503":
+          $ref: '#/components/responses/503'
+  /v1/desk:
+    get:
+      operationId: Desk
+      summary: Say what Lull is doing on this machine
+      description: Only on the socket. It needs no Consul.
+      x-access: anyone
+      x-time-limit-s: 6
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Desk'
+          description: Done.
+        "401":
+          $ref: '#/components/responses/401'
+        "403":
+          $ref: '#/components/responses/403'
+        "412":
+          $ref: '#/components/responses/412'
+        "429":
+          $ref: '#/components/responses/429'
+        "500":
+          $ref: '#/components/responses/500'
+        "503":
+          $ref: '#/components/responses/503'
+  /v1/desk/away:
+    delete:
+      operationId: EndAway
+      summary: End that early
+      description: Only on the socket. It needs no Consul. It ends the caller's own, and for an admin everyone's.
+      x-access: anyone
+      x-time-limit-s: 6
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Desk'
+          description: Done.
+        "401":
+          $ref: '#/components/responses/401'
+        "403":
+          $ref: '#/components/responses/403'
+        "412":
+          $ref: '#/components/responses/412'
+        "429":
+          $ref: '#/components/responses/429'
+        "500":
+          $ref: '#/components/responses/500'
+        "503":
+          $ref: '#/components/responses/503'
+    put:
+      operationId: KeepAway
+      summary: Keep Lull off this machine for a while
+      description: Only on the socket. It needs no Consul. The caller must be logged in at the machine's own screen, or be an admin, and must not be a job.
+      x-access: anyone
+      x-time-limit-s: 6
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AwayOrder'
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Desk'
+          description: Done.
+        "400":
+          $ref: '#/components/responses/400'
+        "401":
+          $ref: '#/components/responses/401'
+        "403":
+          $ref: '#/components/responses/403'
+        "412":
+          $ref: '#/components/responses/412'
+        "413":
+          $ref: '#/components/responses/413'
         "429":
           $ref: '#/components/responses/429'
         "500":
@@ -769,6 +881,45 @@ paths:
           $ref: '#/components/responses/500'
         "503":
           $ref: '#/components/responses/503'
+  /v1/hosts/doctor:
+    post:
+      operationId: DoctorOf
+      summary: Have a member check itself
+      description: One that is in use gives the result of its last dump and restore, and makes no new one.
+      x-access: an admin
+      x-time-limit-s: 90
+      parameters:
+        - description: The host's name.
+          in: query
+          name: host
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: '#/components/schemas/Check'
+                type: array
+          description: Done.
+        "400":
+          $ref: '#/components/responses/400'
+        "401":
+          $ref: '#/components/responses/401'
+        "403":
+          $ref: '#/components/responses/403'
+        "404":
+          $ref: '#/components/responses/404'
+        "412":
+          $ref: '#/components/responses/412'
+        "429":
+          $ref: '#/components/responses/429'
+        "500":
+          $ref: '#/components/responses/500'
+        "503":
+          $ref: '#/components/responses/503'
   /v1/jobs:
     get:
       operationId: ListJobs
@@ -1391,6 +1542,32 @@ paths:
           $ref: '#/components/responses/500'
         "503":
           $ref: '#/components/responses/503'
+  /v1/metrics:
+    get:
+      operationId: Metrics
+      summary: Give metrics for Prometheus
+      description: It answers even while Consul is away, with lull_consul_up 0. docs/monitoring.md lists the metrics.
+      x-access: anyone
+      x-time-limit-s: 6
+      responses:
+        "200":
+          content:
+            text/plain; version=0.0.4; charset=utf-8:
+              schema:
+                type: string
+          description: Done.
+        "401":
+          $ref: '#/components/responses/401'
+        "403":
+          $ref: '#/components/responses/403'
+        "412":
+          $ref: '#/components/responses/412'
+        "429":
+          $ref: '#/components/responses/429'
+        "500":
+          $ref: '#/components/responses/500'
+        "503":
+          $ref: '#/components/responses/503'
   /v1/openapi.yaml:
     get:
       operationId: OpenAPI
@@ -1408,6 +1585,71 @@ paths:
           $ref: '#/components/responses/401'
         "403":
           $ref: '#/components/responses/403'
+        "429":
+          $ref: '#/components/responses/429'
+        "500":
+          $ref: '#/components/responses/500'
+        "503":
+          $ref: '#/components/responses/503'
+  /v1/page:
+    get:
+      operationId: WebPage
+      summary: Draw the read-only web page
+      description: It is made of other routes' answers to the same caller, and their refusals are shown in it. Its HTML may change in any release.
+      x-access: anyone
+      x-time-limit-s: 25
+      parameters:
+        - description: 'Only this section: hosts, jobs, week, roles or use.'
+          in: query
+          name: show
+          required: false
+          schema:
+            type: string
+        - description: Only the job with this id, with all its moves.
+          in: query
+          name: job
+          required: false
+          schema:
+            type: string
+        - description: With show, only the hosts or jobs in this state.
+          in: query
+          name: state
+          required: false
+          schema:
+            type: string
+        - description: With show, only this user's jobs.
+          in: query
+          name: user
+          required: false
+          schema:
+            type: string
+        - description: With show, where the jobs or the week's desks begin.
+          in: query
+          name: cursor
+          required: false
+          schema:
+            type: string
+        - description: Unless this is empty, the page does not load itself again.
+          in: query
+          name: still
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            text/html; charset=utf-8:
+              schema:
+                type: string
+          description: Done.
+        "400":
+          $ref: '#/components/responses/400'
+        "401":
+          $ref: '#/components/responses/401'
+        "403":
+          $ref: '#/components/responses/403'
+        "412":
+          $ref: '#/components/responses/412'
         "429":
           $ref: '#/components/responses/429'
         "500":
@@ -1943,7 +2185,7 @@ paths:
       operationId: Usage
       summary: List by name what users have had
       x-access: anyone
-      x-time-limit-s: 6
+      x-time-limit-s: 25
       responses:
         "200":
           content:
@@ -1951,6 +2193,64 @@ paths:
               schema:
                 $ref: '#/components/schemas/UsagePage'
           description: Done.
+        "401":
+          $ref: '#/components/responses/401'
+        "403":
+          $ref: '#/components/responses/403'
+        "412":
+          $ref: '#/components/responses/412'
+        "429":
+          $ref: '#/components/responses/429'
+        "500":
+          $ref: '#/components/responses/500'
+        "503":
+          $ref: '#/components/responses/503'
+  /v1/usage/report:
+    get:
+      operationId: UsageReport
+      summary: Sum up core-hours, jobs, moves and waits by user and period
+      x-access: anyone
+      x-time-limit-s: 25
+      parameters:
+        - description: The start, in RFC 3339. The default is 7 days before the end, or by period 7 days, 8 weeks or 12 months.
+          in: query
+          name: from
+          required: false
+          schema:
+            type: string
+        - description: The end, in RFC 3339. The default is now.
+          in: query
+          name: until
+          required: false
+          schema:
+            type: string
+        - description: One of day, week and month. The default is one period.
+          in: query
+          name: by
+          required: false
+          schema:
+            type: string
+        - description: Only this user's.
+          in: query
+          name: user
+          required: false
+          schema:
+            type: string
+        - description: The time zone whose days count, such as Europe/Oslo. The default is the offset of from or until, or else the agent's zone.
+          in: query
+          name: zone
+          required: false
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UsageReport'
+          description: Done.
+        "400":
+          $ref: '#/components/responses/400'
         "401":
           $ref: '#/components/responses/401'
         "403":
@@ -2147,6 +2447,50 @@ components:
       required:
         - certificate
       type: object
+    Availability:
+      description: An Availability is what one host has been doing, hour by hour.
+      properties:
+        host:
+          type: string
+        hours:
+          description: Hours has the oldest first. An hour of which nothing is known is left out.
+          items:
+            $ref: '#/components/schemas/Hour'
+          type: array
+      required:
+        - host
+        - hours
+      type: object
+    AvailabilityPage:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Availability'
+          type: array
+        next:
+          type: string
+      required:
+        - items
+        - next
+      type: object
+    Away:
+      description: An Away is one person's wish that Lull keep off a machine.
+      properties:
+        until:
+          format: date-time
+          type: string
+        user:
+          type: string
+      required:
+        - user
+        - until
+      type: object
+    AwayOrder:
+      description: An AwayOrder asks for that from now on. A length of 0 stands for DefaultAway, or max_away if that is less.
+      properties:
+        length_s:
+          type: number
+      type: object
     Booking:
       description: A Booking asks for a reservation. Each field means what it does in model.Reservation.
       properties:
@@ -2230,11 +2574,134 @@ components:
             - start
           type: string
       type: object
+    Desk:
+      description: A Desk is what Lull is doing on one machine, as that machine knows without Consul.
+      properties:
+        away:
+          description: Away has those who keep Lull off the machine, the longest first.
+          items:
+            $ref: '#/components/schemas/Away'
+          type: array
+        converging:
+          description: Converging says what is being done for the roles, if anything is.
+          type: string
+        host:
+          type: string
+        idle_after_logout_s:
+          type: number
+        idle_after_s:
+          description: The machine counts as free this long after the last input, with and without someone logged in.
+          type: number
+        jobs:
+          items:
+            $ref: '#/components/schemas/DeskJob'
+          type: array
+        max_away_s:
+          description: MaxAwaySeconds is 0 where no one may.
+          type: number
+        reason:
+          type: string
+        roles:
+          items:
+            type: string
+          type: array
+        state:
+          examples:
+            - free
+            - working
+            - in-use
+            - converging
+            - drained
+            - asleep
+            - down
+          type: string
+      required:
+        - host
+        - state
+        - reason
+        - jobs
+        - roles
+        - converging
+        - idle_after_s
+        - idle_after_logout_s
+        - away
+        - max_away_s
+      type: object
+    DeskJob:
+      description: A DeskJob is a job's part on that machine. A farm's workers go by the farm's id.
+      properties:
+        disk_bytes:
+          description: DiskBytes is the size of its images there.
+          format: int64
+          type: integer
+        id:
+          format: int64
+          type: integer
+        mem_bytes:
+          format: int64
+          type: integer
+        name:
+          type: string
+        owner:
+          type: string
+        state:
+          examples:
+            - arriving
+            - running
+            - frozen
+            - saving
+            - saved
+          type: string
+      required:
+        - id
+        - name
+        - owner
+        - state
+        - mem_bytes
+        - disk_bytes
+      type: object
     Drain:
       description: A Drain is an admin's order for a host to take no jobs.
       properties:
         reason:
           type: string
+      type: object
+    EndCommand:
+      description: An EndCommand is what the shared record knows of the command that runs when the job ends. Its text is in the Launch.
+      properties:
+        ended:
+          format: date-time
+          type: string
+        exit_code:
+          format: int64
+          type: integer
+        host:
+          description: Host is the one that took it.
+          type: string
+        output:
+          description: Output is the file that has what it wrote, if it wrote anything.
+          type: string
+        reason:
+          description: Reason says why it waits, or why it failed.
+          type: string
+        started:
+          format: date-time
+          type: string
+        state:
+          description: State is queued until a host takes the command, and then running, done or failed.
+          examples:
+            - queued
+            - held
+            - running
+            - moving
+            - suspended
+            - parked
+            - done
+            - failed
+            - cancelled
+          type: string
+      required:
+        - state
       type: object
     Errand:
       description: An Errand is a command of "lull each", with what has become of it on each host.
@@ -2766,6 +3233,21 @@ components:
         - items
         - next
       type: object
+    Hour:
+      description: An Hour says how long a host was in each state. Time of which nothing is known is in none.
+      properties:
+        seconds:
+          additionalProperties:
+            format: int64
+            type: integer
+          type: object
+        start:
+          format: date-time
+          type: string
+      required:
+        - start
+        - seconds
+      type: object
     Job:
       description: A Job is what anyone may know of a submission.
       properties:
@@ -2828,6 +3310,9 @@ components:
         never_ran:
           description: NeverRan is set if the script or command could not be started.
           type: boolean
+        on_end:
+          $ref: '#/components/schemas/EndCommand'
+          description: OnEnd is set if the owner gave a command to run when the job ends. It never has the command's text.
         only_host:
           description: OnlyHost is the one host that has the working directory, if that is not shared.
           type: string
@@ -2943,6 +3428,10 @@ components:
         input:
           description: Input is the file for its standard input, if that is not /dev/null.
           type: string
+        on_end:
+          contentEncoding: base64
+          description: OnEnd is a command for /bin/sh, to run when the job has ended.
+          type: string
         pvm:
           description: PVM has a virtual machine ready over all the job's pods when the script starts.
           type: boolean
@@ -2986,6 +3475,8 @@ components:
           type: string
         id:
           type: string
+        metrics:
+          type: boolean
         name:
           type: string
         state:
@@ -3005,6 +3496,7 @@ components:
         - name
         - user
         - admin
+        - metrics
         - created
         - expires
         - state
@@ -3688,7 +4180,7 @@ components:
         - member
       type: object
     Stay:
-      description: A Stay is a stretch of time for which a part was live on one host.
+      description: A Stay is a stretch of time for which a part was live on one host. A checkpoint does not end it.
       properties:
         from:
           format: date-time
@@ -3958,6 +4450,8 @@ components:
           type: string
         id:
           type: string
+        metrics:
+          type: boolean
         name:
           type: string
         state:
@@ -3970,6 +4464,7 @@ components:
         - name
         - user
         - admin
+        - metrics
         - created
         - expires
         - state
@@ -3995,6 +4490,9 @@ components:
         expires_s:
           description: ExpiresSeconds is how long it lasts. With 0 that is 90 days.
           type: number
+        metrics:
+          description: Metrics makes one that can read /v1/metrics and do nothing else.
+          type: boolean
         name:
           description: Name is a reminder of where the token is kept.
           type: string
@@ -4003,7 +4501,7 @@ components:
       description: A Usage is what a user has had of the lab, or a group that shares one account.
       properties:
         account:
-          description: 'Account is the name under which a user''s use counts: their own, or their group''s. A user''s groups are known from their unfinished jobs, so one who has none is given as their own account.'
+          description: 'Account is the name under which a user''s use counts: their own, or their group''s. A user''s groups are known from their recent jobs, so one who has none is given as their own account.'
           type: string
         core_seconds:
           description: CoreSeconds is the use so far, of which half is forgotten in each HalfLifeSeconds.
@@ -4040,6 +4538,62 @@ components:
       required:
         - items
         - next
+      type: object
+    UsageReport:
+      description: A UsageReport says who used the lab between two times.
+      properties:
+        from:
+          format: date-time
+          type: string
+        idle_core_hours:
+          description: IdleCoreHours is what the hosts offered while they were free or working.
+          type: number
+        rows:
+          description: Rows has one for each period and user, in that order.
+          items:
+            $ref: '#/components/schemas/UsageRow'
+          type: array
+        total:
+          $ref: '#/components/schemas/UsageRow'
+          description: Total is for all the rows. Its core-hours are those harvested.
+        until:
+          format: date-time
+          type: string
+      required:
+        - from
+        - until
+        - rows
+        - total
+        - idle_core_hours
+      type: object
+    UsageRow:
+      description: A UsageRow is one user's use in one period.
+      properties:
+        core_hours:
+          type: number
+        jobs:
+          description: Jobs counts those that started.
+          format: int64
+          type: integer
+        longest_wait_s:
+          type: number
+        mean_wait_s:
+          description: The waits are those jobs', from when each could have started until it did.
+          type: number
+        moves:
+          format: int64
+          type: integer
+        period:
+          description: Period is the first day of the row's, as 2027-01-31, if the report is by period.
+          type: string
+        user:
+          type: string
+      required:
+        - core_hours
+        - jobs
+        - moves
+        - mean_wait_s
+        - longest_wait_s
       type: object
     Wait:
       description: 'A Wait is a task''s wish to go on when others have ended: those in For, or with none all that it added.'
