@@ -74,15 +74,15 @@ func (c *Catalog) keepArchive(ctx context.Context) {
 		pruned = time.Now()
 		warn("cannot forget old jobs", c.prune(ctx, keptEndedJobs))
 		warn("cannot forget old submissions' keys", c.pruneReceipts(ctx, time.Now().Add(-receiptLife), receiptsPerUser))
-		warn("cannot forget old use", c.pruneHistory(ctx))
+		warn("cannot forget old use", c.pruneHistory(ctx, time.Now()))
 	}
 }
 
-func (c *Catalog) pruneHistory(ctx context.Context) error {
+func (c *Catalog) pruneHistory(ctx context.Context, now time.Time) error {
 	return errors.Join(
-		c.keepLast(ctx, ledgerPrefix, history.KeptDays),
-		c.keepLast(ctx, offeredPrefix, history.KeptDays),
-		c.keepLast(ctx, censusPrefix, history.KeptHours+1),
+		c.keepLast(ctx, ledgerPrefix, history.DayOf(now), history.KeptDays),
+		c.keepLast(ctx, offeredPrefix, history.DayOf(now), history.KeptDays),
+		c.keepLast(ctx, censusPrefix, path.Base(censusKey(now)), history.KeptHours+1),
 	)
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/hashicorp/consul/api"
@@ -177,15 +178,19 @@ func (c *Catalog) days(ctx context.Context, prefix string, from, until time.Time
 	return c.getAll(ctx, slices.DeleteFunc(keys, func(key string) bool { return path.Base(key) < first || path.Base(key) > last }))
 }
 
-// keepLast deletes all but the last names under a prefix. It reads no clock, since a wrong one would empty the ledger.
-func (c *Catalog) keepLast(ctx context.Context, prefix string, count int) error {
+// keepLast deletes all but the last names under a prefix. Those after the present one come of a wrong clock,
+// here or elsewhere. They are counted apart, so that neither clock can empty the ledger.
+func (c *Catalog) keepLast(ctx context.Context, prefix, present string, count int) error {
 	keys, _, err := c.keys(ctx, prefix, "/")
 	if err != nil {
 		return err
 	}
+	future := sort.Search(len(keys), func(i int) bool { return path.Base(keys[i]) > present })
 	var ops []*api.KVTxnOp
-	for _, key := range keys[:max(len(keys)-count, 0)] {
-		ops = append(ops, &api.KVTxnOp{Verb: api.KVDeleteTree, Key: key})
+	for _, some := range [][]string{keys[:future], keys[future:]} {
+		for _, key := range some[:max(len(some)-count, 0)] {
+			ops = append(ops, &api.KVTxnOp{Verb: api.KVDeleteTree, Key: key})
+		}
 	}
 	return c.transactInBatches(ctx, ops)
 }

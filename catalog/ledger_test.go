@@ -89,8 +89,20 @@ func TestTheLedgerKeepsItsLastDays(t *testing.T) {
 	cat, ctx := consultest.Start(t).Catalog("desk1"), t.Context()
 	ranFor(t, cat, "ada", 3*24)
 	check(t, cat.BookOlder(ctx, 0))
-	check(t, cat.KeepLedgerDays(ctx, 2))
+	check(t, cat.KeepLedgerDays(ctx, 2, time.Date(2027, 2, 1, 0, 0, 0, 0, time.UTC)))
 	if got := used(t, cat); got != "[ada 48h 0]" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestAClockThatIsFarAheadPushesNoRealDayOutOfTheLedger(t *testing.T) {
+	t.Parallel()
+	cat, ctx := consultest.Start(t).Catalog("desk1"), t.Context()
+	// It ended on its second day, by a clock that showed the tenth.
+	ranFor(t, cat, "ada", 10*24)
+	check(t, cat.BookOlder(ctx, 0))
+	check(t, cat.KeepLedgerDays(ctx, 3, time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC)))
+	if got := used(t, cat); got != "[ada 120h 1]" {
+		t.Errorf("the two real days and three others should be left; got %s", got)
 	}
 }

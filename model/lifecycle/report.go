@@ -225,7 +225,8 @@ func Settle(job *model.Job, now time.Time) {
 			job.Parts[0].Meter.Waited = job.Wait()
 		}
 	case !running && !job.RunningSince.IsZero():
-		job.Parts[0].Meter.Runs = merged(job.Runs(now))
+		// An earlier release stores no wait, and drops the one that is there.
+		job.Parts[0].Meter = model.Meter{Waited: job.Wait(), Runs: merged(job.Runs(now))}
 		job.RanFor, job.RunningSince, job.PausedSince = job.RunTime(now), time.Time{}, now
 	}
 	if Evicted(job) && !AnyLive(job) {

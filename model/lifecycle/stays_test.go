@@ -76,3 +76,13 @@ func TestARecordStaysSmallAndItsSumsRightAfterAThousandMoves(t *testing.T) {
 		t.Errorf("%d stays and %d runs take %d bytes, and end with %+v", len(w.Stays), len(w.Runs(w.now)), len(text), last)
 	}
 }
+
+func TestAJobThatAnEarlierReleaseStartedKeepsItsWait(t *testing.T) {
+	w := newWanderer()
+	w.Started, w.now = w.now.Add(3*time.Hour), w.now.Add(4*time.Hour)
+	w.RunningSince, w.Parts[0] = w.Started, model.Part{State: model.PartRunning, Host: model.Place{Name: "desk1"}, Epoch: 1, Offer: 1}
+	Apply(&w.Job, Report{Host: "desk1", Epoch: 1, Departures: 1, State: model.PartEnded, Outcome: new(Exit(0))}, w.now)
+	if runs := w.Runs(w.now); !w.Over() || w.Wait() != 3*time.Hour || len(runs) != 1 || runs[0].Length != 3600_000 {
+		t.Errorf("it is %s, waited %s, and has the runs %v", w.State(), w.Wait(), runs)
+	}
+}
