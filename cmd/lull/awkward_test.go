@@ -46,7 +46,13 @@ func awkwardAnswers() map[string]any {
 	}
 	task := model.FarmTask{ID: 8999999, TaskSpec: model.TaskSpec{Name: "fit", Command: awkwardPath + " " + awkwardName}, State: model.TaskFailed, Reason: awkwardReason, Host: awkwardHost}
 	booking := api.Booking{Name: "tuesday-afternoon-class", Start: now, LengthSeconds: 7200, Users: hosts, Every: model.Calendar{Text: "mon,tue,wed,thu,fri 14:00", Zone: "America/Argentina/Buenos_Aires"}}
+	desk := api.Desk{
+		Host: awkwardHost, State: model.HostDrained, Reason: awkwardReason, Converging: awkwardPath, MaxAwaySeconds: 43200, Away: []api.Away{{User: job.Owner, Until: now}},
+		Jobs: []api.DeskJob{{ID: job.ID, Name: awkwardName, Owner: job.Owner, State: api.DeskJobSaved, MemBytes: 1000 << 20, DiskBytes: 1000 << 20}},
+	}
+	checks := []model.Check{{Name: "shared directories", Result: model.CheckWarning, Detail: awkwardPath, Remedy: awkwardReason}}
 	return map[string]any{
+		"desk": desk, "desk/away": desk, "doctor": checks, "hosts/doctor": checks,
 		"status":       api.Status{Host: "desk1", Member: true},
 		"jobs":         pageOf(farm, job),
 		"jobs/1234567": job, "jobs/2": farm, "farms/2/tasks": pageOf(task),
@@ -61,8 +67,8 @@ func awkwardAnswers() map[string]any {
 		"roles/revisions": pageOf(model.Revision{Number: 3, Bad: true, At: now, By: job.Owner, Message: awkwardReason}),
 		"errands":         pageOf(api.Errand{ID: 7, Args: []string{awkwardName}, At: now, Hosts: []model.ErrandResult{{State: model.ErrandDone}, {State: model.ErrandFailed}, {State: model.ErrandWaiting}, {State: model.ErrandCancelled}}}),
 		"tokens":          pageOf(api.TokenInfo{ID: "3fa85f6457b1", Name: "the-laptop-that-i-take-to-sea", User: job.Owner, State: "expired", Created: now, Expires: now}),
+		"usage":           pageOf(api.Usage{Name: job.Owner, Account: "@physical-oceanography", Weight: 100, CoreSeconds: 4e10, HalfLifeSeconds: 3600, Cores: 4000}),
 		"usage/report":    api.UsageReport{From: now, Until: now, Rows: []api.UsageRow{{Period: "2027-01-31", User: job.Owner, CoreHours: 1e7, Jobs: 1e6, MeanWaitSeconds: 4e6}}},
-		"doctor":          []model.Check{{Name: "shared directories", Result: model.CheckWarning, Detail: awkwardPath, Remedy: awkwardReason}},
 	}
 }
 

@@ -28,12 +28,21 @@ func (r *room) staffedFarm() {
 	r.startOn(3, "desk2")
 }
 
+// showsOnTerminal is for what a pipe gets in brief.
+func (r *room) showsOnTerminal(line, phrase string) {
+	r.t.Helper()
+	if shown := r.onTerminal(200, line); !strings.Contains(shown, phrase) {
+		r.t.Errorf("want %q from lull %s, which shows\n%s", phrase, line, shown)
+	}
+}
+
 func TestAFarmIsOneJobAndOrdersReachItsWorkers(t *testing.T) {
 	t.Parallel()
 	r := newRoom(t)
 	r.staffedFarm()
 	r.succeeds("jobs", "--json").printsJSON(`[{"id": 1, "parts": [{"host": "desk1"}, {"host": "desk2"}]}]`)
-	r.succeeds("jobs").prints("desk1,desk2 (40 of 90 tasks done, 2 running, 1 failed)")
+	r.succeeds("jobs").prints("1 failed, 40 done")
+	r.showsOnTerminal("jobs", "desk1,desk2 (40 of 90 tasks done, 2 running, 1 failed)")
 	r.succeeds("show", "1").prints("head, with a copy on desk3", "no task starts twice", "without a host")
 	r.refuses("cancel 1[5]", 2, "no job of its own")
 	r.refuses("logs 2", 1, `see "lull logs 1"`)
@@ -61,7 +70,7 @@ func TestAFarmIsOneJobAndOrdersReachItsWorkers(t *testing.T) {
 	}
 	r.change(1, func(farm *model.Job) { farm.Series.Workers = model.JobParked })
 	parking.exits(0).prints("job 1 is parked")
-	r.succeeds("jobs").prints("2 paused")
+	r.showsOnTerminal("jobs", "2 paused")
 	r.succeeds("resume", "1")
 	for id := range model.JobID(4) {
 		if why := r.job(id + 1).KeptParked; why != "" {

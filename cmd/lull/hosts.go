@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -32,18 +33,20 @@ func (c *cli) hostsCommand() *cobra.Command {
 			if len(names) > 0 {
 				return c.reportFacts(hosts, names)
 			}
-			return c.reportTables(hosts, hostsTable(hosts))
+			return c.reportTables(hosts, c.wholeOrBrief(hostsTable(hosts, rolesWidth, hostReason), briefHostsTable(hosts)))
 		},
 	}
 	cmd.Flags().StringVar(&needs, "needs", "", "only hosts that meet `EXPR`")
 	return c.withJSON(cmd)
 }
 
-func hostsTable(hosts []api.Host) table {
+const rolesWidth, leastRolesWidth = 30, 10
+
+func hostsTable(hosts []api.Host, rolesWidth int, reason func(api.Host) string) table {
 	rows := table{{"NAME", "STATE", "CORES", "MEMORY", "ROLES", "REASON"}}
 	for _, host := range hosts {
-		roles := cmp.Or(listSome(host.Roles, 30), "-")
-		rows = append(rows, []string{host.Name, string(host.State), strconv.Itoa(host.Cores), model.FormatSize(host.MemBytes), roles, hostReason(host)})
+		roles := cmp.Or(listSome(host.Roles, rolesWidth), "-")
+		rows = append(rows, []string{host.Name, string(host.State), strconv.Itoa(host.Cores), model.FormatSize(host.MemBytes), roles, reason(host)})
 	}
 	return rows
 }
@@ -55,6 +58,25 @@ func hostReason(host api.Host) string {
 	return strings.TrimPrefix(host.Reason+"; last seen "+formatMoment(host.LastSeen), "; ")
 }
 
+// briefHostsTable gives up roles before it would cut what became of a host that is down.
+func briefHostsTable(hosts []api.Host) table {
+	for width := rolesWidth; ; width-- {
+		rows := hostsTable(hosts, width, briefHostReason).cutToPipe(len("shut down; last seen " + time.DateOnly))
+		if rows.fitsPipe() || width == leastRolesWidth {
+			return rows
+		}
+	}
+}
+
+func briefHostReason(host api.Host) string {
+	for _, fate := range []string{"vanished", "shut down"} {
+		if host.State == model.HostDown && !host.LastSeen.IsZero() && strings.Contains(host.Reason, fate) {
+			return fate + "; last seen " + formatRecent(host.LastSeen, time.Now())
+		}
+	}
+	return hostReason(host)
+}
+
 func (c *cli) reportFacts(all []api.Host, names []string) error {
 	var hosts []api.Host
 	var tables []table
@@ -63,7 +85,7 @@ func (c *cli) reportFacts(all []api.Host, names []string) error {
 		if i < 0 {
 			return badInputf(`there is no host %q; "lull hosts" lists them, and --needs filters them`, name)
 		}
-		hosts, tables = append(hosts, all[i]), append(tables, hostsTable(all[i:i+1]), hostFactsTable("", all[i].Facts))
+		hosts, tables = append(hosts, all[i]), append(tables, hostsTable(all[i:i+1], rolesWidth, hostReason), hostFactsTable("", all[i].Facts))
 	}
 	return c.reportTables(hosts, tables...)
 }

@@ -26,7 +26,7 @@ func (c *cli) jobsCommand() *cobra.Command {
 				return err
 			}
 			jobs = slices.DeleteFunc(jobs, func(job api.Job) bool { return len(users) > 0 && !slices.Contains(users, job.Owner) })
-			return c.reportTables(jobs, jobsTable(jobs))
+			return c.reportTables(jobs, c.wholeOrBrief(jobsTable(jobs, hostsAndProgress), jobsTable(jobs, briefProgress).cutToPipe(nameWidth)))
 		},
 	}
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "list the jobs that ended last, too")
@@ -37,19 +37,33 @@ func (c *cli) jobsCommand() *cobra.Command {
 // nameWidth is the most that a job's name, or a list of names, takes in a table of many.
 const nameWidth = 18
 
-func jobsTable(jobs []api.Job) table {
+// jobsTable has series fill the last cell of an array, a farm or a recurring job.
+func jobsTable(jobs []api.Job, series func(api.Job) string) table {
 	rows := table{jobHeadings("HOSTS")}
 	for _, job := range jobs {
-		if unstartedTask(job) {
-			continue
-		}
-		where := listSome(hostsOf(job), nameWidth)
 		if job.Tasks != nil {
-			where = strings.TrimSpace(where + " (" + progress(job) + ")")
+			rows = append(rows, jobRow(job, series(job)))
+		} else if !unstartedTask(job) {
+			rows = append(rows, jobRow(job, listSome(hostsOf(job), nameWidth)))
 		}
-		rows = append(rows, jobRow(job, where))
 	}
 	return rows
+}
+
+func hostsAndProgress(series api.Job) string {
+	return strings.TrimSpace(listSome(hostsOf(series), nameWidth) + " (" + progress(series) + ")")
+}
+
+// briefProgress puts failures first, where they are never cut off.
+func briefProgress(series api.Job) string {
+	switch tasks := series.Tasks; {
+	case tasks.Failed > 0:
+		return fmt.Sprintf("%d failed, %d done", tasks.Failed, tasks.Done)
+	case recurs(series):
+		return progress(series)
+	default:
+		return fmt.Sprintf("%d/%d done", tasks.Done, tasks.Total)
+	}
 }
 
 // unstartedTask reports whether the line of the job's series stands for it.

@@ -69,7 +69,7 @@ func TestHostsAndDrains(t *testing.T) {
 	r.succeeds("hosts", "--json").printsJSON(`[
 		{"name": "desk1", "state": "free", "reason": "", "cores": 2, "mem_bytes": 2147483648, "roles": []},
 		{"name": "desk2", "state": "drained"}, {"name": "desk3", "state": "down"}, {"name": "head", "cores": 8}]`)
-	r.succeeds("hosts").prints(`new\ndisk`, "last seen")
+	r.succeeds("hosts").prints(`new\ndisk`, "shut down; last seen")
 	r.succeeds("undrain", "desk2").printsOnly("desk2 is free\n")
 	r.succeeds("drain", "desk3").prints("when it is back")
 	r.refuses("drain desk9", 2, "no host")

@@ -41,7 +41,8 @@ func (c *cli) rolesStatusCommand() *cobra.Command {
 			} else if status.Revision == 0 {
 				return c.report(status, `there are no roles yet; publish some with "lull roles push"`)
 			}
-			return c.reportTables(status, table{{headline}}, standingsTable(status), troublesTable(status.Hosts))
+			standings := standingsTable(status)
+			return c.reportTables(status, table{{headline}}, c.wholeOrBrief(standings, standings.cutToPipe(wrappedWidth)), troublesTable(status.Hosts))
 		},
 	})
 }
@@ -54,7 +55,7 @@ func standingsTable(status api.RolesStatus) table {
 			reason = "the revision is halted"
 		}
 		if host.RebootNeeded {
-			reason = strings.TrimPrefix(reason+"; it needs a reboot", "; ")
+			reason = strings.TrimSuffix("it needs a reboot; "+reason, "; ")
 		}
 		if host.Revision > 0 {
 			revision = strconv.Itoa(host.Revision)

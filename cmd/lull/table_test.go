@@ -28,14 +28,15 @@ func TestEveryReportFitsItsTerminalAndLosesNothing(t *testing.T) {
 	sh.answer(awkwardAnswers())
 	for _, line := range []string{
 		"jobs", "show 1234567", "show 2", "why 1234567", "tasks 2", "tasks 2 --summary", "hosts", "hosts " + awkwardHost, "power", "reserve",
-		"roles status", "roles history", "each --list", "token list", "doctor", "top --once", "usage --by day",
+		"roles status", "roles history", "each --list", "token list", "top --once", "usage --by day", "usage --shares",
+		"here", "away", "doctor", "doctor --all",
 	} {
-		piped := sh.succeeds(strings.Fields(line)...).stdout.String()
-		checkFits(t, line, piped, 1000)
+		checkFits(t, line, sh.succeeds(strings.Fields(line)...).stdout.String(), 1000)
+		whole := sh.onTerminal(1000, line, "TERM=dumb")
 		for _, width := range []int{80, 132} {
 			shown := sh.onTerminal(width, line, "TERM=xterm", "NO_COLOR=1")
 			checkFits(t, line, shown, width)
-			for _, word := range strings.FieldsFunc(piped, func(r rune) bool { return unicode.IsSpace(r) || r == ',' }) {
+			for _, word := range strings.FieldsFunc(whole, func(r rune) bool { return unicode.IsSpace(r) || r == ',' }) {
 				// A heading may be gone with its column, and a time may have run on.
 				if strings.ContainsFunc(word, unicode.IsLower) && len(word) < width-2 && !strings.Contains(shown, word) {
 					t.Errorf("at %d columns, lull %s loses or cuts %q", width, line, word)
@@ -50,7 +51,8 @@ func TestAPipeGetsOnePlainLineForEachRow(t *testing.T) {
 	sh := newShell(t)
 	sh.env = []string{"TERM=xterm", "COLUMNS=40"}
 	sh.answer(awkwardAnswers())
-	if hosts := sh.succeeds("hosts").prints(awkwardReason, awkwardHost+",+40").stdout.String(); strings.Count(hosts, "\n") != 3 {
+	sh.succeeds("hosts", awkwardHost).prints(awkwardReason)
+	if hosts := sh.succeeds("hosts").prints("its CPU lacks avx2, and", awkwardHost+",+40").stdout.String(); strings.Count(hosts, "\n") != 3 {
 		t.Errorf("two hosts take these lines:\n%s", hosts)
 	}
 	sh.succeeds("show", "1234567").prints("LEFT BECAUSE", "01:00:00  "+awkwardReason, "failed on desk3: exited with status 9; its output is in "+awkwardPath)

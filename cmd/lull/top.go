@@ -53,7 +53,8 @@ func (c *cli) printOverview(ctx context.Context) error {
 	var tables []table
 	for _, list := range seen.lists() {
 		if tables = append(tables, table{{list.title}}); len(list.rows) > 0 {
-			tables = append(tables, append(table{list.headings}, list.rows...))
+			rows := append(table{list.headings}, list.rows...)
+			tables = append(tables, c.wholeOrBrief(rows, rows.cutToPipe(nameWidth)))
 		}
 	}
 	return c.reportTables(seen, tables...)
