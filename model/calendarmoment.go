@@ -15,15 +15,14 @@ const justPast = time.Minute
 var ErrPast = errors.New("is in the past")
 
 var (
-	fromNowPattern  = regexp.MustCompile(`^(?:now ?\+|\+|in ) ?`)
-	dateThenPattern = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)t(\d)`)
-	datePattern     = regexp.MustCompile(`^\d{4}-\d\d?-\d\d?$`)
+	fromNowPattern = regexp.MustCompile(`^(?:now ?\+|\+|in ) ?`)
+	datePattern    = regexp.MustCompile(`^\d{4}-\d\d?-\d\d?$`)
 )
 
 // ParseMoment reads the value of --begin: a date, a time of day or a length of time from now.
 // Dates and times are in the zone of now. HH:MM:SS is a time of day, unless it follows "now+".
 func ParseMoment(text string, now time.Time) (time.Time, error) {
-	moment, err := parseMoment(strings.ToLower(strings.Join(strings.Fields(text), " ")), now)
+	moment, err := parseMoment(plainWords(text), now)
 	switch {
 	case err != nil:
 		return time.Time{}, fmt.Errorf("%q %w", text, err)
@@ -43,10 +42,10 @@ func parseMoment(text string, now time.Time) (time.Time, error) {
 	if length, err := parseLength(text[len(prefix):]); err == nil && (prefix != "" || !strings.Contains(text, ":")) {
 		return now.Add(length), nil
 	}
-	if moment, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(text), " ", "T", 1)); err == nil {
+	if moment, err := parseStamp(text); err == nil {
 		return moment, nil
 	}
-	return parseDayAndTime(timeWords(dateThenPattern.ReplaceAllString(text, "$1 $2")), now)
+	return parseDayAndTime(momentWords(text), now)
 }
 
 func parseDayAndTime(words []string, now time.Time) (time.Time, error) {

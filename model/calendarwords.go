@@ -14,6 +14,7 @@ var (
 	timeOfDayPattern  = regexp.MustCompile(`^(\d\d?)(?::([0-5]\d)(?::([0-5]\d))?)?([ap]m)?$`)
 	longUnitPattern   = regexp.MustCompile(`(\d) ?(?:(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay)s?`)
 	looseSpacePattern = regexp.MustCompile(` ([ap]m)| (-) `)
+	dateThenPattern   = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)t(\d)`)
 	weeksPattern      = regexp.MustCompile(`^(\d+) ?w(?:eeks?)?$`)
 )
 
@@ -102,4 +103,17 @@ func parseWeekdays(word string) (numberSet, bool) {
 		set |= 1 << weekday
 	}
 	return set, firstKnown && lastKnown
+}
+
+// plainWords puts text as the other functions here want it.
+func plainWords(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), " ")) }
+
+// parseStamp reads RFC 3339, in which a space may stand for the T.
+func parseStamp(text string) (time.Time, error) {
+	return time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(text), " ", "T", 1))
+}
+
+// momentWords is timeWords for text that may join a date to a time with a T.
+func momentWords(text string) []string {
+	return timeWords(dateThenPattern.ReplaceAllString(text, "$1 $2"))
 }

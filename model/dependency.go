@@ -1,9 +1,6 @@
 package model
 
-import (
-	"fmt"
-	"strings"
-)
+import "fmt"
 
 // MaxDependencies bounds the jobs that one can wait for.
 const MaxDependencies = 1000
@@ -23,20 +20,6 @@ const (
 type Dependency struct {
 	Job  JobID     `json:"job"`
 	When Condition `json:"when"`
-}
-
-// ParseDependency reads the value of --after: an id, perhaps after a condition and a colon.
-func ParseDependency(text string) (Dependency, error) {
-	when, id, qualified := strings.Cut(strings.ToLower(strings.TrimSpace(text)), ":")
-	if !qualified {
-		when, id = string(AfterOK), when
-	}
-	job, err := ParseJobID(id)
-	if err != nil {
-		return Dependency{}, err
-	}
-	d := Dependency{job, Condition(when)}
-	return d, d.Validate()
 }
 
 // Validate reports what is wrong with the dependency.

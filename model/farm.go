@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -70,6 +71,11 @@ type Keepers struct {
 	Copy   Place `json:"copy,omitzero"`
 	// Copies counts those that have been made, so that a late write of Copy cannot undo a later one.
 	Copies int `json:"copies,omitempty"`
+}
+
+// Names lists the hosts that have the journal.
+func (k Keepers) Names() []string {
+	return slices.DeleteFunc([]string{k.Writer.Name, k.Copy.Name}, func(name string) bool { return name == "" })
 }
 
 // FarmProgress is the writer's latest count. Each task that has an outcome is Done or Failed.
@@ -203,16 +209,6 @@ type FarmSummary struct {
 	BackupsWon int `json:"backups_won"`
 	// RunSeconds is of the tasks that ran to their end.
 	RunSeconds Percentiles `json:"run_time_s"`
-}
-
-// Percentiles describe a set of numbers.
-type Percentiles struct {
-	Min float64 `json:"min"`
-	P50 float64 `json:"p50"`
-	P90 float64 `json:"p90"`
-	P99 float64 `json:"p99"`
-	Max float64 `json:"max"`
-	Sum float64 `json:"sum"`
 }
 
 // Farm gives the job's farm, or nil if it is none.

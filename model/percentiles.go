@@ -2,6 +2,16 @@ package model
 
 import "slices"
 
+// Percentiles describe a set of numbers.
+type Percentiles struct {
+	Min float64 `json:"min"`
+	P50 float64 `json:"p50"`
+	P90 float64 `json:"p90"`
+	P99 float64 `json:"p99"`
+	Max float64 `json:"max"`
+	Sum float64 `json:"sum"`
+}
+
 // Percentile gives the value of nearest rank among one or more sorted ones.
 func Percentile[T any](sorted []T, percent int) T {
 	return sorted[max((len(sorted)*percent+99)/100-1, 0)]

@@ -42,17 +42,17 @@ func (p Period) Start(t time.Time, after int) time.Time {
 // ParsePast reads the value of --since or --until: a length of time ago, or a day, a time of day or
 // both, in the zone of now. A day alone stands for its start.
 func ParsePast(text string, now time.Time) (time.Time, error) {
-	words := strings.ToLower(strings.Join(strings.Fields(text), " "))
+	words := plainWords(text)
 	if words == "now" {
 		return now, nil
 	}
 	if length, err := parseLength(strings.TrimSuffix(words, " ago")); err == nil && !strings.Contains(words, ":") {
 		return now.Add(-length), nil
 	}
-	if moment, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(words), " ", "T", 1)); err == nil {
+	if moment, err := parseStamp(words); err == nil {
 		return moment, nil
 	}
-	if wall, ok := pastWallClock(timeWords(dateThenPattern.ReplaceAllString(words, "$1 $2")), wallClock(now).Truncate(day)); ok {
+	if wall, ok := pastWallClock(momentWords(words), wallClock(now).Truncate(day)); ok {
 		return firstShowing(wall, now.Location()), nil
 	}
 	return time.Time{}, fmt.Errorf("%.40q is not a time; write it like 30d, yesterday, 2027-01, 2027-01-05 or '2027-01-05 14:00'", text)

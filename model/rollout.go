@@ -12,8 +12,8 @@ const (
 	MaxRolesBytes = 256 << 20
 	// KeptRevisions is how far back a rollback can go.
 	KeptRevisions = 20
-	// One host in so many tries a revision first, and one in so many changes packages at a time.
-	hostsPerTrial, hostsPerTurn = 8, 4
+	// One host in so many tries a revision first.
+	hostsPerTrial = 8
 )
 
 // A Revision is a published directory of roles.
@@ -167,35 +167,3 @@ func (r Rollout) Awaits(host string) bool {
 }
 
 func (t Trial) isOpen() bool { return !t.Passed && t.Failed == "" }
-
-// Turns says which hosts are closed to jobs in order to change packages. They are few, so that
-// a job has somewhere to go.
-type Turns struct {
-	Holding []string `json:"holding,omitempty"`
-	// Idle lists waiting hosts that have no part. They go first, so that a part moves only once.
-	Idle []string `json:"idle,omitempty"`
-}
-
-// Take gives a host its turn if it can, among the given hosts that are up.
-func (t *Turns) Take(host string, hasParts bool, up []string) bool {
-	isDown := func(name string) bool { return !slices.Contains(up, name) }
-	t.Holding, t.Idle = slices.DeleteFunc(t.Holding, isDown), slices.DeleteFunc(t.Idle, isDown)
-	othersFirst := hasParts && slices.ContainsFunc(t.Idle, func(name string) bool { return name != host })
-	switch {
-	case slices.Contains(t.Holding, host), len(t.Holding) < max(len(up)/hostsPerTurn, 1) && !othersFirst:
-		t.Leave(host)
-		t.Holding = append(t.Holding, host)
-		return true
-	case hasParts:
-		t.Leave(host)
-	case !slices.Contains(t.Idle, host):
-		t.Idle = append(t.Idle, host)
-	}
-	return false
-}
-
-// Leave ends a host's turn, or its wait for one.
-func (t *Turns) Leave(host string) {
-	isHost := func(name string) bool { return name == host }
-	t.Holding, t.Idle = slices.DeleteFunc(t.Holding, isHost), slices.DeleteFunc(t.Idle, isHost)
-}

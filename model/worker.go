@@ -17,6 +17,9 @@ const (
 	WorkerFailed = 2
 )
 
+// LastWordsPath is where a farm's worker, in its pod, says why it fails. That becomes its job's reason.
+const LastWordsPath = "/lull/run/last-words"
+
 // A Sync is a worker's report. It has one under way at a time.
 type Sync struct {
 	Worker JobID `json:"worker"`

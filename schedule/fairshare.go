@@ -2,11 +2,7 @@ package schedule
 
 import (
 	"cmp"
-	"math"
 	"slices"
-	"time"
-
-	"lull/model"
 )
 
 const (
@@ -14,8 +10,6 @@ const (
 	mostWaste = 2
 	// clearLead is the ratio of burdens at which a job that was preempted gets its hosts back by force.
 	clearLead = 1.25
-	// leastUse is the core-seconds under which a name is forgotten. The shortest of jobs has more.
-	leastUse = 0.001
 )
 
 // fairShare serves first the account that has had least for its weight, and within a group the user.
@@ -72,20 +66,4 @@ func (f fairShare) Yields(running, waiting *Entry) bool {
 	// A wide job that is parked for a narrow one leaves cores idle, which must not be for long.
 	worthIt := running.cores <= mostWaste*taker.Wanted || waiting.Left <= running.Stay
 	return hasMore && worthIt && f.burden(giver, 0) > f.burden(taker, cores)
-}
-
-// Charge gives the usage after some time in which users and accounts have had those cores running.
-func Charge(usage model.Usage, drawing map[string]int, elapsed, halfLife time.Duration, now time.Time) model.Usage {
-	lifetime := halfLife.Seconds() / math.Ln2
-	lost := -math.Expm1(-max(elapsed, 0).Seconds() / lifetime)
-	after := model.Usage{At: now, CoreSeconds: make(map[string]float64, len(usage.CoreSeconds))}
-	for name, used := range usage.CoreSeconds {
-		if used *= 1 - lost; used >= leastUse || drawing[name] > 0 {
-			after.CoreSeconds[name] = used
-		}
-	}
-	for name, cores := range drawing {
-		after.CoreSeconds[name] += float64(cores) * lifetime * lost
-	}
-	return after
 }

@@ -17,27 +17,6 @@ const (
 	silenceGrace = 30 * time.Second
 )
 
-// A Stopwatch times the silence of jobs for one term of one planner. No time stamp in a record
-// would do: it may come from a clock that is wrong.
-type Stopwatch struct{ began map[model.JobID]time.Duration }
-
-// Read gives Snapshot.SilentFor. It must see the jobs of every plan, at times from a steady clock.
-func (s *Stopwatch) Read(jobs []model.Job, steady time.Duration) map[model.JobID]time.Duration {
-	began, lengths := map[model.JobID]time.Duration{}, map[model.JobID]time.Duration{}
-	for _, job := range jobs {
-		if !job.Silent || job.Recovery != nil {
-			continue
-		}
-		since, known := s.began[job.ID]
-		if !known {
-			since = steady
-		}
-		began[job.ID], lengths[job.ID] = since, steady-since
-	}
-	s.began = began
-	return lengths
-}
-
 // mend deals with what faults have done to a job. It needs no room, and may give some up.
 func (p *planning) mend(job *model.Job) {
 	if p.recover(job); job.Recovery != nil || job.Over() {
@@ -65,6 +44,15 @@ func (p *planning) stampRefusals(job *model.Job) {
 			part.Refusals[i].At = cmp.Or(part.Refusals[i].At, p.now)
 		}
 	}
+}
+
+// hasLeft reports whether a host that a job has is no longer a member.
+func (p *planning) hasLeft(host string) bool {
+	left := p.lab.find(host) == nil
+	if left && !slices.Contains(p.Departed, host) {
+		p.Departed = append(p.Departed, host)
+	}
+	return left
 }
 
 // isSilent reports whether a host that is down may be running a part, or putting its files back.
@@ -98,7 +86,7 @@ func (p *planning) giveUpSilentParts(job *model.Job) {
 		loss := fmt.Sprintf("part %d was lost: %s stayed down for longer than its lease", i, host)
 		gone := p.hasLeft(host)
 		if gone {
-			loss = fmt.Sprintf("part %d was lost: %s has left the cluster", i, host)
+			loss = lostWith(host, i)
 		}
 		switch {
 		case !part.Live():
@@ -117,6 +105,10 @@ func (p *planning) giveUpSilentParts(job *model.Job) {
 	}
 }
 
+func lostWith(formerHost string, part int) string {
+	return fmt.Sprintf("part %d was lost: %s has left the cluster", part, formerHost)
+}
+
 // giveUpLostImages deals with images whose every holder has left the cluster.
 func (p *planning) giveUpLostImages(job *model.Job) {
 	unheld := func(image model.Image) bool { return len(image.Sources()) == 0 }
@@ -126,7 +118,7 @@ func (p *planning) giveUpLostImages(job *model.Job) {
 	job.Checkpoints = slices.DeleteFunc(job.Checkpoints, func(c model.Checkpoint) bool { return slices.ContainsFunc(c.Images, unheld) })
 	for i, part := range job.Parts {
 		if part.Image != nil && !part.Placed() && unheld(*part.Image) && job.Outcome == nil {
-			lifecycle.Lose(job, fmt.Sprintf("part %d was lost: %s has left the cluster", i, part.Host.Name), p.now)
+			lifecycle.Lose(job, lostWith(part.Host.Name, i), p.now)
 		}
 	}
 }

@@ -175,14 +175,5 @@ func (p *planning) changes() (changes []Change) {
 	return changes
 }
 
-// hasLeft reports whether a host that a job has is no longer a member.
-func (p *planning) hasLeft(host string) bool {
-	left := p.lab.find(host) == nil
-	if left && !slices.Contains(p.Departed, host) {
-		p.Departed = append(p.Departed, host)
-	}
-	return left
-}
-
 // since gives the age of a time stamp. If a clock is wrong or has jumped, a wait ends early, and not days late.
 func (p *planning) since(stamp time.Time) time.Duration { return p.now.Sub(stamp).Abs() }

@@ -100,9 +100,11 @@ func parseSeconds(text string) (float64, error) {
 	return length.Seconds(), err
 }
 
-// onJob completes a command whose one argument is a job id.
+// onJob completes a command whose first argument names a job. Unless it says otherwise, it takes no other.
 func (c *cli) onJob(cmd *cobra.Command, run func(context.Context, model.JobID) error) *cobra.Command {
-	cmd.Args = takes("one job id", 1, 1)
+	if cmd.Args == nil {
+		cmd.Args = takes("one job id", 1, 1)
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		follows, _ := cmd.Flags().GetBool("follow")
 		id, err := c.jobID(cmd.Context(), args[0], follows || cmd.Name() == "wait")

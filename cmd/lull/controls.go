@@ -53,27 +53,23 @@ func (c *cli) releaseCommand() *cobra.Command {
 }
 
 func (c *cli) signalCommand() *cobra.Command {
-	return c.withJSON(&cobra.Command{
+	cmd := c.withJSON(&cobra.Command{
 		Use:     "signal ID SIGNAL",
 		Short:   "Send a signal to a job's processes",
 		Long:    "Send a signal, by name or number, to a job's processes, or to those of each running task.",
 		Example: "  lull signal 41 USR1",
 		Args:    takes("a job id and a signal, such as USR1", 2, 2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			id, err := c.jobID(cmd.Context(), args[0], false)
-			if err != nil {
-				return err
-			}
-			name, err := model.ParseSignal(args[1])
-			if err != nil {
-				return usageError{err}
-			}
-			job, err := c.agent.Signal(cmd.Context(), id, name)
-			if err != nil {
-				return err
-			}
-			return c.report(job, fmt.Sprintf("sent SIG%s to job %d", name, id))
-		},
+	})
+	return c.onJob(cmd, func(ctx context.Context, id model.JobID) error {
+		name, err := model.ParseSignal(cmd.Flags().Arg(1))
+		if err != nil {
+			return usageError{err}
+		}
+		job, err := c.agent.Signal(ctx, id, name)
+		if err != nil {
+			return err
+		}
+		return c.report(job, fmt.Sprintf("sent SIG%s to job %d", name, id))
 	})
 }
 

@@ -106,19 +106,12 @@ A farm's parts are its workers.
 Wait until the job runs again. With no room elsewhere the part stays, and the status is 1.`,
 		Example: "  lull move 41\n  lull move 41 desk3 --to desk7",
 		Args:    takes("a job id, and optionally the host to leave", 1, 2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			id, err := c.jobID(cmd.Context(), args[0], false)
-			if err != nil {
-				return err
-			}
-			if len(args) > 1 {
-				move.From = args[1]
-			}
-			return c.move(cmd.Context(), id, move)
-		},
 	}
 	cmd.Flags().StringVar(&move.To, "to", "", "the `HOST` to go to (default: any with room)")
-	return c.withJSON(cmd)
+	return c.onJob(c.withJSON(cmd), func(ctx context.Context, id model.JobID) error {
+		move.From = cmd.Flags().Arg(1)
+		return c.move(ctx, id, move)
+	})
 }
 
 func (c *cli) move(ctx context.Context, id model.JobID, move api.Move) error {
