@@ -18,6 +18,7 @@ import (
 	"lull/agent/rollout"
 	"lull/agent/runner"
 	"lull/agent/server"
+	"lull/agent/waking"
 	"lull/api"
 	"lull/catalog"
 	"lull/cluster"
@@ -41,6 +42,7 @@ type agent struct {
 	farms   *farm.Service
 	away    *away.Book
 	checkup *checkup.Checkup
+	waker   *waking.Waker
 	// sleepOrders carries each order as the channel for its answer.
 	sleepOrders chan chan<- error
 }
@@ -74,7 +76,6 @@ func Run(ctx context.Context, version string) error {
 	if a.member != nil {
 		a.offerLocally(&local)
 		a.offerRemotely(ctx, tasks, &local)
-		local.Power, local.Desk, local.Gauges = powerOrders{a}, desk{a}, a.gauges()
 		if err := a.joinIn(ctx, tasks); err != nil {
 			return err
 		}
@@ -112,6 +113,7 @@ func assemble(version string) (*agent, error) {
 	a.machine.Place, a.machine.Peers = model.Place{Name: a.member.Name, Address: a.member.Address}, a.member.Client()
 	a.runner = runner.New(a.catalog, a.machine, runner.Memory{ForJobs: a.status.base.Offer.MemBytes, ForDesk: config.MemoryReserve}, config.MaxGrace, a.status.touch)
 	a.farms = farm.New(farm.Config{Catalog: a.catalog, Place: a.machine.Place, Peers: a.member.Client(), Dir: farm.Dir, Lease: config.Lease})
+	a.waker = &waking.Waker{Name: a.member.Name, Catalog: a.catalog, Peers: a.member.Client(), Servers: a.member.Servers, Passwords: bmcPasswords}
 	a.assembleCheckup()
 	return a, a.assembleRollout()
 }

@@ -155,7 +155,7 @@ func (c *Config) setters() map[string]func(*yaml.Node) error {
 		"night_window":      setter(&c.NightWindow, rollout.ParseWindow),
 		"shared_dirs":       c.setSharedDirs,
 		"labels":            c.setLabels,
-		"sleep_after":       setter(&c.Power.After, parseSleepAfter),
+		"sleep_after":       setter(&c.Power.After, timeOrNever("put the host to sleep as soon as it woke; give a time such as 30m")),
 		"sleep_by":          setter(&c.Power.By, parseSleepMethod),
 		"wake_within":       setter(&c.Power.WakeWithin, timeOfAtLeast(time.Second, "leave the host no time to wake; give a time such as 5m")),
 		"bmc":               setter(&c.Power.BMC, parseBMC),
@@ -192,6 +192,16 @@ func timeOfAtLeast(least time.Duration, harm string) func(string) (time.Duration
 			err = fmt.Errorf("%q would %s", text, harm)
 		}
 		return length, err
+	}
+}
+
+// timeOrNever gives a parser of a second or more, and of "never" as 0.
+func timeOrNever(harm string) func(string) (time.Duration, error) {
+	return func(text string) (time.Duration, error) {
+		if strings.EqualFold(text, "never") {
+			return 0, nil
+		}
+		return timeOfAtLeast(time.Second, harm+", or never")(text)
 	}
 }
 

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"lull/api"
 	"lull/host/facts"
 	"lull/migrate"
+	"lull/model"
 	"lull/model/lifecycle"
 )
 
@@ -77,3 +79,7 @@ func (d desk) KeepAway(uid uint32, name string, length time.Duration) error {
 }
 
 func (d desk) EndAway(of func(uid uint32) bool) error { return d.away.End(of) }
+
+func (d desk) DoctorOf(ctx context.Context, host model.Host) []model.Check {
+	return d.checkup.ChecksOf(ctx, host)
+}

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -27,14 +26,5 @@ func TestKeepingLullAwayIsLikeALoginAndNeedsNoConsul(t *testing.T) {
 	a.status.change(func(s *conditions) { s.away = nil })
 	if host, _ := a.status.record(nil); host.State != model.HostFree || forParts+forRoles != "" {
 		t.Errorf("afterwards the record is %+v; the parts heard %q, and the roles %q", host, forParts, forRoles)
-	}
-}
-
-func TestAMachinesKeyTellsOnlyItsTwinsInOneCluster(t *testing.T) {
-	const id = "0123456789abcdef0123456789abcdef"
-	key := func(id, ca string) string { return machineKey([]byte(id), []byte(ca)) }
-	own := key(id+"\n", "ours")
-	if own != key(id, "ours") || own == key(id, "theirs") || own == key("f"+id[1:], "ours") || strings.Contains(id, own) || key("\n", "ours") != "" {
-		t.Errorf("the key is %q", own)
 	}
 }

@@ -32,7 +32,19 @@ func (a *agent) examine(ctx context.Context, testAnew bool) []model.Check {
 		membership = slices.Concat(a.member.Checks(ctx, a.catalog), a.checkSharing(ctx), a.checkPower(ctx))
 	}
 	slow.Wait()
-	return slices.Concat(membership, neighbours, presence.Checks(ctx), migration, []model.Check{checkControllers(), checkMemoryController(), a.checkDisk()})
+	return slices.Concat(membership, withoutEchoOf(membership, neighbours), presence.Checks(ctx), migration, []model.Check{checkControllers(), checkMemoryController(), a.checkDisk()})
+}
+
+// withoutEchoOf leaves out the detour to other members while the cluster's own check finds fault with the address.
+func withoutEchoOf(membership, neighbours []model.Check) []model.Check {
+	warns := func(name string) func(model.Check) bool {
+		return func(check model.Check) bool { return check.Name == name && check.Result == model.CheckWarning }
+	}
+	if !slices.ContainsFunc(membership, warns("address")) {
+		return neighbours
+	}
+	// Callers who share a round share its findings.
+	return slices.DeleteFunc(slices.Clone(neighbours), warns("interfaces"))
 }
 
 // checkSharing has no finding while Consul is out of reach, which another check reports.
@@ -74,7 +86,7 @@ func (a *agent) checkPower(ctx context.Context) []model.Check {
 		check.Detail += ", if trust_wake_on_lan is right"
 	}
 	err := errors.New(`it is a server; remove "sleep_after"`)
-	if !slices.Contains(a.serverNames(), a.member.Name) {
+	if !slices.ContainsFunc(a.member.Servers(), func(server model.Place) bool { return server.Name == a.member.Name }) {
 		err = a.noteSleepTrouble(a.checkWaking(ctx))
 	}
 	if err != nil {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"gopkg.in/yaml.v3"
 
@@ -19,6 +18,7 @@ const (
 	// These keep the host's record small.
 	maxLabels, maxLabelBytes = 64, 128
 	ipmiPort                 = 623
+	bmcPasswords             = ConfigDir + "/bmc"
 )
 
 // bmcPattern is USER@HOST or USER@HOST:PORT. A colon in the user would be a password.
@@ -48,13 +48,6 @@ func (c *Config) setLabels(value *yaml.Node) error {
 		}
 	}
 	return nil
-}
-
-func parseSleepAfter(text string) (time.Duration, error) {
-	if strings.EqualFold(text, "never") {
-		return 0, nil
-	}
-	return timeOfAtLeast(time.Second, "put the host to sleep as soon as it woke; give a time such as 30m, or never")(text)
 }
 
 func parseSleepMethod(text string) (model.SleepMethod, error) {

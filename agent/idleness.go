@@ -5,8 +5,7 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"lull/host/facts"
 	"lull/host/presence"
 )
 
@@ -24,9 +23,7 @@ func loadIdleness(path string, now time.Time) (stored idleness) {
 	if text, err := os.ReadFile(path); err == nil && json.Unmarshal(text, &stored) == nil {
 		return stored
 	}
-	var uptime unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // fails only for an unknown clock
-	return idleness{Since: now.Add(-time.Duration(uptime.Nano())).Round(time.Second).UTC()}
+	return idleness{Since: now.Add(-facts.Uptime()).Round(time.Second).UTC()}
 }
 
 // after gives the idleness once the desk has that status.

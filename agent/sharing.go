@@ -17,10 +17,6 @@ import (
 // maxSharingEntries keeps the host's record, which carries the tables, small.
 const maxSharingEntries = 1000
 
-func (a *agent) plannerSettings() schedule.Snapshot {
-	return schedule.Snapshot{ParkAfter: a.config.ParkAfter, ShortStay: a.config.ShortStay, Lease: a.config.Lease}
-}
-
 // sharingSetters leave Sharing nil until one is called, so that a host with no opinion publishes none.
 func (c *Config) sharingSetters() map[string]func(*yaml.Node) error {
 	sharing := c.Sharing
@@ -29,8 +25,8 @@ func (c *Config) sharingSetters() map[string]func(*yaml.Node) error {
 	}
 	setters := map[string]func(*yaml.Node) error{
 		"policy":        setter(&sharing.Policy, parsePolicy),
-		"half_life":     setter(&sharing.HalfLife, parseHalfLife),
-		"preempt_after": setter(&sharing.PreemptAfter, parsePreemptAfter),
+		"half_life":     setter(&sharing.HalfLife, timeOfAtLeast(time.Second, "forget all use at once; give a time such as 7d")),
+		"preempt_after": setter(&sharing.PreemptAfter, timeOrNever("leave a job no time to run; give a time such as 15m")),
 		"shares":        tableSetter(&sharing.Shares),
 		"max_cores":     tableSetter(&sharing.MaxCores),
 		"max_jobs":      tableSetter(&sharing.MaxJobs),
@@ -50,25 +46,6 @@ func parsePolicy(text string) (string, error) {
 		return "", fmt.Errorf("there is no policy %q; there are %s", text, strings.Join(names, " and "))
 	}
 	return name, nil
-}
-
-func parseHalfLife(text string) (time.Duration, error) {
-	length, err := model.ParseTime(text)
-	if err == nil && length < time.Second {
-		err = fmt.Errorf("%q would forget all use at once; give a time such as 7d", text)
-	}
-	return length, err
-}
-
-func parsePreemptAfter(text string) (time.Duration, error) {
-	if strings.EqualFold(text, "never") {
-		return 0, nil
-	}
-	length, err := model.ParseTime(text)
-	if err == nil && length < time.Second {
-		err = fmt.Errorf("%q would leave a job no time to run; give a time such as 15m, or never", text)
-	}
-	return length, err
 }
 
 // tableSetter reads a number for each user or group, or one number for everyone.

@@ -13,6 +13,7 @@ import (
 	"lull/agent/planner"
 	"lull/agent/rollout"
 	"lull/agent/runner"
+	"lull/agent/waking"
 	"lull/host/power"
 	"lull/migrate/pod"
 	"lull/model"
@@ -69,11 +70,7 @@ func (a *agent) checkWaking(ctx context.Context) error {
 	if err := power.CheckSleep(ctx, host.Power.By); err != nil {
 		return fmt.Errorf(`%w; set "sleep_by" to another way`, err)
 	}
-	lab, err := a.readPower(ctx)
-	if err != nil {
-		return err
-	}
-	return a.signalThrough(ctx, lab.Wakers(host), signal{Host: host.Name, Power: *host.Power, Trial: true})
+	return a.waker.Try(ctx, host)
 }
 
 // askToSleep returns once the machine is on its way, or with the reason that it stays awake.
@@ -93,10 +90,11 @@ func (a *agent) askToSleep(ctx context.Context) error {
 // planAndSleep competes for the planner's lock, and obeys orders to sleep, until ctx ends. It hands
 // the lock on before the host sleeps, or no job would start until that had lapsed.
 func (a *agent) planAndSleep(ctx context.Context) {
+	mindPower := func(term context.Context, demands <-chan planner.Demand) { waking.Mind(term, a.waker, demands) }
 	for ctx.Err() == nil {
 		awake, stop := context.WithCancel(ctx)
 		var planning sync.WaitGroup
-		planning.Go(func() { planner.Run(awake, a.catalog, a.plannerSettings(), a.mindPower) })
+		planning.Go(func() { planner.Run(awake, a.catalog, a.plannerSettings(), mindPower) })
 		answer, rest := a.awaitSleepOrder(ctx)
 		stop()
 		if planning.Wait(); answer != nil {

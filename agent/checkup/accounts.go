@@ -74,7 +74,7 @@ func (c *Checkup) people(ctx context.Context) (people []model.Owner) {
 // checkAccounts minds a missing account only if its home is shared: a machine may have an admin of its own.
 func (r round) checkAccounts() []model.Check {
 	const name = "accounts"
-	asked := func(v visit) bool { return v.files != nil && v.files.UIDs != nil }
+	asked := func(v visit) bool { return v.takesJobs() && v.files != nil && v.files.UIDs != nil }
 	var differing, missing []string
 	var remedy string
 	for _, user := range slices.Sorted(maps.Keys(r.files.UIDs)) {
@@ -88,7 +88,7 @@ func (r round) checkAccounts() []model.Check {
 				remedy = cmp.Or(remedy, fmt.Sprintf(`give each account one uid everywhere, as with "sudo usermod -u %d %s" on %s if this machine has it right`, uid, user, v.Name))
 			}
 		}
-		lacking := r.namesOf(func(v visit) bool { return asked(v) && v.profile.TakesJobs && v.files.UIDs[user] == 0 })
+		lacking := r.namesOf(func(v visit) bool { return asked(v) && v.files.UIDs[user] == 0 })
 		if len(lacking) > 0 && slices.Contains(r.files.atHomeEverywhere, user) {
 			missing = append(missing, fmt.Sprintf("%s (uid %d) on %s", user, uid, strings.Join(lacking, " and ")))
 		}

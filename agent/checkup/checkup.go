@@ -8,6 +8,7 @@ package checkup
 import (
 	"context"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +20,9 @@ import (
 	"lull/migrate"
 	"lull/model"
 )
+
+// Route is the path under which every member serves Handler.
+const Route = "/v1/checkup/"
 
 const (
 	// A round visits so many members that are up, and so many that are down.
@@ -36,9 +40,9 @@ type Config struct {
 	TakesJobs bool
 	// MachineKey is as in this host's record.
 	MachineKey string
-	// Route is the path under which every member serves Handler.
-	Route string
-	Hosts func(context.Context) ([]model.Host, error)
+	// Examine gives all of this machine's checks, for an admin who is elsewhere.
+	Examine func(context.Context) []model.Check
+	Hosts   func(context.Context) ([]model.Host, error)
 	// Servers are visited first, and alone while Hosts fails.
 	Servers func() []model.Place
 	// OwnConsul is set unless the site runs Consul, on servers that need not be these.
@@ -68,9 +72,10 @@ func New(config Config) *Checkup {
 // Handler serves other members.
 func (c *Checkup) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST "+c.Route+profilePath, c.serveProfile)
-	mux.HandleFunc("POST "+c.Route+filesPath, c.serveFiles)
-	mux.HandleFunc("POST "+c.Route+exchangePath, c.serveExchange)
+	mux.HandleFunc("POST "+Route+profilePath, c.serveProfile)
+	mux.HandleFunc("POST "+Route+filesPath, c.serveFiles)
+	mux.HandleFunc("POST "+Route+exchangePath, c.serveExchange)
+	mux.HandleFunc("POST "+Route+examinePath, c.serveExamine)
 	return mux
 }
 
@@ -128,6 +133,7 @@ func (c *Checkup) makeRound(ctx context.Context) round {
 		work.Go(func() { r.visits[i] = c.visit(ctx, r.self, r.files, host) })
 	}
 	work.Wait()
+	c.lookAgain(ctx, r.files.Directories)
 	return r
 }
 
@@ -152,20 +158,21 @@ func choose(self string, hosts []model.Host, servers []model.Place) (chosen []mo
 		ring = slices.Concat(ring[i:i+1], ring[:i], ring[i+1:])
 	}
 	room := map[bool]int{false: maxUp, true: maxDown}
+	held := map[netip.Addr]bool{}
+	for _, host := range hosts {
+		held[host.Address] = held[host.Address] || !host.Away()
+	}
 	for _, host := range ring {
-		// A packet could wake a host that is asleep.
-		if down := host.State == model.HostDown; host.Name != self && host.Address.IsValid() && host.State != model.HostAsleep && room[down] > 0 {
+		down := host.State == model.HostDown
+		// A packet could wake a host that is asleep, and one that is off may have lost its lease to another.
+		if host.Name == self || !host.Address.IsValid() || host.State == model.HostAsleep || down && held[host.Address] {
+			continue
+		}
+		if room[down] > 0 {
 			room[down]--
 			chosen = append(chosen, host)
 		}
 	}
 	slices.SortFunc(chosen, func(a, b model.Host) int { return strings.Compare(a.Name, b.Name) })
 	return chosen
-}
-
-// Unreachable says why a member's agent could not be asked for anything. It knocks on that one alone.
-func (c *Checkup) Unreachable(ctx context.Context, host model.Host) []model.Check {
-	r := round{self: c.profile()}
-	r.visits = []visit{c.approach(ctx, r.self, host)}
-	return slices.Concat(r.checkMembers(), r.checkFirewalls())
 }

@@ -24,7 +24,7 @@ func (s skew) String() string {
 
 // blamesClock reports whether this machine's clock rules out the member's certificate, so that its date was never heard.
 func (v visit) blamesClock() bool {
-	return v.trouble != nil && strings.Contains(v.trouble.Error(), "clock")
+	return v.trouble != nil && strings.Contains(v.trouble.Error(), "'s clock")
 }
 
 func (r round) checkClocks() []model.Check {

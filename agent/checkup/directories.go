@@ -12,12 +12,11 @@ func (r round) checkDirectories() []model.Check {
 	var faults []model.Check
 	var paths []string
 	for _, own := range r.files.Directories {
-		if own.isWithin {
-			continue
+		if !own.isWithin {
+			paths = append(paths, own.Path)
 		}
-		paths = append(paths, own.Path)
-		hung := r.namesOf(func(v visit) bool { return v.copyOf(own).Hung })
-		apart := r.namesOf(func(v visit) bool { return r.isApart(v, own) })
+		hung := r.namesOf(func(v visit) bool { return v.copyOf(own).Hung && r.standsOut(v, own) })
+		apart := r.namesOf(func(v visit) bool { return r.isApart(v, own) && r.standsOut(v, own) })
 		switch {
 		case own.Hung:
 			faults = append(faults, failure(name, fmt.Sprintf("%s does not answer on %s", own.Path, r.self.Name), hungRemedy(own.Path, r.self.Name)))
@@ -34,7 +33,7 @@ func (r round) checkDirectories() []model.Check {
 			faults = append(faults, warning(name, fmt.Sprintf("%s does not answer on %s", own.Path, list(hung)), hungRemedy(own.Path, hung[0])))
 		}
 	}
-	compared := len(r.namesOf(func(v visit) bool { return v.files != nil }))
+	compared := len(r.namesOf(func(v visit) bool { return v.takesJobs() && v.files != nil }))
 	return orPassed(faults, compared*len(paths), name, "%s: the same on %s", list(paths), model.Count(compared, "member"))
 }
 
@@ -55,11 +54,18 @@ func (v visit) copyOf(own directory) directory {
 
 func (v visit) shares(own directory) bool {
 	seen := v.copyOf(own)
-	return seen.Path != "" && seen.Fault == "" && own.Fault == "" && own.SameAs(seen.Directory)
+	return seen.Path != "" && seen.Fault == "" && own.Fault == "" && own.SameAs(seen.Directory) && (own.later == nil || seen.SameAs(*own.later))
+}
+
+// standsOut is false for a home whose fault is that of the directory that it is part of.
+func (r round) standsOut(v visit, own directory) bool {
+	return !own.isWithin || slices.ContainsFunc(r.files.Directories, func(above directory) bool {
+		return above.Owner.Name == "" && own.isPartOf(above) && v.shares(above)
+	})
 }
 
 func (r round) isApart(v visit, own directory) bool {
-	if seen := v.copyOf(own); seen.Path == "" || seen.Hung || seen.OnlyMountPoints || v.shares(own) {
+	if seen := v.copyOf(own); !v.takesJobs() || seen.Path == "" || seen.Hung || seen.Unknown || v.shares(own) {
 		return false
 	}
 	if own.Owner.Name != "" {

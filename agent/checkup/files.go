@@ -42,43 +42,59 @@ type directory struct {
 	Hung  bool   `json:"hung,omitempty"`
 	// Device compares only with those of the same machine.
 	Device uint64 `json:"device"`
-	// OnlyMountPoints is set for an automounter's own directory, which no two machines share.
-	OnlyMountPoints bool `json:"only_mount_points,omitempty"`
+	// Unknown is set where there is nothing to compare: for an automounter's own directory, and for one
+	// that is closed to a squashed root or to an owner with no Kerberos ticket.
+	Unknown bool `json:"unknown,omitempty"`
 
 	// isWithin is set for a home that is just a part of one of shared_dirs, and so is not marked.
 	isWithin bool
+	// later is what lookAgain saw.
+	later *model.Directory
 }
 
+// ownFiles leaves out a home beyond shared_dirs, as a machine's own admin has.
 func (c *Checkup) ownFiles(ctx context.Context) files {
 	own := files{UIDs: map[string]uint32{}}
-	var wanted []directory
+	var shared, homes, alone []directory
 	for _, path := range c.Machine.SharedDirs {
-		wanted = append(wanted, directory{Directory: model.Directory{Path: path}})
+		shared = append(shared, directory{Directory: model.Directory{Path: path}})
 	}
-	shared := c.lookAtAll(ctx, wanted, true)
-	wanted = nil
+	shared = c.lookAtAll(ctx, shared, true)
 	for _, person := range c.people(ctx) {
 		own.UIDs[person.Name] = person.UID
 		above := slices.IndexFunc(shared, func(d directory) bool { return model.Beneath(person.Home, d.Path) })
-		if above >= 0 {
-			own.atHomeEverywhere = append(own.atHomeEverywhere, person.Name)
+		if above < 0 {
+			continue
 		}
-		if len(wanted) < maxHomes && (above < 0 || !shared[above].Hung) {
-			wanted = append(wanted, directory{Directory: model.Directory{Path: person.Home}, Owner: person})
+		own.atHomeEverywhere = append(own.atHomeEverywhere, person.Name)
+		if len(homes) < maxHomes && !shared[above].Hung {
+			homes = append(homes, directory{Directory: model.Directory{Path: person.Home}, Owner: person})
 		}
 	}
-	for _, home := range c.lookAtAll(ctx, wanted, false) {
-		home.isWithin = slices.ContainsFunc(shared, home.isPartOf)
-		if home.Fault == "" && !home.isWithin {
-			home = c.lookAtAll(ctx, []directory{home}, true)[0]
-		}
-		// Many an account has no home.
-		if home.Fault == "" || home.Hung {
+	own.Directories = slices.Clone(shared)
+	for _, home := range c.lookAtAll(ctx, homes, false) {
+		switch home.isWithin = home.Fault == "" && slices.ContainsFunc(shared, home.isPartOf); {
+		case home.isWithin || home.Hung || home.Unknown:
 			own.Directories = append(own.Directories, home)
+		case home.Fault == "":
+			alone = append(alone, home)
+		default:
+			// Such is the account that the installer made, once a mount covers its home.
+			own.atHomeEverywhere = slices.DeleteFunc(own.atHomeEverywhere, func(name string) bool { return name == home.Owner.Name })
 		}
 	}
-	own.Directories = append(slices.DeleteFunc(shared, func(d directory) bool { return d.OnlyMountPoints }), own.Directories...)
+	own.Directories = slices.DeleteFunc(append(own.Directories, c.lookAtAll(ctx, alone, true)...), func(d directory) bool { return d.Unknown })
 	return own
+}
+
+// lookAgain is for when the members have answered. One's copy may bear a later mark than this
+// machine's, from its own doctor, but only this very directory shows that mark here too.
+func (c *Checkup) lookAgain(ctx context.Context, own []directory) {
+	for _, seen := range c.lookAtAll(ctx, slices.DeleteFunc(slices.Clone(own), func(d directory) bool { return d.Fault != "" }), false) {
+		if i := slices.IndexFunc(own, func(d directory) bool { return d.Path == seen.Path }); seen.Fault == "" {
+			own[i].later = &seen.Directory
+		}
+	}
 }
 
 func (d directory) isPartOf(above directory) bool {
@@ -127,6 +143,7 @@ func (c *Checkup) lookAtAll(ctx context.Context, wanted []directory, mark bool) 
 			})
 			if dir.Path, dir.Owner = path, owner; err != nil {
 				errno, isAnswer := errors.AsType[unix.Errno](err)
+				dir.Unknown = errno == unix.EACCES || errno == unix.EKEYEXPIRED
 				if dir.Fault, dir.Hung = errno.Error(), !isAnswer; dir.Hung {
 					dir.Fault = fmt.Sprintf("no answer in %s", lookTime)
 				}
@@ -151,10 +168,11 @@ func look(path string, owner model.Owner, mark bool) (dir directory, err error) 
 		if err := unix.Fstatfs(fd, &system); err != nil {
 			return err
 		}
-		dir.OnlyMountPoints = system.Type == unix.AUTOFS_SUPER_MAGIC
+		dir.Unknown = system.Type == unix.AUTOFS_SUPER_MAGIC
 		// Only a mark tells a directory on this disk from its copies on machines of the same image.
-		if mark && system.Type != unix.NFS_SUPER_MAGIC && !dir.OnlyMountPoints {
-			pod.Mark(owner, path)
+		if mark && system.Type != unix.NFS_SUPER_MAGIC && !dir.Unknown {
+			// This advances the change time and nothing else. Where it fails, the rest is still compared.
+			_ = unix.Fchownat(fd, "", -1, -1, unix.AT_EMPTY_PATH)
 		}
 		var stat unix.Statx_t
 		err = unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_FORCE_SYNC, unix.STATX_INO|unix.STATX_CTIME|unix.STATX_BTIME, &stat)

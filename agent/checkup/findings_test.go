@@ -131,11 +131,22 @@ func TestWhatARoundMeans(t *testing.T) {
 			r.files.Directories, v.files.Directories = []directory{home(2), onTheSameDisk}, []directory{home(3), adasHome}
 		}, nil},
 		"an automounter there": {func(_ *round, v *visit) {
-			v.files.Directories[0].Inode, v.files.Directories[0].OnlyMountPoints = 3, true
+			v.files.Directories[0].Inode, v.files.Directories[0].Unknown = 3, true
 		}, nil},
 		"an untouched home from the same image": {func(r *round, v *visit) {
 			r.files.Directories, v.files.Directories = []directory{home(2), onTheSameDisk}, []directory{home(3), onTheSameDisk}
 		}, []string{"/home is not the same"}},
+		"a head with a /home, uids and a tunnel of its own": {func(_ *round, v *visit) {
+			v.profile.TakesJobs, v.files.Directories[0], v.files.UIDs["ada"], v.route.MTU = false, home(3), 1002, 1420
+		}, nil},
+		"one home is covered there": {func(r *round, v *visit) {
+			covered := adasHome
+			covered.Inode++
+			r.files.Directories, v.files.Directories = []directory{home(2), onTheSameDisk}, []directory{home(2), covered}
+		}, []string{"/home/ada is not the same directory on desk02"}},
+		"a host whose name has a clock in it": {func(_ *round, v *visit) {
+			v.trouble = errors.New("clockroom2 cannot learn from Consul who is a member")
+		}, []string{"cannot finish probing desk02"}},
 		"a hung mount there": {func(_ *round, v *visit) { v.files.Directories[0].Hung = true }, []string{"warning", "/home does not answer on desk02"}},
 	} {
 		r := soundRound()

@@ -36,7 +36,7 @@ func services() []service {
 			return verdictOn(v.knocks.Agent, v.blocksAgent()), verdictOn(v.knocksBack.Agent, true)
 		}},
 		{network.Port{Number: model.OverlayPort, Protocol: "udp"}, "MPI jobs that span them hang", func(v visit) (out, in verdict) {
-			if v.there == nil || !v.profile.TakesJobs {
+			if v.there == nil || !v.takesJobs() {
 				return untried, untried
 			}
 			return blockedIf(v.there.NoOverlay), blockedIf(v.here.NoOverlay)

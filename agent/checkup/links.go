@@ -37,14 +37,14 @@ func (r round) checkRoutes() []model.Check {
 func (r round) checkMTU() []model.Check {
 	const name = "mtu"
 	var faults []model.Check
-	if i := slices.IndexFunc(r.visits, func(v visit) bool { return v.route != nil && v.route.MTU < ethernetMTU }); i >= 0 && r.self.TakesJobs {
+	if i := slices.IndexFunc(r.visits, func(v visit) bool { return v.takesJobs() && v.route.MTU < ethernetMTU }); i >= 0 && r.self.TakesJobs {
 		route := r.visits[i].route
 		faults = append(faults, warning(name,
 			fmt.Sprintf("the way by %s has an MTU of %d, and jobs' packets need %d", route.Device, route.MTU, ethernetMTU),
 			fmt.Sprintf(`run "sudo ip link set %s mtu %d", and keep that in the network's settings`, route.Device, ethernetMTU)))
 	}
 	probed := r.namesOf(func(v visit) bool {
-		return v.there != nil && r.self.TakesJobs && v.profile.TakesJobs && !v.there.NoOverlay && !v.here.NoOverlay
+		return v.there != nil && r.self.TakesJobs && v.takesJobs() && !v.there.NoOverlay && !v.here.NoOverlay
 	})
 	if lossy := r.namesOf(func(v visit) bool { return v.there != nil && (v.there.NoFullFrame || v.here.NoFullFrame) }); len(lossy) > 0 {
 		faults = append(faults, failure(name,

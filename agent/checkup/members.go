@@ -63,23 +63,3 @@ func (v visit) blocksAgent() bool {
 	}
 	return v.isUp() || v.knocks.Agent == network.Silent && (v.State == "" || v.knocks.Gossip == network.Open)
 }
-
-func (r round) checkMachineID() []model.Check {
-	const name = "machine id"
-	var twins []string
-	compared := 0
-	for _, host := range r.hosts {
-		if host.Name == r.self.Name || host.MachineKey == "" || r.machineKey == "" {
-			continue
-		}
-		if compared++; host.MachineKey == r.machineKey {
-			twins = append(twins, host.Name)
-		}
-	}
-	if len(twins) == 0 {
-		return orPassed(nil, compared, name, "no other member has the same")
-	}
-	return []model.Check{warning(name,
-		fmt.Sprintf("/etc/machine-id is the same on %s, as on machines imaged from one disk. Lull works, but their DHCP leases may collide", list(twins)),
-		`on all but one, run "sudo rm -f /etc/machine-id /var/lib/dbus/machine-id && sudo systemd-machine-id-setup" and reboot`)}
-}

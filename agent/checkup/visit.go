@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	profilePath, filesPath, exchangePath = "profile", "files", "exchange"
+	profilePath, filesPath, exchangePath, examinePath = "profile", "files", "exchange", "examine"
 
 	gossipPort, consulPort = 8301, 8300
 	maxMessageBytes        = 1 << 20
@@ -121,6 +121,9 @@ func (c *Checkup) approach(ctx context.Context, self profile, host model.Host) v
 // isUp goes by Consul.
 func (v visit) isUp() bool { return v.State != "" && !v.Away() }
 
+// takesJobs goes by the member's own word.
+func (v visit) takesJobs() bool { return v.profile != nil && v.profile.TakesJobs }
+
 func (c *Checkup) question(ctx context.Context, self profile, own files, v *visit) {
 	asking, cancel := context.WithTimeout(ctx, profileTime)
 	defer cancel()
@@ -140,7 +143,10 @@ func (c *Checkup) question(ctx context.Context, self profile, own files, v *visi
 	var filesErr error
 	var work sync.WaitGroup
 	work.Go(func() { _, filesErr = c.ask(ctx, v.Place(), filesPath, own, &v.files) })
-	err = c.exchange(ctx, self, v)
+	// A machine that is starved for a moment seems to lose datagrams, and a firewall loses them again.
+	if err = c.exchange(ctx, self, v); err == nil && (*v.there != arrivals{} || *v.here != arrivals{}) {
+		err = c.exchange(ctx, self, v)
+	}
 	work.Wait()
 	v.trouble = cmp.Or(err, filesErr)
 }
@@ -162,7 +168,7 @@ func (c *Checkup) ask(ctx context.Context, member model.Place, path string, ques
 }
 
 func (c *Checkup) post(ctx context.Context, member model.Place, path string, body io.Reader) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, member.URL(c.Route+path), body)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, member.URL(Route+path), body)
 	if err != nil {
 		return nil, err
 	}

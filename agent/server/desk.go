@@ -3,13 +3,14 @@ package server
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"lull/api"
 	"lull/model"
 )
 
-// A Desk is this machine, for the person at it. Only DoctorOf needs Consul.
+// A Desk is this machine, for the person at it. It needs no Consul.
 type Desk interface {
 	Show() (api.Desk, error)
 	// Seats reports whether the user is logged in at the machine's own screen.
@@ -20,7 +21,7 @@ type Desk interface {
 	// EndAway withdraws the orders of the users whom it is told to.
 	EndAway(of func(uid uint32) bool) error
 	// DoctorOf has a member check itself.
-	DoctorOf(ctx context.Context, host string) ([]model.Check, error)
+	DoctorOf(ctx context.Context, host model.Host) []model.Check
 }
 
 func (s *server) deskRoutes() []route {
@@ -95,6 +96,14 @@ func (s *server) endAway(r *http.Request) error {
 }
 
 func (s *server) doctorOf(r *http.Request) (any, error) {
-	checks, err := s.Desk.DoctorOf(r.Context(), r.URL.Query().Get("host"))
-	return append([]model.Check{}, checks...), err
+	name := r.URL.Query().Get("host")
+	hosts, err := s.Catalog.Hosts(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(hosts, func(host model.Host) bool { return host.Name == name })
+	if i < 0 {
+		return nil, refuse(http.StatusNotFound, `there is no host %q; "lull hosts" lists them`, name)
+	}
+	return append([]model.Check{}, s.Desk.DoctorOf(r.Context(), hosts[i])...), nil
 }

@@ -42,11 +42,16 @@ func (c *cli) hereCommand() *cobra.Command {
 func (c *cli) offerAway(ctx context.Context, keyboard io.Reader, err error) error {
 	for lines := bufio.NewScanner(keyboard); ; {
 		status := c.fail(err)
-		_, _ = fmt.Fprint(c.stdout, "\nType a time such as 2h to keep Lull away, or just press Enter to close: ")
-		if !lines.Scan() || strings.TrimSpace(lines.Text()) == "" {
+		_, _ = fmt.Fprint(c.stdout, "\nType a time such as 2h to keep Lull away, or end to let it back.\nOr just press Enter to close: ")
+		lines.Scan() // at the end of the input there is no text
+		switch answer := strings.TrimSpace(lines.Text()); strings.ToLower(answer) {
+		case "":
 			return exitStatus(status)
+		case "end":
+			err = c.reportAway(c.agent.EndAway(ctx))
+		default:
+			err = c.keepAway(ctx, answer)
 		}
-		err = c.keepAway(ctx, lines.Text())
 	}
 }
 
@@ -57,7 +62,7 @@ func deskTables(desk api.Desk) []table {
 		most := length(desk.MaxAwaySeconds)
 		help = table{
 			{"lull away", "keeps Lull off this machine for " + length(min(api.DefaultAway.Seconds(), desk.MaxAwaySeconds))},
-			{"lull away TIME", "for another time, up to " + most},
+			{"lull away TIME", "the same for a time such as 90m, up to " + most},
 			{"lull away --end", "lets it back early"},
 		}
 	}
@@ -73,7 +78,7 @@ func stateLines(desk api.Desk) table {
 		model.HostFree:       "%s is free: no one is using it, so Lull may run jobs here.",
 		model.HostWorking:    "%s is working: no one is using it, so Lull runs jobs here.",
 		model.HostInUse:      "%s is in use, so Lull keeps out of the way.",
-		model.HostConverging: "%s is converging: Lull is bringing its software up to date.",
+		model.HostConverging: "%s is converging: Lull is updating its software and settings.",
 		model.HostDrained:    "%s is drained: it takes no new jobs.",
 		model.HostAsleep:     "%s is going to sleep.",
 	}[desk.State], desk.Host)}}
@@ -101,7 +106,7 @@ func deskJobsTable(jobs []api.DeskJob) table {
 
 func rolesLine(desk api.Desk) string {
 	if desk.Converging != "" {
-		return "The lab's software and settings (its roles) are being applied: " + desk.Converging + "."
+		return "Lull is updating this machine's software and settings: " + desk.Converging + "."
 	}
-	return "No roles (the lab's software and settings) are being applied."
+	return "Lull is not changing this machine's software or settings just now."
 }

@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
-	"golang.org/x/sys/unix"
 
+	"lull/host/facts"
 	"lull/model"
 )
 
@@ -52,9 +52,7 @@ type Reading struct {
 // Now reads this machine's.
 func Now() Reading {
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, a reboot shows by the uptime
-	var uptime unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // fails only for an unknown clock
-	return Reading{string(boot), time.Duration(uptime.Nano()), time.Now().Round(0)}
+	return Reading{string(boot), facts.Uptime(), time.Now().Round(0)}
 }
 
 // A ledger is the orders as they stood at a reading, the longest first.

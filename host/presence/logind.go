@@ -110,6 +110,7 @@ func (s *session) setProperties(properties map[string]dbus.Variant) {
 	s.state = property[string](properties, "State")
 	s.tty = property[string](properties, "TTY")
 	s.scope = property[string](properties, "Scope")
+	s.service = property[string](properties, "Service")
 	s.remote = property[bool](properties, "Remote")
 	s.opened = instant(property[uint64](properties, "TimestampMonotonic")) * time.Microsecond
 	if s.isDesktop() {
@@ -144,7 +145,7 @@ func parseSessionRecord(id, record string) (session, bool) {
 	s := session{
 		id: id, uid: fields["UID"], user: fields["USER"],
 		class: fields["CLASS"], kind: fields["TYPE"], state: fields["STATE"],
-		seat: fields["SEAT"], tty: fields["TTY"], scope: fields["SCOPE"],
+		seat: fields["SEAT"], tty: fields["TTY"], scope: fields["SCOPE"], service: fields["SERVICE"],
 		remote: remote || fields["REMOTE"] == "yes",
 	}
 	return s, s.class != "" && s.user != ""

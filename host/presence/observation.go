@@ -45,6 +45,7 @@ type session struct {
 	id, uid, user      string
 	class, kind, state string
 	seat, tty, scope   string
+	service            string
 	remote             bool
 	opened             instant
 	// idle is the desktop's IdleHint, and hintChanged is when it last changed, or zero if unknown.
@@ -66,7 +67,9 @@ func (s session) isLeftRunning() bool {
 // out from the wall clock.
 func (s session) isDesktop() bool { return s.kind == "x11" || s.kind == "wayland" || s.kind == "mir" }
 
-func (s session) isSeated() bool { return !s.remote && (s.seat != "" || s.isDesktop()) }
+// isSeated goes by what only root can set: a user may change a session's type, and not every remote
+// desktop tells logind that it is one. A console that has no seat, as a serial one, is opened by login.
+func (s session) isSeated() bool { return !s.remote && (s.seat != "" || s.service == "login") }
 
 // hasKeyboard reports whether the session is in the foreground of a seat.
 func (s session) hasKeyboard() bool { return s.seat != "" && s.state != "online" }

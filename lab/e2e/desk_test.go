@@ -28,6 +28,7 @@ func TestAStudentSeesWhatIsHereAndKeepsLullAway(t *testing.T) {
 	s.awaitHost(desk, model.HostInUse, "student is active")
 	s.refused(lab.Student, desk, "lull away 2d", 2, "12h", "max_away")
 	s.contains(s.as(lab.Student, desk, "lull away 2h"), "Lull keeps off "+desk+" until")
+	s.contains(s.as(lab.Student, desk, `printf 'end\n1h\n' | lull here --ask`), "Lull may use "+desk)
 	s.logout(desk)
 	s.refused(lab.Modeller, desk, "lull away --end", 1, "it is student who keeps it away")
 

@@ -35,17 +35,28 @@ func (s *story) filter(host, hook, rules string) {
 func TestDoctorFindsASoundLabSoundBesideAJobAndAStudent(t *testing.T) {
 	s := begin(t)
 	// These hosts drop the overlay's packets from all but each other.
-	taken := s.script(waitToGo, "--ranks", "4").hosts()
+	job := s.script(waitToGo, "--ranks", "4")
+	job.awaitOutput("ready")
+	taken := job.hosts()
 	used := s.desksBut(taken...)[0]
 	s.login(used)
 	s.awaitHost(used, model.HostInUse, "")
 	s.refused(lab.Student, used, "lull doctor --all", 1, "for admins")
+
+	const listFilter = "nft list table inet lull"
+	filter := s.root(taken[0], listFilter)
 
 	var hosts []struct {
 		Host   string
 		Checks []model.Check
 	}
 	s.must(s.report(&hosts, "doctor", "--all"))
+	s.eventually("the probes to leave the job's filter as it was", func() error {
+		if now := s.root(taken[0], listFilter); now != filter {
+			return fmt.Errorf("it was:\n%s\nand is:\n%s", filter, now)
+		}
+		return nil
+	})
 	s.equal("hosts", len(hosts), len(s.lab.Hosts()))
 	for _, host := range hosts {
 		all := fmt.Sprint(host.Checks)

@@ -1,4 +1,4 @@
-package agent
+package waking
 
 import (
 	"bytes"
@@ -20,23 +20,19 @@ import (
 )
 
 const (
-	powerRoute = "/v1/power/"
-	sleepPath  = powerRoute + "sleep"
-	signalPath = powerRoute + "signal"
+	// Route is the path under which every member serves Handler.
+	Route      = "/v1/power/"
+	sleepPath  = Route + "sleep"
+	signalPath = Route + "signal"
 
-	bmcPasswords = ConfigDir + "/bmc"
 	// signalTime allows for ipmitool, and orderTime for a host to try several members' signals.
 	signalTime, orderTime = 20 * time.Second, 50 * time.Second
 	maxPowerBytes         = 4 << 10
-	maxAnswerBytes        = 1 << 20
 	// maxWakers is how many members are tried for one signal.
 	maxWakers = 3
 )
 
-var (
-	errNoAnswer        = errors.New("the agent does not answer")
-	errUnknownQuestion = errors.New("the agent is of an older release")
-)
+var errNoAnswer = errors.New("the agent does not answer")
 
 // A signal asks a member to wake a host. A trial only checks that it could.
 type signal struct {
@@ -45,31 +41,30 @@ type signal struct {
 	Trial bool        `json:"trial,omitempty"`
 }
 
-// powerHandler serves other members.
-func (a *agent) powerHandler() http.Handler {
+// Handler serves other members. It passes an order to sleep on to obey.
+func (w *Waker) Handler(obey func(context.Context) error) http.Handler {
 	mux := http.NewServeMux()
 	answer := func(path string, act func(*http.Request) error) {
-		mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
+		mux.HandleFunc("POST "+path, func(out http.ResponseWriter, r *http.Request) {
 			if err := act(r); err != nil {
-				http.Error(w, err.Error(), http.StatusConflict)
+				http.Error(out, err.Error(), http.StatusConflict)
 			}
 		})
 	}
-	mux.Handle(checkupRoute, a.checkupHandler())
-	answer(sleepPath, func(r *http.Request) error { return a.askToSleep(r.Context()) })
+	answer(sleepPath, func(r *http.Request) error { return obey(r.Context()) })
 	answer(signalPath, func(r *http.Request) error {
 		var asked signal
 		if err := json.NewDecoder(io.LimitReader(r.Body, maxPowerBytes)).Decode(&asked); err != nil {
 			return err
 		}
-		return asked.send(r.Context())
+		return w.send(r.Context(), asked)
 	})
 	return mux
 }
 
-func (s signal) send(ctx context.Context) error {
+func (w *Waker) send(ctx context.Context, s signal) error {
 	if s.Power.ByIPMI() {
-		password, err := power.ReadPassword(bmcPasswords, s.Host)
+		password, err := power.ReadPassword(w.Passwords, s.Host)
 		switch {
 		case err != nil:
 			return err
@@ -90,9 +85,9 @@ func (s signal) send(ctx context.Context) error {
 }
 
 // signalThrough asks members in turn until one has sent the signal.
-func (a *agent) signalThrough(ctx context.Context, wakers []model.Place, asked signal) (first error) {
+func (w *Waker) signalThrough(ctx context.Context, wakers []model.Place, asked signal) (first error) {
 	for _, waker := range wakers[:min(len(wakers), maxWakers)] {
-		err := a.askMember(ctx, signalTime, waker, signalPath, asked)
+		err := w.ask(ctx, signalTime, waker, signalPath, asked)
 		if err == nil {
 			return nil
 		}
@@ -101,12 +96,7 @@ func (a *agent) signalThrough(ctx context.Context, wakers []model.Place, asked s
 	return cmp.Or(first, errors.New("no member that could wake it is awake"))
 }
 
-func (a *agent) askMember(ctx context.Context, limit time.Duration, member model.Place, path string, body any) error {
-	return a.askMemberFor(ctx, limit, member, path, body, nil)
-}
-
-// askMemberFor reads the answer too, unless that is nil.
-func (a *agent) askMemberFor(ctx context.Context, limit time.Duration, member model.Place, path string, body, answer any) error {
+func (w *Waker) ask(ctx context.Context, limit time.Duration, member model.Place, path string, body any) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	encoded, err := json.Marshal(body)
@@ -119,19 +109,14 @@ func (a *agent) askMemberFor(ctx context.Context, limit time.Duration, member mo
 	}
 	// A connection that is kept would be dead by the time that the member had slept.
 	request.Close = true
-	response, err := a.member.Client().Do(request)
+	response, err := w.Peers.Do(request)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errNoAnswer, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer response.Body.Close()
-	switch {
-	case response.StatusCode == http.StatusNotFound:
-		return errUnknownQuestion
-	case response.StatusCode != http.StatusOK:
+	if response.StatusCode != http.StatusOK {
 		text, _ := io.ReadAll(io.LimitReader(response.Body, maxPowerBytes)) // what came is shown
 		return errors.New(strings.TrimSpace(string(text)))
-	case answer != nil:
-		return json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes)).Decode(answer)
 	}
 	return nil
 }

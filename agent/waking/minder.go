@@ -1,4 +1,4 @@
-package agent
+package waking
 
 import (
 	"context"
@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"lull/agent/planner"
 	"lull/model"
 	"lull/schedule"
 )
@@ -25,7 +24,7 @@ const (
 
 // A minder carries out the plans for sleeping and waking, for one term of the planner.
 type minder struct {
-	*agent
+	*Waker
 	// signals and orders run beside the loop, since a member or a BMC may be slow to answer.
 	signals, orders errgroup.Group
 
@@ -33,24 +32,31 @@ type minder struct {
 	seen schedule.PowerSnapshot
 }
 
-// mindPower runs until the term ends.
-func (a *agent) mindPower(ctx context.Context, demands <-chan planner.Demand) {
-	m := &minder{agent: a}
+// A Demand is the planner's: the hosts as a plan saw them, and the names of those that it wants awake.
+type Demand = struct {
+	Hosts  []model.Host
+	Wanted []string
+}
+
+// Mind runs until the term ends.
+func Mind[D ~Demand](ctx context.Context, w *Waker, demands <-chan D) {
+	m := &minder{Waker: w}
 	m.signals.SetLimit(parallelSignals)
 	m.orders.SetLimit(1)
 	var watches sync.WaitGroup
 	defer func() { _, _ = m.signals.Wait(), m.orders.Wait(); watches.Wait() }()
 	watch := sync.OnceFunc(func() {
-		watches.Go(func() { a.catalog.WatchRollout(ctx, noting(m, &m.seen.Rollout)) })
-		watches.Go(func() { a.catalog.WatchErrands(ctx, noting(m, &m.seen.Errands)) })
-		watches.Go(func() { a.catalog.WatchWakes(ctx, noting(m, &m.seen.Wakes)) })
+		watches.Go(func() { w.Catalog.WatchRollout(ctx, noting(m, &m.seen.Rollout)) })
+		watches.Go(func() { w.Catalog.WatchErrands(ctx, noting(m, &m.seen.Errands)) })
+		watches.Go(func() { w.Catalog.WatchWakes(ctx, noting(m, &m.seen.Wakes)) })
 	})
 	// A lab in which no host sleeps has neither watches nor ticks.
 	var tick <-chan time.Time
-	var demand planner.Demand
+	var demand Demand
 	for began := time.Now(); ; {
 		select {
-		case demand = <-demands:
+		case next := <-demands:
+			demand = Demand(next)
 		case <-tick:
 		case <-ctx.Done():
 			return
@@ -59,7 +65,10 @@ func (a *agent) mindPower(ctx context.Context, demands <-chan planner.Demand) {
 			watch()
 			if err := m.step(ctx, demand, time.Since(began) > settleTime); err != nil && ctx.Err() == nil {
 				slog.Warn("cannot see to sleeping hosts", "error", err)
-				pause(ctx, settleTime)
+				select {
+				case <-time.After(settleTime):
+				case <-ctx.Done():
+				}
 			}
 			tick = time.After(powerTick)
 		}
@@ -80,14 +89,14 @@ func (m *minder) snapshot() schedule.PowerSnapshot {
 	return m.seen
 }
 
-func (m *minder) step(ctx context.Context, demand planner.Demand, settled bool) error {
+func (m *minder) step(ctx context.Context, demand Demand, settled bool) error {
 	noting(m, &m.seen.Wanted)(demand.Wanted)
 	lab := m.snapshot()
 	lab.Hosts, lab.Servers = demand.Hosts, m.serverNames()
 	plan := schedule.PlanPower(lab, time.Now())
 	if !plan.IsEmpty() {
 		// The watches lag, each by its own time, and a host that has just gone to sleep would look as if it had woken.
-		fresh, err := m.readPower(ctx)
+		fresh, err := m.read(ctx)
 		if err != nil {
 			return err
 		}
@@ -110,12 +119,12 @@ func (m *minder) step(ctx context.Context, demand planner.Demand, settled bool) 
 
 func (m *minder) record(ctx context.Context, before model.Wakes, plan schedule.PowerPlan) (err error) {
 	for _, host := range plan.Records {
-		err = errors.Join(err, m.catalog.RestateAbsent(ctx, host))
+		err = errors.Join(err, m.Catalog.RestateAbsent(ctx, host))
 	}
 	if err != nil || len(plan.Wakes) == 0 {
 		return err
 	}
-	return m.catalog.UpdateWakes(ctx, func(wakes model.Wakes) {
+	return m.Catalog.UpdateWakes(ctx, func(wakes model.Wakes) {
 		for name, wake := range plan.Wakes {
 			if wakes[name] == before[name] { // or an admin has given an order since
 				wakes[name] = wake
@@ -133,32 +142,15 @@ func (m *minder) signal(ctx context.Context, lab schedule.PowerSnapshot, host mo
 
 // order leaves this host to the last, since its sleep ends the term.
 func (m *minder) order(ctx context.Context, names []string) {
-	if i := slices.Index(names, m.member.Name); i >= 0 {
+	if i := slices.Index(names, m.Name); i >= 0 {
 		names = slices.Concat(names[:i], names[i+1:], names[i:i+1])
 	}
 	for _, name := range names {
 		if slices.Contains(m.snapshot().Wanted, name) {
 			continue // a job has come meanwhile
 		}
-		if err := (powerOrders{m.agent}).putToSleep(ctx, name, false); err != nil && ctx.Err() == nil {
+		if err := m.putToSleep(ctx, name, false); err != nil && ctx.Err() == nil {
 			slog.Info("a host stays awake", "host", name, "reason", err)
 		}
 	}
-}
-
-// readPower gives what Consul has now of the hosts and their waking.
-func (a *agent) readPower(ctx context.Context) (lab schedule.PowerSnapshot, err error) {
-	// An order to wake is given after the host sleeps, so it must be read before.
-	if lab.Wakes, err = a.catalog.Wakes(ctx); err == nil {
-		lab.Hosts, err = a.catalog.Hosts(ctx)
-	}
-	lab.Servers = a.serverNames()
-	return lab, err
-}
-
-func (a *agent) serverNames() (names []string) {
-	for _, server := range a.member.Servers() {
-		names = append(names, server.Name)
-	}
-	return names
 }

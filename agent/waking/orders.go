@@ -1,4 +1,4 @@
-package agent
+package waking
 
 import (
 	"cmp"
@@ -13,11 +13,9 @@ import (
 	"lull/schedule"
 )
 
-// powerOrders does the work of "lull power".
-type powerOrders struct{ *agent }
-
-func (p powerOrders) Status(ctx context.Context) ([]api.Power, error) {
-	lab, err := p.readPower(ctx)
+// Status says how each host sleeps, or why it does not.
+func (w *Waker) Status(ctx context.Context) ([]api.Power, error) {
+	lab, err := w.read(ctx)
 	views := make([]api.Power, len(lab.Hosts))
 	for i, host := range lab.Hosts {
 		views[i] = powerView(lab, host)
@@ -42,8 +40,8 @@ func powerView(lab schedule.PowerSnapshot, host model.Host) api.Power {
 }
 
 // Wake also tries a host that is down, which may be off and listening.
-func (p powerOrders) Wake(ctx context.Context, name, admin string) error {
-	lab, host, err := p.find(ctx, name)
+func (w *Waker) Wake(ctx context.Context, name, admin string) error {
+	lab, host, err := w.find(ctx, name)
 	switch {
 	case err != nil || !host.Away():
 		return err
@@ -52,18 +50,19 @@ func (p powerOrders) Wake(ctx context.Context, name, admin string) error {
 	case len(lab.Wakers(host)) == 0:
 		return refusal("cannot wake %s: no member that could reach it by %s is awake; switch it on by hand", name, host.Power.WakeMethod())
 	}
-	return p.catalog.UpdateWakes(ctx, func(wakes model.Wakes) {
+	return w.Catalog.UpdateWakes(ctx, func(wakes model.Wakes) {
 		wakes[name] = model.Wake{For: cmp.Or(wakes[name].For, admin), Misses: wakes[name].Misses}
 	})
 }
 
-func (p powerOrders) Sleep(ctx context.Context, name string) error {
-	return p.putToSleep(ctx, name, true)
+// Sleep is an admin's order, which overrides an earlier one to wake.
+func (w *Waker) Sleep(ctx context.Context, name string) error {
+	return w.putToSleep(ctx, name, true)
 }
 
 // putToSleep looks at the lab afresh, so that no two hosts that count on each other both go.
-func (p powerOrders) putToSleep(ctx context.Context, name string, byAdmin bool) error {
-	lab, host, err := p.find(ctx, name)
+func (w *Waker) putToSleep(ctx context.Context, name string, byAdmin bool) error {
+	lab, host, err := w.find(ctx, name)
 	if err != nil || host.State == model.HostAsleep {
 		return err
 	}
@@ -73,8 +72,8 @@ func (p powerOrders) putToSleep(ctx context.Context, name string, byAdmin bool) 
 	if obstacle := lab.ObstacleToSleep(host); obstacle != "" {
 		return refusal("cannot put %s to sleep: %s", name, obstacle)
 	}
-	if err := p.askMember(ctx, orderTime, host.Place(), sleepPath, nil); err != nil {
-		if _, after, _ := p.find(ctx, name); errors.Is(err, errNoAnswer) && after.State == model.HostAsleep {
+	if err := w.ask(ctx, orderTime, host.Place(), sleepPath, nil); err != nil {
+		if _, after, _ := w.find(ctx, name); errors.Is(err, errNoAnswer) && after.State == model.HostAsleep {
 			return nil // it went before its answer did
 		}
 		return refusal("cannot put %s to sleep: %v", name, err)
@@ -82,8 +81,8 @@ func (p powerOrders) putToSleep(ctx context.Context, name string, byAdmin bool) 
 	return nil
 }
 
-func (p powerOrders) find(ctx context.Context, name string) (schedule.PowerSnapshot, model.Host, error) {
-	lab, err := p.readPower(ctx)
+func (w *Waker) find(ctx context.Context, name string) (schedule.PowerSnapshot, model.Host, error) {
+	lab, err := w.read(ctx)
 	i := slices.IndexFunc(lab.Hosts, func(host model.Host) bool { return host.Name == name })
 	if i < 0 {
 		return lab, model.Host{}, cmp.Or[error](err, &api.Error{Status: http.StatusNotFound, Message: fmt.Sprintf(`there is no host %q; "lull hosts" lists them`, name)})
