@@ -17,10 +17,23 @@ import (
 )
 
 func (s *server) historyRoutes() []route {
+	// A report of years takes a core and tens of megabytes, and this may be someone's desk.
+	reporting := make(chan struct{}, 1)
+	inTurn := func(answer func(*http.Request) (any, error)) func(*http.Request) (any, error) {
+		return func(r *http.Request) (any, error) {
+			select {
+			case reporting <- struct{}{}:
+				defer func() { <-reporting }()
+				return answer(r)
+			case <-r.Context().Done():
+				return nil, refuse(http.StatusTooManyRequests, "cannot report: this machine is busy with other reports; try again in a moment")
+			}
+		}
+	}
 	return []route{
-		{"GET /v1/usage", anyone, api.ReportTime, s.usage},
-		{"GET /v1/usage/report", anyone, api.ReportTime, s.usageReport},
-		{"GET /v1/availability", anyone, api.ReportTime, s.availability},
+		{"GET /v1/usage", anyone, api.ReportTime, inTurn(s.usage)},
+		{"GET /v1/usage/report", anyone, api.ReportTime, inTurn(s.usageReport)},
+		{"GET /v1/availability", anyone, api.ReportTime, inTurn(s.availability)},
 	}
 }
 
