@@ -81,5 +81,5 @@ func (d desk) KeepAway(uid uint32, name string, length time.Duration) error {
 func (d desk) EndAway(of func(uid uint32) bool) error { return d.away.End(of) }
 
 func (d desk) DoctorOf(ctx context.Context, host model.Host) []model.Check {
-	return d.checkup.ChecksOf(ctx, host)
+	return d.checkup.ChecksOf(ctx, host, api.DoctorTime)
 }

@@ -104,7 +104,7 @@ func TestAMemberIsExaminedOnlyUnderItsOwnName(t *testing.T) {
 		{"desk02", model.HostAsleep, desk02, model.CheckWarning, "it is asleep"},
 		{"desk02", model.HostFree, http.NotFoundHandler(), model.CheckWarning, "an older release"},
 	} {
-		got := visitorOf(t, story.peer).ChecksOf(t.Context(), model.Host{Name: story.name, Address: place(2).Address, State: story.state})
+		got := visitorOf(t, story.peer).ChecksOf(t.Context(), model.Host{Name: story.name, Address: place(2).Address, State: story.state}, time.Minute)
 		if len(got) != 1 || got[0].Result != story.result || !strings.Contains(got[0].Detail, story.says) {
 			t.Errorf("%s, which is %s: got %+v; want %q", story.name, story.state, got, story.says)
 		}

@@ -9,12 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"lull/api"
 	"lull/model"
 )
 
-// examineTime leaves time to find out why a member did not answer.
-const examineTime = api.DoctorTime - 15*time.Second
+// approachTime is kept back, to find out why a member did not answer.
+const approachTime = 15 * time.Second
 
 // An examination names its host, since one that is off may have lost its address to another.
 type examination struct {
@@ -26,8 +25,8 @@ func (c *Checkup) serveExamine(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(examination{c.Machine.Place.Name, c.Examine(r.Context())}) // if the asker has gone, there is no one to tell
 }
 
-// ChecksOf has a member examine itself, or says why it could not.
-func (c *Checkup) ChecksOf(ctx context.Context, host model.Host) []model.Check {
+// ChecksOf has a member examine itself, or says within the limit why it could not.
+func (c *Checkup) ChecksOf(ctx context.Context, host model.Host, limit time.Duration) []model.Check {
 	const name = "agent"
 	unchecked := warning(name, fmt.Sprintf("not checked, since it is %s: %s", host.State, host.Reason), `switch it on, or run "lull doctor" there`)
 	switch {
@@ -37,7 +36,7 @@ func (c *Checkup) ChecksOf(ctx context.Context, host model.Host) []model.Check {
 		unchecked.Remedy = fmt.Sprintf(`run "sudo lull power wake %s" first`, host.Name)
 		return []model.Check{unchecked}
 	}
-	asking, cancel := context.WithTimeout(ctx, examineTime)
+	asking, cancel := context.WithTimeout(ctx, limit-approachTime)
 	defer cancel()
 	var answer examination
 	switch _, err := c.ask(asking, host.Place(), examinePath, nil, &answer); {
