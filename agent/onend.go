@@ -11,28 +11,35 @@ import (
 // runEndCommands runs those that this host is offered, and on a server finds each a host.
 func (a *agent) runEndCommands(ctx context.Context) {
 	isServer := slices.ContainsFunc(a.member.Servers(), func(server model.Place) bool { return server.Name == a.member.Name })
+	a.status.followObstacle(isServer, a.runner.BarEndCommands)
 	var offering sync.WaitGroup
 	defer offering.Wait()
 	if isServer {
 		offering.Go(func() { a.runner.OfferEndCommands(ctx, a.member.Servers) })
 	}
-	a.runner.RunEndCommands(ctx, func(act func(obstacle string)) {
-		a.status.mu.Lock()
-		defer a.status.mu.Unlock()
-		act(a.status.obstacleToEndCommands(isServer))
+	a.runner.RunEndCommands(ctx)
+}
+
+// followObstacle tells bar what keeps end commands off the host, whenever the parts are told.
+func (s *status) followObstacle(isServer bool, bar func(obstacle string)) {
+	s.change(func(*conditions) {
+		tellParts := s.onTaken
+		s.onTaken = func(reason string) {
+			bar(s.obstacleToEndCommands(isServer, reason))
+			tellParts(reason)
+		}
 	})
 }
 
-// obstacleToEndCommands is what keeps jobs off the host. A server that takes no jobs is no one's desk,
-// and its logins are over ssh, so there only a drain or a shutdown counts.
-func (s *status) obstacleToEndCommands(isServer bool) string {
-	if s.desk == nil {
-		return "its agent is starting"
+// obstacleToEndCommands is what keeps jobs off the host. A server that takes no jobs is there
+// to be logged in on, so only someone at the machine itself counts as a person there.
+func (s *status) obstacleToEndCommands(isServer bool, taken string) string {
+	closed := s.drain != nil && *s.drain != "" || s.leaving != "" || s.slumber != nil
+	switch {
+	case !isServer || s.config.TakeJobs || closed:
+		return taken
+	case s.desk.Seated != "" || len(s.away) > 0:
+		return s.wanted()
 	}
-	drained := s.drain != nil && *s.drain != ""
-	if isServer && !s.config.TakeJobs && !drained && s.leaving == "" && s.slumber == nil {
-		return ""
-	}
-	_, reason := s.taken()
-	return reason
+	return ""
 }

@@ -35,11 +35,11 @@ func (c *Catalog) WatchDueCommands(ctx context.Context, changed func([]model.Due
 	c.watchAnchored(ctx, duePrefix, duePrefix+"anchor", func(pairs api.KVPairs) { changed(recordsOf[model.DueCommand](pairs)) })
 }
 
-// UpdateCommand is UpdateJob for a change to the end command. If the job has been forgotten, it
-// forgets the command too, and returns a job that has none.
+// UpdateCommand is UpdateJob for a change to the end command. It strikes off the list a command that the
+// record does not bear out: that of a job which has been forgotten, or rewritten by a release that knows of none.
 func (c *Catalog) UpdateCommand(ctx context.Context, id model.JobID, change func(*model.Job)) (model.Job, error) {
 	job, err := c.UpdateJob(ctx, id, func(job *model.Job) error { change(job); return nil })
-	if Forgotten(err) {
+	if Forgotten(err) || err == nil && job.OnEnd == nil {
 		_, err = c.transact(ctx, remove(jobKey(duePrefix, id)))
 	}
 	return job, err

@@ -2,11 +2,9 @@ package runner
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"os"
 	"path/filepath"
 	"sync"
@@ -15,130 +13,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"lull/catalog"
-	"lull/migrate"
 	"lull/migrate/pod"
 	"lull/model"
 )
 
-const (
-	endCommandPath = "/v1/end-commands"
-	// End commands are booked no cores, so a host takes only a few at once.
-	commandsPerHost, commandsPerOwner = 8, 2
-)
-
-// A Gate calls act with the reason why no end command may run here, or with none. No one takes the
-// host until act returns, so act must be quick.
-type Gate func(act func(obstacle string))
-
-// A verdict answers the offer of an end command. The zero one takes it.
-type verdict struct {
-	Refusal string `json:"refusal,omitempty"`
-	// Unfit is set if the host lacks something that this job needs. Otherwise it may take it later.
-	Unfit bool `json:"unfit,omitempty"`
-}
-
-// A commandOffer is one that this host could take, if it is free and has room.
-type commandOffer struct {
-	model.DueCommand
-	refusal chan string
-}
-
-// considerCommand answers a server. The offer of one that already runs here is a reminder, after
-// which the host owns up if a crash has lost it.
-func (r *Runner) considerCommand(ctx context.Context, w http.ResponseWriter, due model.DueCommand) {
-	_ = json.NewEncoder(w).Encode(r.judgeCommand(ctx, due)) // a server that has gone asks again
-}
-
-func (r *Runner) judgeCommand(ctx context.Context, due model.DueCommand) verdict {
-	if due.Host == "" {
-		job, err := r.catalog.UpdateCommand(ctx, due.Job, func(*model.Job) {})
-		if err != nil {
-			return verdict{Refusal: oneLine(err)}
-		} else if job.DueCommand() == nil {
-			return verdict{}
-		} else if err := migrate.CheckFit(ctx, job); err != nil {
-			return verdict{Refusal: oneLine(err), Unfit: true}
-		}
-	}
-	offer := commandOffer{due, make(chan string, 1)}
-	select {
-	case r.commandOffers <- offer:
-		return verdict{Refusal: <-offer.refusal}
-	case <-ctx.Done():
-		return verdict{Refusal: "its agent is not ready"}
-	}
-}
-
-// RunEndCommands adopts those that an earlier agent left, and takes offers until ctx ends.
-func (r *Runner) RunEndCommands(ctx context.Context, gate Gate) {
-	var running sync.WaitGroup
-	defer running.Wait()
-	take := func(due model.DueCommand) string {
-		isNew, refusal := r.bookCommand(due)
-		if isNew {
-			running.Go(func() {
-				defer r.unbookCommand(due.Job)
-				endCommand{r, gate, due.Job, pod.OfEndCommand(due.Job)}.seeThrough(ctx, due.Host == "")
-			})
-		}
-		return refusal
-	}
-	for _, p := range pod.All() {
-		if p.IsEndCommand() {
-			spec, _ := p.Spec() // one that has none is about to be removed
-			take(model.DueCommand{Job: p.Job(), UID: spec.Owner.UID, Host: r.machine.Place.Name})
-		}
-	}
-	for {
-		select {
-		case offer := <-r.commandOffers:
-			var refusal string
-			if offer.Host == "" {
-				gate(func(obstacle string) { refusal = obstacle })
-			}
-			if refusal == "" {
-				refusal = take(offer.DueCommand)
-			}
-			offer.refusal <- refusal
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-func (r *Runner) bookCommand(due model.DueCommand) (isNew bool, refusal string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if _, booked := r.commands[due.Job]; booked {
-		return false, ""
-	}
-	owners := 0
-	for _, uid := range r.commands {
-		if uid == due.UID {
-			owners++
-		}
-	}
-	if due.Host == "" && (len(r.commands) >= commandsPerHost || owners >= commandsPerOwner) {
-		return false, "it is busy with other end commands"
-	}
-	r.commands[due.Job] = due.UID
-	r.changed()
-	return true, ""
-}
-
-func (r *Runner) unbookCommand(id model.JobID) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.commands, id)
-	r.changed()
-}
-
 // An endCommand is one that this host has booked.
 type endCommand struct {
 	*Runner
-	gate Gate
-	id   model.JobID
-	pod  pod.Pod
+	id  model.JobID
+	pod pod.Pod
 }
 
 // seeThrough claims the command if it was offered, and follows it if it is this host's. The pod
@@ -225,7 +108,7 @@ func (c endCommand) follow(ctx context.Context, deadline time.Time) (result mode
 	return result
 }
 
-// pace reports whether the deadline has passed. Taking the host freezes the pod at once, so only a thaw waits for a tick.
+// pace reports whether the deadline has passed. BarEndCommands freezes the pod at once, so only a thaw waits for a tick.
 func (c endCommand) pace(ctx context.Context, deadline time.Time) bool {
 	ticker := time.NewTicker(tickEvery)
 	defer ticker.Stop()
@@ -235,11 +118,10 @@ func (c endCommand) pace(ctx context.Context, deadline time.Time) bool {
 		if time.Since(connected) > measureEvery && c.machine.Connect(c.pod, nil) == nil {
 			connected = time.Now()
 		}
-		var frozen bool
-		c.gate(func(obstacle string) {
-			frozen = obstacle != "" || connected.IsZero() || time.Now().After(deadline)
-			_ = c.pod.SetFrozen(frozen) // if it is gone, AwaitExit says so
-		})
+		c.mu.Lock()
+		frozen := c.barred != "" || connected.IsZero() || time.Now().After(deadline)
+		_ = c.pod.SetFrozen(frozen) // if it is gone, AwaitExit says so
+		c.mu.Unlock()
 		if frozen && !wasFrozen {
 			c.pod.SwapOut()
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,8 +18,10 @@ import (
 const (
 	// While end commands wait or run, the rounds of offers grow rarer until one of them changes.
 	firstRound, rarestRound = time.Second, 30 * time.Second
-	// unfitFor is how long a host is not asked again about a job that it lacks something for.
+	// unfitFor is the least time for which a host is not asked again about a job that it lacks something for.
 	unfitFor = 10 * time.Minute
+	// callsPerOwner bounds what a round spends in vain on one owner's commands, so that it reaches the others'.
+	callsPerOwner = 100
 	// offerTime allows for a slow directory service and a slow file server.
 	offerTime = 25 * time.Second
 )
@@ -89,10 +92,17 @@ type wait struct {
 	told  string
 }
 
-// A refuser is a host that has put an owner off in this round, and would do so for their other jobs too.
-type refuser struct {
-	host string
-	uid  uint32
+// A candidate is a host to which commands are offered, unless it is closed.
+type candidate struct {
+	model.Place
+	closed string
+}
+
+// An attempt is what a round has learnt from one owner's commands so far.
+type attempt struct {
+	// putOff has the reasons of the hosts that would put the rest off too.
+	putOff map[string]string
+	calls  int
 }
 
 func (b *broker) round(ctx context.Context, due []model.DueCommand, now time.Time) error {
@@ -104,19 +114,23 @@ func (b *broker) round(ctx context.Context, due []model.DueCommand, now time.Tim
 	if err != nil {
 		return err
 	}
-	refusals := map[refuser]string{}
+	candidates, attempts := candidatesAmong(hosts, b.servers()), map[uint32]*attempt{}
 	for _, command := range due {
 		w := earlier[command.Job]
-		if w == nil || now.Sub(w.since) > unfitFor {
+		if w == nil || now.Sub(w.since) > max(unfitFor, now.Sub(command.Since)/2) {
 			w = &wait{since: now, unfit: map[string]string{}}
 		}
+		if b.waits[command.Job] = w; attempts[command.UID] == nil {
+			attempts[command.UID] = &attempt{putOff: map[string]string{}}
+		}
 		var failure string
-		if b.waits[command.Job] = w; command.Host == "" {
-			failure = b.place(ctx, command, hosts, w, refusals, now)
+		if command.Host == "" {
+			failure = b.place(ctx, command, candidates, w, attempts[command.UID], now)
 		} else {
 			failure = b.remind(ctx, command, hosts, now)
 		}
 		if failure != "" && ctx.Err() == nil {
+			attempts[command.UID].calls++
 			err = cmp.Or(err, b.update(ctx, command.Job, func(job *model.Job) { job.FinishCommand(command.Host, model.EndCommand{Reason: failure}, now) }))
 		}
 	}
@@ -136,68 +150,85 @@ func (b *broker) remind(ctx context.Context, command model.DueCommand, hosts []m
 	return ""
 }
 
-// place offers the command to the servers, where no one is likely to sit down, and then to the
-// free desks. It gives the reason if the command is to be given up.
-func (b *broker) place(ctx context.Context, command model.DueCommand, hosts []model.Host, w *wait, refusals map[refuser]string, now time.Time) (failure string) {
-	servers, desks := b.candidates(command, hosts)
-	var why []string
-	for i, host := range slices.Concat(servers, desks) {
-		putOff := refuser{host.Name, command.UID}
-		refusal := cmp.Or(w.unfit[host.Name], refusals[putOff])
-		switch {
-		case refusal != "":
-		case host.Away() || i >= len(servers) && !host.TakesJobs():
-			refusal = "it is " + string(host.State)
-		default:
-			answer := b.offer(ctx, host.Place(), command)
+// place offers the command to each candidate in turn. It gives the reason if the command is to be given up.
+func (b *broker) place(ctx context.Context, command model.DueCommand, candidates []candidate, w *wait, owner *attempt, now time.Time) (failure string) {
+	var why refusals
+	hopeless := true
+	for _, host := range candidates {
+		if command.OnlyHost != "" && host.Name != command.OnlyHost {
+			continue
+		}
+		if owner.calls >= callsPerOwner {
+			return ""
+		}
+		refusal := cmp.Or(w.unfit[host.Name], host.closed, owner.putOff[host.Name])
+		if refusal == "" {
+			answer := b.offer(ctx, host.Place, command)
 			if refusal = answer.Refusal; refusal == "" {
 				return ""
 			} else if answer.Unfit {
 				w.unfit[host.Name] = refusal
+				owner.calls++
 			} else {
-				refusals[putOff] = refusal
+				owner.putOff[host.Name] = refusal
 			}
 		}
-		why = append(why, host.Name+": "+refusal)
+		why.add(host.Name, refusal)
+		hopeless = hopeless && w.unfit[host.Name] != ""
 	}
 	switch {
-	case len(why) == 0:
+	case why.count == 0:
 		return "no member that has its directory is left"
-	case !slices.ContainsFunc(slices.Concat(servers, desks), func(host model.Host) bool { return w.unfit[host.Name] == "" }):
-		return "no host can run it " + inBrief(why)
+	case hopeless:
+		return "no host can run it " + why.String()
 	case now.Sub(command.Since) > model.EndCommandPatience:
-		return "no host took it in a week " + inBrief(why)
+		return "no host took it in a week " + why.String()
 	}
-	reason := "it waits for a server, or a free desk " + inBrief(why)
+	reason := "it waits for a server, or a free desk " + why.String()
 	if command.OnlyHost != "" {
-		reason = "it waits for the one host that has its directory " + inBrief(why)
+		reason = "it waits for the one host that has its directory " + why.String()
 	}
-	if reason != w.told && b.update(ctx, command.Job, func(job *model.Job) { job.ExplainCommand(reason) }) == nil {
-		w.told = reason
+	if reason != w.told {
+		if owner.calls++; b.update(ctx, command.Job, func(job *model.Job) { job.ExplainCommand(reason) }) == nil {
+			w.told = reason
+		}
 	}
 	return ""
 }
 
-func (b *broker) candidates(command model.DueCommand, hosts []model.Host) (servers, desks []model.Host) {
-	places := b.servers()
+// candidatesAmong has the servers, where no one is likely to sit down, and then the desks.
+func candidatesAmong(hosts []model.Host, servers []model.Place) []candidate {
+	var first, desks []candidate
 	for _, host := range hosts {
-		switch {
-		case command.OnlyHost != "" && host.Name != command.OnlyHost:
-		case slices.ContainsFunc(places, func(server model.Place) bool { return server.Name == host.Name }):
-			servers = append(servers, host)
-		case host.Offer.Cores > 0:
-			desks = append(desks, host)
+		c := candidate{Place: host.Place()}
+		isServer := slices.ContainsFunc(servers, func(server model.Place) bool { return server.Name == host.Name })
+		if host.Away() || !isServer && !host.TakesJobs() {
+			c.closed = "it is " + string(host.State)
+		}
+		if isServer {
+			first = append(first, c)
+		} else if host.Offer.Cores > 0 {
+			desks = append(desks, c)
 		}
 	}
-	return servers, desks
+	return append(first, desks...)
 }
 
-func inBrief(reasons []string) string {
-	switch len(reasons) {
-	case 1:
-		return fmt.Sprintf("(%s)", reasons[0])
-	case 2:
-		return fmt.Sprintf("(%s; %s)", reasons[0], reasons[1])
+// refusals has the first few of the hosts' reasons, and counts them all.
+type refusals struct {
+	shown []string
+	count int
+}
+
+func (r *refusals) add(host, reason string) {
+	if r.count++; r.count <= 2 {
+		r.shown = append(r.shown, host+": "+reason)
 	}
-	return fmt.Sprintf("(%s; %s; and %d more)", reasons[0], reasons[1], len(reasons)-2)
+}
+
+func (r *refusals) String() string {
+	if more := r.count - len(r.shown); more > 0 {
+		return fmt.Sprintf("(%s; and %d more)", strings.Join(r.shown, "; "), more)
+	}
+	return "(" + strings.Join(r.shown, "; ") + ")"
 }

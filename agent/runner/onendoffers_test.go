@@ -2,10 +2,13 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"lull/migrate"
+	"lull/migrate/pod"
 	"lull/model"
 )
 
@@ -65,6 +68,10 @@ func TestWhereAnEndCommandGoes(t *testing.T) {
 
 func TestAHostTakesOnlyAFewEndCommands(t *testing.T) {
 	r := New(nil, nil, Memory{}, 0, func() {})
+	if _, refusal := r.bookCommand(model.DueCommand{Job: 1}); refusal == "" {
+		t.Error("it took one before it knew who is at the desk")
+	}
+	r.BarEndCommands("")
 	taken := map[uint32]int{}
 	for id := range model.JobID(30) {
 		due := model.DueCommand{Job: id, UID: uint32(id / 5)}
@@ -74,5 +81,49 @@ func TestAHostTakesOnlyAFewEndCommands(t *testing.T) {
 	}
 	if isNew, refusal := r.bookCommand(model.DueCommand{Job: 0}); len(taken) != 4 || taken[0] != 2 || isNew || refusal != "" || !r.Load().Working {
 		t.Errorf("it took %v, and a repeated offer gave %v, %q", taken, isNew, refusal)
+	}
+}
+
+func TestASlowFileServerIsNoReasonToGiveAnEndCommandUp(t *testing.T) {
+	ctx, cancel := context.WithDeadline(t.Context(), time.Now())
+	defer cancel()
+	_, slow := pod.Bounded(ctx, func() (any, error) { <-t.Context().Done(); return nil, nil })
+	missing := migrate.CheckFit(t.Context(), model.Job{Owner: model.Owner{Name: "no one", UID: 4_000_000}})
+	if misfit(slow).Unfit || !misfit(missing).Unfit {
+		t.Errorf("%q or %q was misjudged", slow, missing)
+	}
+}
+
+// As when someone cancels a thousand jobs, and deletes their directory.
+func TestOneOwnersHopelessEndCommandsHoldNoOneElsesUp(t *testing.T) {
+	now := time.Unix(1000, 0)
+	hosts := []model.Host{{Name: "busy", State: model.HostInUse, Offer: model.Room{Cores: 2}}}
+	for i := range 20 {
+		hosts = append(hosts, model.Host{Name: fmt.Sprint("desk", i), State: model.HostFree, Offer: model.Room{Cores: 2}})
+	}
+	var due []model.DueCommand
+	for id := range model.JobID(1000) {
+		due = append(due, model.DueCommand{Job: id + 1, UID: 1, Since: now})
+	}
+	due = append(due, model.DueCommand{Job: 1001, UID: 2, Since: now})
+	calls, offered := 0, map[model.JobID]bool{}
+	b := broker{
+		hosts:   func(context.Context) ([]model.Host, error) { return hosts, nil },
+		servers: func() []model.Place { return nil },
+		offer: func(_ context.Context, _ model.Place, command model.DueCommand) verdict {
+			if calls, offered[command.Job] = calls+1, true; command.UID == 1 {
+				return verdict{Refusal: "no such directory", Unfit: true}
+			}
+			return verdict{}
+		},
+		update: func(context.Context, model.JobID, func(*model.Job)) error { calls++; return nil },
+	}
+	if err := b.round(t.Context(), due, now); err != nil || calls > 200 || !offered[1001] {
+		t.Fatalf("a round made %d calls and gave %v; the other owner's command was offered: %t", calls, err, offered[1001])
+	}
+	for round := 0; !offered[1000]; round++ {
+		if now = now.Add(rarestRound); b.round(t.Context(), due, now) != nil || now.Sub(due[0].Since) > 24*time.Hour {
+			t.Fatalf("after %d rounds, only %d commands were offered", round, len(offered))
+		}
 	}
 }

@@ -36,8 +36,9 @@ type Runner struct {
 	assigned []model.JobID
 	loads    map[model.JobID]Load
 	sizes    map[pod.Pod]int64
-	// commands has the owner of each end command that is here.
+	// commands has the owner of each end command that is here, and barred says why none may run.
 	commands map[model.JobID]uint32
+	barred   string
 	loops    sync.WaitGroup
 }
 
@@ -46,7 +47,7 @@ func New(cat *catalog.Catalog, machine *migrate.Machine, memory Memory, maxGrace
 	return &Runner{
 		catalog: cat, machine: machine, memory: memory, maxGrace: maxGrace, changed: changed,
 		jobs: map[model.JobID]*jobLoop{}, loads: map[model.JobID]Load{}, sizes: map[pod.Pod]int64{},
-		commands: map[model.JobID]uint32{}, commandOffers: make(chan commandOffer),
+		commands: map[model.JobID]uint32{}, commandOffers: make(chan commandOffer), barred: "its agent is starting",
 	}
 }
 

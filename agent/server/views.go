@@ -82,7 +82,7 @@ func endCommandView(job model.Job) *model.EndCommand {
 	case !job.Over():
 		view.Reason = "it runs when the job ends"
 	case view.Reason == "":
-		view.Reason = "it waits for a server to find it a host"
+		view.Reason = "it waits for a server to find it a host, after its owner's earlier ones"
 	}
 	return &view
 }

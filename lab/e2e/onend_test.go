@@ -33,6 +33,17 @@ func (j job) awaitCommand(state model.JobState, reason string) (command model.En
 	return command
 }
 
+func (j job) awaitCommandFrozen(host string) {
+	j.Helper()
+	j.eventually("the command to freeze", func() error {
+		events, err := os.ReadFile(filepath.Join(j.lab.CgroupDir(host), "lull.slice", "lull-part-"+j.id+"-end.scope/pod/cgroup.events"))
+		if err == nil && !strings.Contains(string(events), "frozen 1") {
+			err = fmt.Errorf("its cgroup says %q", events)
+		}
+		return err
+	})
+}
+
 func TestACommandRunsOnceWhenAJobEndsAndTheJournalTellsOfIt(t *testing.T) {
 	s := begin(t)
 	const name = `$(touch pasted); 'x`
@@ -65,13 +76,7 @@ func TestACommandRunsOnceWhenAJobEndsAndTheJournalTellsOfIt(t *testing.T) {
 	}
 	s.awaitFile("ended-"+moved.id, "done")
 	s.login(desk)
-	s.eventually("the command to freeze", func() error {
-		events, err := os.ReadFile(filepath.Join(s.lab.CgroupDir(desk), "lull.slice", "lull-part-"+moved.id+"-end.scope/pod/cgroup.events"))
-		if err == nil && !strings.Contains(string(events), "frozen 1") {
-			err = fmt.Errorf("its cgroup says %q", events)
-		}
-		return err
-	})
+	moved.awaitCommandFrozen(desk)
 	if seen := s.as(lab.Student, desk, "cat /proc/[0-9]*/cmdline || :; systemctl show 'lull*'; lull show --json "+moved.id) + s.root(desk, "journalctl -o export"); strings.Contains(seen, "secret-command") {
 		s.Error("the command's text can be seen")
 	}
@@ -89,4 +94,25 @@ func TestACommandRunsOnceWhenAJobEndsAndTheJournalTellsOfIt(t *testing.T) {
 	s.contains(s.root(left, "journalctl -u lull"), `msg="saved a part" event=save job=`+moved.id+" part=0")
 	warnings := s.root(lab.Head, "journalctl --sync; journalctl -q -u lull -p warning -o cat LULL_JOB="+failing.id)
 	s.equal("the warnings", warnings, `level=WARN msg="an end command ended" event=on-end-end job=`+failing.id+` state=failed reason="it exited with status 4"`)
+}
+
+func TestAnEndCommandGivesWayToAPersonAtTheServer(t *testing.T) {
+	s := begin(t)
+	s.Cleanup(func() { s.logout(lab.Head) })
+	late := s.submit("--time", "1s", "--on-end", tellEnd+"; until [ -e leave ]; do sleep .1; done", "--", "sleep", "1000")
+	held := s.submit("--hold", "--on-end", tellEnd, "--", "true")
+	s.equal("its host", late.awaitCommand(model.JobRunning, "").Host, lab.Head)
+	s.awaitFile("ended-"+late.id, "time limit")
+
+	s.login(lab.Head)
+	s.run("lull", "cancel", held.id)
+	if held.awaitCommand(model.JobDone, "").Host == lab.Head {
+		s.write("leave", "")
+		s.Fatal("a command ran beside the person at the server")
+	}
+	late.awaitCommandFrozen(lab.Head)
+	s.logout(lab.Head)
+	s.write("leave", "")
+	late.awaitCommand(model.JobDone, "")
+	s.awaitSuccess(lab.Head, "test ! -e /run/lull/pods/lull-part-"+late.id+"-end")
 }
