@@ -25,29 +25,30 @@ func lines(w io.Writer) slog.Handler {
 }
 
 // logToJournal gives records their fields and priorities, if standard error leads to the journal anyway.
-func logToJournal() bool {
+// Otherwise it returns nil.
+func logToJournal() *backlog {
 	if isJournal, _ := journal.StderrIsJournalStream(); !isJournal {
-		return false
+		return nil
 	}
 	native, err := slogjournal.NewHandler(&slogjournal.Options{Level: slog.LevelInfo})
-	if err == nil {
-		slog.SetDefault(slog.New(journalHandler{journal: native, spare: os.Stderr}))
+	if err != nil {
+		return nil
 	}
-	return err == nil
+	queue := newBacklog(native, os.Stderr)
+	slog.SetDefault(slog.New(journalHandler{backlog: queue}))
+	return queue
 }
 
 // A journalHandler makes a field of each attribute. The message has them too, since that is all that journalctl shows unasked.
 type journalHandler struct {
-	journal slog.Handler
-	// spare takes a line that the journal will not.
-	spare io.Writer
+	backlog *backlog
 	// group is the prefix of the keys to come.
 	group string
 	attrs []slog.Attr
 }
 
 func (h journalHandler) Enabled(ctx context.Context, level slog.Level) bool {
-	return h.journal.Enabled(ctx, level)
+	return h.backlog.journal.Enabled(ctx, level)
 }
 
 func (h journalHandler) WithGroup(name string) slog.Handler {
@@ -77,11 +78,8 @@ func (h journalHandler) Handle(ctx context.Context, record slog.Record) error {
 			entry.AddAttrs(slog.Any(fieldName("job"), pod.Job()))
 		}
 	}
-	err := h.journal.Handle(ctx, entry)
-	if err != nil {
-		_, err = io.WriteString(h.spare, line.String())
-	}
-	return err
+	h.backlog.add(entry)
+	return nil
 }
 
 // fieldName keeps to the characters that the journal takes, and clear of its own fields.

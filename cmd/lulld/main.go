@@ -32,7 +32,7 @@ func main() {
 func run(command string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
-	journalled := logToJournal()
+	journal := logToJournal()
 	var err error
 	switch action := map[string]func() error{
 		"":         func() error { return agent.Run(ctx, version) },
@@ -51,8 +51,11 @@ func run(command string) int {
 	default:
 		err = action()
 	}
+	if journal != nil {
+		journal.flush()
+	}
 	if err != nil {
-		if journalled {
+		if journal != nil {
 			// The priority of an error. Sent as a record, a dying process's last line may be put down to no unit.
 			fmt.Fprint(os.Stderr, "<3>")
 		}
