@@ -37,6 +37,9 @@ func jobOrder() []model.JobState {
 func jobsOf(view View, source Source, now time.Time) *jobsSection {
 	if view.Job != 0 {
 		found := ask[api.Job](source, fmt.Sprint("/v1/jobs/", view.Job))
+		if found.Value.Tasks != nil {
+			found.Value.Stays = staysOfTasks(found.Value, source)
+		}
 		return &jobsSection{Failure: found.Failure, rows: first([]job{{found.Value, timelineOf(found.Value, now, inFull())}}, 1)}
 	}
 	query := url.Values{
@@ -57,6 +60,27 @@ func jobsOf(view View, source Source, now time.Time) *jobsSection {
 	}
 	section.More = shown.More
 	return section
+}
+
+// staysOfTasks takes each part of a series' tasks, or of a farm's workers, for one of the series' own.
+// Of a long series it has those from the oldest that is unfinished.
+func staysOfTasks(series api.Job, source Source) (stays []model.Stay) {
+	from := 0
+	if open := series.Tasks.Open; series.Tasks.Made > mostDrawings && len(open) > 0 {
+		from = slices.MinFunc(open, func(a, b model.OpenTask) int { return a.Index - b.Index }).Index
+	}
+	// If that is refused, the series is shown without a timeline.
+	tasks := ask[api.Page[api.Job]](source, fmt.Sprintf("/v1/jobs/%d/tasks?limit=%d&from=%d", series.ID, mostDrawings, from))
+	parts := 0
+	for _, task := range tasks.Value.Items {
+		earlier := parts
+		for _, stay := range task.Stays {
+			stay.Part, stay.Until = earlier+stay.Part, cmp.Or(stay.Until, task.Ended)
+			stays, parts = append(stays, stay), max(parts, stay.Part+1)
+		}
+	}
+	slices.SortStableFunc(stays, func(a, b model.Stay) int { return a.From.Compare(b.From) })
+	return stays
 }
 
 // byInterest has the jobs that have begun, then those that wait, then those that ended, the latest first.

@@ -23,6 +23,7 @@ func ago(hours float64) time.Time { return afternoon().Add(-time.Duration(hours 
 type lab struct {
 	hosts []api.Host
 	jobs  []api.Job
+	tasks []api.Job
 	week  []api.Availability
 	roles api.RolesStatus
 	use   api.UsageReport
@@ -42,6 +43,9 @@ func (l lab) source(path string) (any, error) {
 	}
 	for _, job := range l.jobs[:min(len(l.jobs), 10)] {
 		answers[fmt.Sprint("/v1/jobs/", job.ID)] = job
+	}
+	if strings.HasSuffix(path, "/tasks") {
+		return pageOf(l.tasks, query), nil
 	}
 	return answers[path], nil
 }

@@ -170,3 +170,17 @@ func BenchmarkLargeLab(b *testing.B) {
 		b.ReportMetric(float64(len(l.render(b, ""))), "bytes/page")
 	}
 }
+
+func TestAnArrayHasTheTimelineOfItsTasks(t *testing.T) {
+	page := lab{
+		jobs: []api.Job{{ID: 7, Tasks: &api.Tasks{Total: 2, Made: 2}}},
+		tasks: []api.Job{
+			{ID: 8, Stays: []model.Stay{{Host: "desk1", From: ago(3), Until: ago(2), Left: "a login"}, {Host: "desk2", From: ago(2)}}},
+			{ID: 9, Stays: []model.Stay{{Host: "desk3", From: ago(2.5)}}, Ended: ago(1)},
+		},
+	}.render(t, "job=7")
+	says(t, page, "desk1 → desk2", "on desk3 from 12:50:00 until 14:20:00")
+	if moves := strings.Count(page, "<line "); moves != 1 {
+		t.Errorf("it has %d moves", moves)
+	}
+}
