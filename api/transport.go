@@ -68,6 +68,22 @@ func (c *Client) exchange(ctx context.Context, method, path string, body, answer
 	return nil
 }
 
+// fetch returns an answer that is not JSON.
+func (c *Client) fetch(ctx context.Context, limit time.Duration, path string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit+answerMargin)
+	defer cancel()
+	response, err := c.open(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, c.unanswered(err)
+	}
+	return text, nil
+}
+
 // open returns a successful answer, whose body the caller reads and closes. Only ctx bounds its time.
 func (c *Client) open(ctx context.Context, method, path string, body any) (*http.Response, error) {
 	if c.unusable != nil {

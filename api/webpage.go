@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"io"
 	"net/http"
 	"net/url"
 )
@@ -12,22 +11,11 @@ const WebPageTime = ReportTime
 
 // WebPage gives the HTML of the agent's read-only page. The query is that of one of the page's links, or nil.
 func (c *Client) WebPage(ctx context.Context, query url.Values) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, WebPageTime+answerMargin)
-	defer cancel()
 	passed := url.Values{}
 	for _, name := range []string{"show", "job", "state", "user", "cursor", "still"} {
 		passed.Set(name, query.Get(name))
 	}
-	response, err := c.open(ctx, http.MethodGet, "/page?"+passed.Encode(), nil)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	html, err := io.ReadAll(response.Body)
-	if err != nil {
-		return nil, c.unanswered(err)
-	}
-	return html, nil
+	return c.fetch(ctx, WebPageTime, "/page?"+passed.Encode())
 }
 
 // SetWebPageHeader tells a browser that the page may run no script, load nothing and be in no frame,

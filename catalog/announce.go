@@ -19,7 +19,7 @@ func (c *Catalog) Announce(ctx context.Context, updates <-chan model.Host) {
 	latest := make(chan model.Host, 1)
 	var forwarding sync.WaitGroup
 	defer forwarding.Wait()
-	forwarding.Go(func() { keepLatest(ctx, updates, latest) })
+	forwarding.Go(func() { forward(ctx, updates, KeepLatest(latest)) })
 
 	var host model.Host
 	select {
@@ -49,8 +49,7 @@ func (c *Catalog) Announce(ctx context.Context, updates <-chan model.Host) {
 	}
 }
 
-// keepLatest leaves the newest update in latest, which has room for one.
-func keepLatest(ctx context.Context, updates <-chan model.Host, latest chan model.Host) {
+func forward(ctx context.Context, updates <-chan model.Host, to func(model.Host)) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -59,18 +58,9 @@ func keepLatest(ctx context.Context, updates <-chan model.Host, latest chan mode
 			if !open {
 				return
 			}
-			replace(latest, host)
+			to(host)
 		}
 	}
-}
-
-// replace leaves only this value in a channel that has room for one, and one sender.
-func replace[T any](latest chan T, value T) {
-	select {
-	case <-latest:
-	default:
-	}
-	latest <- value
 }
 
 // An announcer remembers what Consul has of this host, so that an idle host writes nothing.

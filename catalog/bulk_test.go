@@ -21,7 +21,7 @@ func TestTheLargestBulkIsStoredOnceUnderIDsThatFollowEachOther(t *testing.T) {
 	launches := slices.Repeat([]model.Launch{{Script: make([]byte, api.MaxBulkBytes/count*3/4)}}, count)
 	var firsts []model.JobID
 	for _, key := range []string{"a", "a", ""} {
-		firsts = append(firsts, must(cat.CreateJobsOnce(ctx, catalog.Key{Text: key}, catalog.Receipt{}, jobs, launches)).Job)
+		firsts = append(firsts, must(cat.CreateJobs(ctx, catalog.Key{Text: key}, catalog.Receipt{}, jobs, launches)).Job)
 	}
 	stored := must(cat.Jobs(ctx))
 	if !slices.Equal(firsts, []model.JobID{1, 1, count + 1}) || len(stored) != 2*count {

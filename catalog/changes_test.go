@@ -101,7 +101,7 @@ func TestKeysAreEachUsersOwnAndArePruned(t *testing.T) {
 		if key.Text == "old" {
 			at = now.Add(-2 * time.Hour)
 		}
-		must(cat.CreateJobOnce(ctx, key, catalog.Receipt{}, func(model.JobID) model.Job { return model.Job{Submitted: at} }, model.Launch{}))
+		must(cat.CreateJobs(ctx, key, catalog.Receipt{}, []model.Job{{Submitted: at}}, []model.Launch{{}}))
 	}
 	check(t, cat.PruneReceipts(ctx, now.Add(-time.Hour), 2))
 	var jobs []model.JobID

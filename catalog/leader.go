@@ -83,7 +83,8 @@ func (c *Catalog) serveTerm(ctx context.Context, session string, plan func(conte
 	forPlan, forStamps := make(chan []model.Host, 1), make(chan []model.Host, 1)
 	duties.Go(func() {
 		defer close(forStamps)
-		c.WatchHosts(ctx, func(hosts []model.Host) { replace(forPlan, hosts); replace(forStamps, hosts) })
+		toPlan, toStamps := KeepLatest(forPlan), KeepLatest(forStamps)
+		c.WatchHosts(ctx, func(hosts []model.Host) { toPlan(hosts); toStamps(hosts) })
 	})
 	duties.Go(func() {
 		for hosts := range forStamps {
@@ -93,9 +94,6 @@ func (c *Catalog) serveTerm(ctx context.Context, session string, plan func(conte
 	duties.Go(func() { c.keepArchive(ctx) })
 	plan(ctx, &Leader{catalog: c, session: session, depose: depose, hosts: forPlan})
 }
-
-// KeepLatest gives a function, for one caller, that leaves only its newest value in a channel with room for one.
-func KeepLatest[T any](latest chan T) func(T) { return func(value T) { replace(latest, value) } }
 
 // Hosts has the latest of what Catalog.WatchHosts gives, which must not be changed.
 func (l *Leader) Hosts() <-chan []model.Host { return l.hosts }

@@ -3,12 +3,15 @@
 package catalog_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/hashicorp/consul/api"
 
 	"lull/catalog"
 	"lull/catalog/consultest"
@@ -31,7 +34,7 @@ func TestEndCommandsFallDueAndAreClaimedOnce(t *testing.T) {
 	}
 	create := func(series *model.Series) model.JobID {
 		job := model.Job{Series: series, OnEnd: &model.EndCommand{State: model.JobQueued}}
-		return must(cat.CreateJobOnce(ctx, catalog.Key{}, catalog.Receipt{}, job.Numbered, model.Launch{OnEnd: []byte("true")})).Job
+		return must(cat.CreateJob(ctx, job.Numbered, model.Launch{OnEnd: []byte("true")})).ID
 	}
 	claim := func(job *model.Job) { job.ClaimCommand("head", time.Now()) }
 	report := func(job *model.Job) { job.FinishCommand(job.OnEnd.Host, model.EndCommand{}, time.Now()) }
@@ -57,6 +60,14 @@ func TestEndCommandsFallDueAndAreClaimedOnce(t *testing.T) {
 		t.Errorf("%d hosts have it, and reading the launch gives %v", winners.Load(), err)
 	}
 	must(cat.UpdateCommand(ctx, id, report))
+	expectDue()
+
+	// A release that knows of no end commands rewrites a record without one.
+	id = create(nil)
+	stripped := must(cat.UpdateJob(ctx, id, finish))
+	stripped.OnEnd = nil
+	must(cat.Consul().KV().Put(&api.KVPair{Key: fmt.Sprintf("lull/ended/%012d", id), Value: must(json.Marshal(stripped))}, nil))
+	must(cat.UpdateCommand(ctx, id, claim))
 	expectDue()
 
 	// A farm is retried just as its command begins, and ends again before that does.

@@ -49,42 +49,6 @@ func (c *Catalog) Receipt(ctx context.Context, key Key) (Receipt, error) {
 	return receipt, err
 }
 
-// CreateJobOnce is CreateJob, with the receipt stored under the key in the same transaction.
-// If the key has a receipt already, it stores nothing and returns that one.
-func (c *Catalog) CreateJobOnce(ctx context.Context, key Key, receipt Receipt, build func(model.JobID) model.Job, launch model.Launch) (Receipt, error) {
-	return c.createOnce(ctx, key, receipt, draft{build, launch})
-}
-
-// CreateJobsOnce is CreateJobOnce for jobs that get ids which follow each other. Their output names
-// are still patterns. The receipt has the first id.
-func (c *Catalog) CreateJobsOnce(ctx context.Context, key Key, receipt Receipt, jobs []model.Job, launches []model.Launch) (Receipt, error) {
-	drafts := make([]draft, len(jobs))
-	for i, job := range jobs {
-		drafts[i] = draft{job.Numbered, launches[i]}
-	}
-	return c.createOnce(ctx, key, receipt, drafts...)
-}
-
-func (c *Catalog) createOnce(ctx context.Context, key Key, receipt Receipt, drafts ...draft) (Receipt, error) {
-	err := c.takeNextID(ctx, func(ctx context.Context) error {
-		first, err := c.Receipt(ctx, key)
-		if err != nil || first.Job != 0 {
-			receipt = first
-			return err
-		}
-		_, err = c.createNext(ctx, func(job model.Job) ([]*api.KVTxnOp, error) {
-			receipt.Job, receipt.At = job.ID, job.Submitted
-			if key.Text == "" {
-				return nil, nil
-			}
-			write, err := put(api.KVSet, key.path(), receipt)
-			return []*api.KVTxnOp{unchanged(key.path(), 0), write}, err
-		}, drafts...)
-		return err
-	})
-	return receipt, err
-}
-
 // pruneReceipts keeps each user's newest receipts, if they are not older than the given time.
 func (c *Catalog) pruneReceipts(ctx context.Context, oldest time.Time, keep int) error {
 	pairs, err := c.list(ctx, receiptsPrefix)

@@ -131,6 +131,17 @@ func (read query) after(ctx context.Context, index uint64) (api.KVPairs, uint64,
 
 func sameVersion(a, b *api.KVPair) bool { return a.Key == b.Key && a.ModifyIndex == b.ModifyIndex }
 
+// KeepLatest gives a function, for one caller, that leaves only its newest value in a channel with room for one.
+func KeepLatest[T any](latest chan T) func(T) {
+	return func(value T) {
+		select {
+		case <-latest:
+		default:
+		}
+		latest <- value
+	}
+}
+
 // pause waits about as long as given, unevenly so that hosts do not retry in step.
 func pause(ctx context.Context, about time.Duration) {
 	select {

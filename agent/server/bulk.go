@@ -30,7 +30,7 @@ func (s *server) submitBulk(r *http.Request) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		if receipt, err = s.Catalog.CreateJobsOnce(r.Context(), key, digest.newReceipt(warnings), jobs, launches); err != nil {
+		if receipt, err = s.Catalog.CreateJobs(r.Context(), key, digest.newReceipt(warnings), jobs, launches); err != nil {
 			return nil, err
 		}
 	}

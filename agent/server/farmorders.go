@@ -11,11 +11,7 @@ import (
 
 // orderWithWorkers applies a change to the job that the path names, and if that is a farm to its workers too.
 func (s *server) orderWithWorkers(r *http.Request, change change) (any, error) {
-	id, err := jobID(r)
-	if err != nil {
-		return nil, err
-	}
-	job, err := s.inCallersName(r, change)(id)
+	job, err := s.changeNamedJob(r, change)
 	if err == nil && job.Farm() != nil {
 		_, err = s.orderTasks(r, job, change)
 	}

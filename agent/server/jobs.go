@@ -117,15 +117,19 @@ type change func(job *model.Job, by string, now time.Time) error
 
 // order applies a change to the job that the path names.
 func (s *server) order(r *http.Request, change change) (any, error) {
-	id, err := jobID(r)
-	if err != nil {
-		return nil, err
-	}
-	job, err := s.inCallersName(r, change)(id)
+	job, err := s.changeNamedJob(r, change)
 	if err != nil {
 		return nil, err
 	}
 	return s.views(r.Context(), job)[0], nil
+}
+
+func (s *server) changeNamedJob(r *http.Request, change change) (model.Job, error) {
+	id, err := jobID(r)
+	if err != nil {
+		return model.Job{}, err
+	}
+	return s.inCallersName(r, change)(id)
 }
 
 // inCallersName gives a function that applies the change to a stored job.
@@ -165,7 +169,14 @@ func (s *server) views(ctx context.Context, jobs ...model.Job) []api.Job {
 	return views
 }
 
+// admittedKey holds the job as it was read to check the caller's right to it.
+type admittedKey struct{}
+
+// namedJob gives the job that the path names, as of the request's start.
 func (s *server) namedJob(r *http.Request) (model.Job, error) {
+	if job, read := r.Context().Value(admittedKey{}).(model.Job); read {
+		return job, nil
+	}
 	id, err := jobID(r)
 	if err != nil {
 		return model.Job{}, err

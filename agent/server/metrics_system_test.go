@@ -71,9 +71,9 @@ func TestCountersMissNoJobAndNeverFall(t *testing.T) {
 	g := newGateway(t)
 	create := func(job model.Job) model.JobID {
 		job.Name, job.Request = "ocean", model.Request{Ranks: 2, Threads: 2}
-		receipt, err := g.Catalog.CreateJobOnce(t.Context(), catalog.Key{}, catalog.Receipt{}, job.Numbered, model.Launch{})
+		made, err := g.Catalog.CreateJob(t.Context(), job.Numbered, model.Launch{})
 		g.must(err)
-		return receipt.Job
+		return made.ID
 	}
 	progress := func(id model.JobID, seconds time.Duration, moves int, end model.JobState) {
 		_, err := g.Catalog.UpdateJob(t.Context(), id, func(job *model.Job) error {

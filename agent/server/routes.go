@@ -8,14 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"lull/api"
-	"lull/catalog"
 	"lull/model"
 )
 
@@ -156,7 +154,11 @@ func tooMany(under *quota) error {
 }
 
 func (s *server) call(route route, r *http.Request) (any, error) {
-	if err := s.admit(route.access, r); err != nil {
+	err := s.admit(route.access, r)
+	if err == nil && route.access == ownerOrAdmin {
+		r, err = s.admitToJob(r)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return route.answer(r)
@@ -183,21 +185,25 @@ func (s *server) admit(access access, r *http.Request) error {
 	case s.Catalog == nil:
 		return refuse(http.StatusPreconditionFailed,
 			`%s is not a member of a cluster; start one with "sudo lull init", or join one with "sudo lull join TOKEN"`, cmp.Or(s.Host, "this machine"))
-	case access == anyone:
-		return nil
 	case access == adminOnly:
 		return requireAdmin(r, "cannot manage the hosts: that is for admins")
 	}
+	return nil
+}
+
+// admitToJob gives a request from which namedJob has the job without another read.
+func (s *server) admitToJob(r *http.Request) (*http.Request, error) {
 	// A job's owner never changes, so this need not be part of the change's transaction.
 	job, err := s.namedJob(r)
+	r = r.WithContext(context.WithValue(r.Context(), admittedKey{}, job))
 	if err != nil || job.Owner.UID == callerOf(r).uid {
-		return err
+		return r, err
 	}
 	deed := "change"
 	if r.Method == http.MethodGet {
 		deed = "see the tasks or output of"
 	}
-	return requireAdmin(r, fmt.Sprintf("cannot %s job %d: that is for its owner, %s, and for admins", deed, job.ID, job.Owner.Name))
+	return r, requireAdmin(r, fmt.Sprintf("cannot %s job %d: that is for its owner, %s, and for admins", deed, job.ID, job.Owner.Name))
 }
 
 func requireAdmin(r *http.Request, denial string) error {
@@ -246,35 +252,4 @@ func decode(r *http.Request, body any) error {
 		return refuse(http.StatusBadRequest, "cannot read the request: %v; see /v1/openapi.yaml, or use the lull command of the agent's own version", err)
 	}
 	return nil
-}
-
-func refuse(status int, format string, args ...any) *api.Error {
-	return &api.Error{Status: status, Message: fmt.Sprintf(format, args...)}
-}
-
-// refusalFor gives an error a remedy that the request's caller can follow.
-func refusalFor(r *http.Request, err error) *api.Error {
-	if callerOf(r).token != nil {
-		return fromAfar(asRefusal(r, err))
-	}
-	return asRefusal(r, err)
-}
-
-func asRefusal(r *http.Request, err error) *api.Error {
-	if refusal, ok := errors.AsType[*api.Error](err); ok {
-		return refusal
-	}
-	var passedOn interface{ Status() int }
-	switch {
-	case errors.As(err, &passedOn):
-		return refuse(passedOn.Status(), "%v", err)
-	case errors.Is(err, catalog.ErrNotFound):
-		return refuse(http.StatusNotFound, "%v", err)
-	case errors.Is(err, catalog.ErrUnavailable), errors.Is(err, catalog.ErrDenied): // a restored Consul denies for a moment
-		return refuse(http.StatusServiceUnavailable, "%v", err)
-	case errors.Is(err, context.Canceled):
-		return refuse(http.StatusServiceUnavailable, "the agent is stopping; try again in a moment")
-	}
-	slog.Warn("cannot answer a request", "route", r.Pattern, "uid", callerOf(r).uid, "error", err)
-	return refuse(http.StatusInternalServerError, "%v", err)
 }

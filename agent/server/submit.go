@@ -202,7 +202,7 @@ func (s *server) create(ctx context.Context, key catalog.Key, receipt catalog.Re
 	launch.Secret = newSecret()
 	job.Submitted = time.Now()
 	job.Note(job.Submitted, "submitted by %s on %s%s", job.Owner.Name, s.Host, withToken(ctx))
-	receipt, err := s.Catalog.CreateJobOnce(ctx, key, receipt, job.Numbered, launch)
+	receipt, err := s.Catalog.CreateJobs(ctx, key, receipt, []model.Job{job}, []model.Launch{launch})
 	if errors.Is(err, catalog.ErrUnavailable) {
 		err = fmt.Errorf(`%w; "lull jobs" then shows whether the job was queued`, err)
 	}

@@ -14,12 +14,11 @@ import (
 
 func (c *cli) tokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:                        "token",
-		Short:                      "Make, list and revoke tokens, with which to use the cluster from outside",
-		Example:                    "  lull token create --name laptop\n  lull token list\n  lull token revoke laptop",
-		Args:                       refuseUnknownCommand,
-		RunE:                       func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-		SuggestionsMinimumDistance: 2,
+		Use:     "token",
+		Short:   "Make, list and revoke tokens, with which to use the cluster from outside",
+		Example: "  lull token create --name laptop\n  lull token list\n  lull token revoke laptop",
+		Args:    refuseUnknownCommand,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(c.createTokenCommand(), c.listTokensCommand(), c.revokeTokenCommand(), c.authorityCommand())
 	return cmd
