@@ -72,6 +72,11 @@ func TestAHostTakesOnlyAFewEndCommands(t *testing.T) {
 		t.Error("it took one before it knew who is at the desk")
 	}
 	r.BarEndCommands("")
+	r.setLoad(99, Load{Working: true})
+	if _, refusal := r.bookCommand(model.DueCommand{Job: 99}); refusal == "" {
+		t.Fatal("it took one beside its job's pod")
+	}
+	r.setLoad(99, Load{})
 	taken := map[uint32]int{}
 	for id := range model.JobID(30) {
 		due := model.DueCommand{Job: id, UID: uint32(id / 5)}

@@ -120,6 +120,9 @@ func (r *Runner) bookCommand(due model.DueCommand) (isNew bool, refusal string) 
 	case due.Host != "":
 	case r.barred != "":
 		return false, r.barred
+	case r.loads[due.Job].Working:
+		// A job can be cancelled while a part arrives, and a host has room for only one network of each job.
+		return false, "it is still clearing the job away"
 	case len(r.commands) >= commandsPerHost || owners >= commandsPerOwner:
 		return false, "it is busy with other end commands"
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"lull/api"
 	"lull/lab"
 	"lull/model"
 )
@@ -62,6 +63,9 @@ func TestACommandRunsOnceWhenAJobEndsAndTheJournalTellsOfIt(t *testing.T) {
 	for j, want := range map[job]string{held: "true|cancelled||", array: "true|done|", farm: "tasks|done|"} {
 		s.equal("the file of a silent command", j.awaitCommand(model.JobDone, "").Output, "")
 		s.contains(s.Read("ended-"+j.id), want)
+	}
+	for _, series := range []job{array, farm} {
+		s.contains(s.run("curl", "-sf", "--unix-socket", api.SocketPath, "http://lull/v1/page?job="+series.id), `<figure class="timeline">`)
 	}
 
 	moved.awaitOutput("ready")
