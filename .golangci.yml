@@ -118,6 +118,11 @@ linters:
           files: ["${base-path}/agent/checkup/**", "!$test"]
           allow: [lull/model, lull/agent/checkup, lull/host, lull/migrate]
           deny: *other-packages
+        agent-waking:
+          list-mode: lax
+          files: ["${base-path}/agent/waking/**", "!$test"]
+          allow: [lull/model, lull/agent/waking, lull/api, lull/catalog, lull/host, lull/schedule]
+          deny: *other-packages
         agent-server:
           list-mode: lax
           files: ["${base-path}/agent/server/**", "!$test"]
