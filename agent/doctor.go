@@ -108,7 +108,7 @@ func (a *agent) checkMigration(ctx context.Context, testAnew bool) []model.Check
 	check.Detail = fmt.Sprintf("CRIU %d.%d.%d saved and restored threads and TCP in a pod", result.criu/10000, result.criu/100%100, result.criu%100)
 	if result.err != nil {
 		check.Result, check.Detail = a.failureOnAWorker(), result.err.Error()
-		check.Remedy = `install a CRIU that is new enough for the kernel (4.1 for Linux 6.13, 4.2 for 6.16, 4.2.1 for 7.1); "journalctl -u lull" has its log`
+		check.Remedy = `install CRIU 4.1 or later, and new enough for the kernel (4.2 for Linux 6.16, 4.2.1 for 7.1); "journalctl -u lull" has its log`
 	}
 	if !testAnew {
 		check.Detail = "when last tried, " + check.Detail

@@ -40,7 +40,7 @@ func Timeout(bytes int64) time.Duration {
 
 func options() *rpc.CriuOpts {
 	return &rpc.CriuOpts{
-		ImagesDirFd: new(int32(-1)), ImagesDir: new(imageDir), ConfigFile: new(configPath),
+		ImagesDirFd: new(int32(-1)), ImagesDir: new(imageLink), ConfigFile: new(configPath),
 		Unprivileged: new(true), NotifyScripts: new(true),
 		TcpEstablished: new(true), FileLocks: new(true),
 		// A deleted file that is still open goes into the image, or if it has other links gets a new one.

@@ -21,6 +21,8 @@ const (
 	workDir  = pod.Stage + "/work"
 	imageDir = pod.Stage + "/image"
 	logPath  = workDir + "/criu.log"
+	// CRIU 4.1, which Debian 13 has, takes a directory for its images only by way of a link.
+	workLink, imageLink = workDir + "-link", imageDir + "-link"
 	// configPath holds the options that CRIU's messages lack.
 	configPath = pod.Stage + "/criu.conf"
 	// firstInherited follows the standard streams and the socket.

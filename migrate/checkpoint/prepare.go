@@ -49,6 +49,7 @@ func Prepare(ctx context.Context, owner model.Owner) error {
 	}
 	err = errors.Join(
 		os.Mkdir(workDir, 0o700), os.Chown(workDir, int(owner.UID), int(owner.GID)), os.Mkdir(imageDir, 0o755),
+		os.Symlink(workDir, workLink), os.Symlink(imageDir, imageLink),
 		os.WriteFile(configPath, []byte("work-dir "+workDir+"\nlog-file "+logPath+"\n"), 0o644),
 		// CRIU insists on gzip for the pod's /tmp, and the real one is slower than any disk or link.
 		os.WriteFile(pod.Stage+"/gzip", []byte("#!/bin/sh\nexec cat\n"), 0o755),
@@ -72,7 +73,7 @@ func probeKernel(ctx context.Context, owner model.Owner) ([]byte, error) {
 	defer cancel()
 	// This is the lightest request that makes CRIU probe.
 	request := &rpc.CriuReq{Type: rpc.CriuReqType_CPUINFO_DUMP.Enum(), Opts: options()}
-	request.Opts.ImagesDir = new(workDir)
+	request.Opts.ImagesDir = new(workLink)
 	if _, err := (call{owner: owner, capabilities: dumpCapabilities()}).run(ctx, request); err != nil {
 		return nil, fmt.Errorf("cannot probe the kernel: %w", err)
 	}
