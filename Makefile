@@ -8,7 +8,7 @@
 # sudo make test   lint and every test
 # sudo make demo   a job survives a login; KEEP=1 keeps the lab
 # sudo make bench  the benchmarks, or those that match ONLY
-# sudo make package-test  packages from a clone on Debian 12 and 13, and the slower ways to set up a lab; or those that match ONLY
+# sudo make package-test  packages from a clone on Debian 12 and 13, and the slower ways to set up and monitor a lab; or those that match ONLY
 # sudo make vm-test  moves on Debian's kernel and real NFS, under qemu
 # sudo make dialect-test  batch scripts under Debian's Grid Engine and Slurm, beside Lull
 # sudo make soak   random faults for MOVES moves, no Consul for OUTAGE, and a server's power cut
@@ -117,10 +117,10 @@ deb: build drmaa
 windows:
 	@$(tidily) GOOS=windows GOARCH=amd64 $(GO) build -ldflags '-s -w -X main.version=$(VERSION)' -o dist/lull.exe ./cmd/lull
 
-# It includes go vet. With memory to spare, it spends much less time on collecting garbage.
+# With memory to spare, the linter spends much less time on collecting garbage.
 lint: compiler $(GOLANGCI)
-	@$(tidily) export GOGC=400 GOMEMLIMIT=3GiB; $(GOLANGCI) run --allow-serial-runners ./...; \
-		CGO_ENABLED=1 $(GOLANGCI) run --allow-serial-runners ./drmaa
+	@$(tidily) export GOGC=400 GOMEMLIMIT=3GiB; $(GOLANGCI) run --allow-serial-runners ./...; $(GO) vet -tags system,slow ./...; \
+		export CGO_ENABLED=1; $(GOLANGCI) run --allow-serial-runners ./drmaa; $(GO) vet ./drmaa
 
 check: lint
 	@$(tidily) $(GO) test -vet=off ./...
@@ -140,7 +140,7 @@ test: root
 		run -timeout 60m ./lab/e2e || status=$$?; \
 		wait $$fetch || status=$$?; wait $$lint || status=$$?; exit $$status
 
-package-test: ONLY := ^TestSlow(Packages|Setup)
+package-test: ONLY := ^Test(SlowPackages|SlowSetup|Monitoring)
 package-test: root build
 	@$(call apt_install,$(COMPILER_PACKAGES) $(LAB_PACKAGES) git)
 	@$(in_own_lab) $(GO) test -tags system,slow -p 1 -count 1 -timeout 60m -v -run '$(ONLY)' ./packaging ./lab/e2e
