@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"lull/cluster"
 	"lull/host/presence"
 	"lull/migrate"
 	"lull/model"
@@ -20,16 +21,14 @@ func (a *agent) doctor(ctx context.Context) []model.Check { return a.examine(ctx
 
 // examine goes by the last self-test, unless it is to make a new one.
 func (a *agent) examine(ctx context.Context, testAnew bool) []model.Check {
-	membership := []model.Check{{
-		Name: "cluster", Result: model.CheckFailed, Detail: "this machine is not a member of a cluster",
-		Remedy: `run "sudo lull join TOKEN", or "sudo lull init" to make one`,
-	}}
-	var neighbours, migration []model.Check
+	var membership, neighbours, migration []model.Check
 	var slow sync.WaitGroup
 	slow.Go(func() { migration = a.checkMigration(ctx, testAnew) })
 	if a.member != nil {
 		slow.Go(func() { neighbours = a.checkup.Checks(ctx) })
 		membership = slices.Concat(a.member.Checks(ctx, a.catalog), a.checkSharing(ctx), a.checkPower(ctx))
+	} else {
+		membership = cluster.OutsiderChecks()
 	}
 	slow.Wait()
 	return slices.Concat(membership, withoutEchoOf(membership, neighbours), presence.Checks(ctx), migration, []model.Check{checkControllers(), checkMemoryController(), a.checkDisk()})
