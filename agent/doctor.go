@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"lull/cluster"
 	"lull/host/presence"
 	"lull/migrate"
 	"lull/model"
@@ -20,16 +21,14 @@ func (a *agent) doctor(ctx context.Context) []model.Check { return a.examine(ctx
 
 // examine goes by the last self-test, unless it is to make a new one.
 func (a *agent) examine(ctx context.Context, testAnew bool) []model.Check {
-	membership := []model.Check{{
-		Name: "cluster", Result: model.CheckFailed, Detail: "this machine is not a member of a cluster",
-		Remedy: `run "sudo lull join TOKEN", or "sudo lull init" to make one`,
-	}}
-	var neighbours, migration []model.Check
+	var membership, neighbours, migration []model.Check
 	var slow sync.WaitGroup
 	slow.Go(func() { migration = a.checkMigration(ctx, testAnew) })
 	if a.member != nil {
 		slow.Go(func() { neighbours = a.checkup.Checks(ctx) })
 		membership = slices.Concat(a.member.Checks(ctx, a.catalog), a.checkSharing(ctx), a.checkPower(ctx))
+	} else {
+		membership = cluster.OutsiderChecks()
 	}
 	slow.Wait()
 	return slices.Concat(membership, withoutEchoOf(membership, neighbours), presence.Checks(ctx), migration, []model.Check{checkControllers(), checkMemoryController(), a.checkDisk()})
@@ -108,7 +107,7 @@ func (a *agent) checkMigration(ctx context.Context, testAnew bool) []model.Check
 	check.Detail = fmt.Sprintf("CRIU %d.%d.%d saved and restored threads and TCP in a pod", result.criu/10000, result.criu/100%100, result.criu%100)
 	if result.err != nil {
 		check.Result, check.Detail = a.failureOnAWorker(), result.err.Error()
-		check.Remedy = `install a CRIU that is new enough for the kernel (4.1 for Linux 6.13, 4.2 for 6.16, 4.2.1 for 7.1); "journalctl -u lull" has its log`
+		check.Remedy = `install CRIU 4.1 or later, and new enough for the kernel (4.2 for Linux 6.16, 4.2.1 for 7.1); "journalctl -u lull" has its log`
 	}
 	if !testAnew {
 		check.Detail = "when last tried, " + check.Detail
