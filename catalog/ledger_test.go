@@ -21,7 +21,8 @@ func ranFor(t *testing.T, cat *catalog.Catalog, user string, hours int64) {
 	must(cat.UpdateJob(t.Context(), submit(t, cat).ID, func(job *model.Job) error {
 		_ = finish(job)
 		job.Owner.Name, job.Request, job.Started = user, model.Request{Ranks: 1, Threads: 1}, time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
-		job.Parts = []model.Part{{State: model.PartEnded, Meter: model.Meter{Runs: []model.Run{{From: job.Started.UnixMilli(), Length: hours * 3600_000}}}}}
+		job.Parts = []model.Part{{State: model.PartEnded}}
+		job.Meter.Runs = []model.Run{{From: job.Started.UnixMilli(), Length: hours * 3600_000}}
 		return nil
 	}))
 }

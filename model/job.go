@@ -103,6 +103,7 @@ type Job struct {
 	PausedSince  time.Time `json:"paused_since,omitzero"`
 	// RanFor is the running time before RunningSince.
 	RanFor time.Duration `json:"ran_for,omitempty"`
+	Meter  Meter         `json:"meter,omitzero"`
 	// RecentStays holds the lengths of the last few stretches, if an eviction ended each.
 	RecentStays []time.Duration `json:"recent_stays,omitempty"`
 

@@ -32,7 +32,7 @@ func (j Job) Runs(now time.Time) []Run {
 	if len(j.Parts) == 0 || j.Started.IsZero() {
 		return nil
 	}
-	runs := slices.Clone(j.Parts[0].Meter.Runs)
+	runs := slices.Clone(j.Meter.Runs)
 	if len(runs) == 0 && j.RanFor > 0 {
 		// An earlier release kept only the sum.
 		ran := j.RanFor.Milliseconds()
@@ -67,8 +67,8 @@ const (
 
 // Wait is the time from when a job that has started could have, until it did.
 func (j Job) Wait() time.Duration {
-	if len(j.Parts) > 0 && (j.Parts[0].Meter.Waited > 0 || len(j.Parts[0].Meter.Runs) > 0) {
-		return j.Parts[0].Meter.Waited
+	if j.Meter.Waited > 0 || len(j.Meter.Runs) > 0 {
+		return j.Meter.Waited
 	}
 	ready := j.Submitted
 	for _, event := range j.History {

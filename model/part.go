@@ -54,8 +54,6 @@ type Part struct {
 	Ran time.Duration `json:"ran,omitempty"`
 	// WasParked has the next restore make sure that no one has edited a file that the part has open.
 	WasParked bool `json:"was_parked,omitempty"`
-	// Meter is kept on part 0, for the whole job.
-	Meter Meter `json:"meter,omitzero"`
 }
 
 // A Place is a host and where to reach it.

@@ -32,7 +32,7 @@ func TestUsageShowsAJobAsSoonAsItHasEnded(t *testing.T) {
 
 	r.change(1, func(job *model.Job) {
 		job.Owner.Name, job.Started = `=SUM(1,2);@x`, time.Date(2026, 3, 28, 22, 0, 0, 0, time.UTC)
-		job.Parts[0].Meter = model.Meter{Waited: time.Minute, Runs: []model.Run{{From: job.Started.UnixMilli(), Length: 26 * 3600_000, Moves: 1}}}
+		job.Meter = model.Meter{Waited: time.Minute, Runs: []model.Run{{From: job.Started.UnixMilli(), Length: 26 * 3600_000, Moves: 1}}}
 	})
 	oslo := r.shell
 	oslo.env = []string{"TZ=Europe/Oslo"}

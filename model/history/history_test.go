@@ -30,7 +30,7 @@ func ended(start time.Time, lengths ...time.Duration) model.Job {
 		}
 		job.Ended = job.Ended.Add(length)
 	}
-	job.Parts = []model.Part{{Meter: meter}}
+	job.Parts, job.Meter = []model.Part{{}}, meter
 	return job
 }
 
@@ -65,7 +65,7 @@ func TestEachKindOfJobCountsOnce(t *testing.T) {
 	plain := ended(start, time.Hour, time.Minute, 30*time.Minute)
 	worker, task, running, old := plain, plain, plain, plain
 	worker.Task, task.Task, running.RunningSince = &model.Task{Worker: true}, &model.Task{}, now.Add(-time.Hour)
-	old.Parts, old.Submitted, old.RanFor, old.PausedSince = []model.Part{{}}, start.Add(-time.Second), time.Hour, old.Ended
+	old.Meter, old.Submitted, old.RanFor, old.PausedSince = model.Meter{}, start.Add(-time.Second), time.Hour, old.Ended
 	series := func(s model.Series) model.Job {
 		return model.Job{Series: &s, Request: plain.Request, Submitted: start.Add(-time.Second), Started: start, Moves: 1}
 	}

@@ -83,7 +83,7 @@ func rewind(job *model.Job, from *model.Checkpoint) {
 	for i, old := range job.Parts {
 		// No host has this epoch, so all that any host still has of the part is superseded.
 		epoch := old.Offer + 1
-		job.Parts[i] = model.Part{Ranks: old.Ranks, Group: old.Group, State: model.PartWaiting, Epoch: epoch, Offer: epoch, PeakBytes: old.PeakBytes, Meter: old.Meter}
+		job.Parts[i] = model.Part{Ranks: old.Ranks, Group: old.Group, State: model.PartWaiting, Epoch: epoch, Offer: epoch, PeakBytes: old.PeakBytes}
 		if from != nil {
 			image := from.Images[i]
 			job.Parts[i].Image, job.Parts[i].Host, job.Parts[i].Ran = &image, image.Sources()[0], from.Ran

@@ -77,7 +77,7 @@ func claim(job *model.Job, index int, now time.Time) {
 		job.Note(now, "part %d moved from %s to %s", index, old.Host.Name, old.Target.Name)
 	}
 	job.Parts[index] = model.Part{
-		Ranks: old.Ranks, Group: old.Group, State: model.PartArriving, PeakBytes: old.PeakBytes, Ran: old.Ran, Meter: old.Meter,
+		Ranks: old.Ranks, Group: old.Group, State: model.PartArriving, PeakBytes: old.PeakBytes, Ran: old.Ran,
 		Host: old.Target, Epoch: old.Offer, Offer: old.Offer,
 	}
 	job.Rewinding = false
@@ -222,11 +222,11 @@ func Settle(job *model.Job, now time.Time) {
 		job.RunningSince, job.PausedSince = now, time.Time{}
 		if job.Started.IsZero() {
 			job.Started = now
-			job.Parts[0].Meter.Waited = job.Wait()
+			job.Meter.Waited = job.Wait()
 		}
 	case !running && !job.RunningSince.IsZero():
 		// An earlier release stores no wait, and drops the one that is there.
-		job.Parts[0].Meter = model.Meter{Waited: job.Wait(), Runs: merged(job.Runs(now))}
+		job.Meter = model.Meter{Waited: job.Wait(), Runs: merged(job.Runs(now))}
 		job.RanFor, job.RunningSince, job.PausedSince = job.RunTime(now), time.Time{}, now
 	}
 	if Evicted(job) && !AnyLive(job) {

@@ -71,7 +71,7 @@ func TestARecordStaysSmallAndItsSumsRightAfterAThousandMoves(t *testing.T) {
 	if ran != 1001*600_000 || moves != 1000 || math.Ceil(float64(longestPause)/3600_000) > 1 {
 		t.Errorf("the runs have %d ms and %d moves, and one takes in pauses of %d ms", ran, moves, longestPause)
 	}
-	text, _ := json.Marshal([]any{w.Stays, w.Parts[0].Meter})
+	text, _ := json.Marshal([]any{w.Stays, w.Meter})
 	if last := w.Stays[len(w.Stays)-1]; len(w.Stays) != EarlierStays+1 || !last.Until.Equal(w.now) || len(w.Runs(w.now)) != MostRuns || len(text) > 10<<10 {
 		t.Errorf("%d stays and %d runs take %d bytes, and end with %+v", len(w.Stays), len(w.Runs(w.now)), len(text), last)
 	}
