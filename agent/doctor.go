@@ -31,19 +31,7 @@ func (a *agent) examine(ctx context.Context, testAnew bool) []model.Check {
 		membership = cluster.OutsiderChecks()
 	}
 	slow.Wait()
-	return slices.Concat(membership, withoutEchoOf(membership, neighbours), presence.Checks(ctx), migration, []model.Check{checkControllers(), checkMemoryController(), a.checkDisk()})
-}
-
-// withoutEchoOf leaves out the detour to other members while the cluster's own check finds fault with the address.
-func withoutEchoOf(membership, neighbours []model.Check) []model.Check {
-	warns := func(name string) func(model.Check) bool {
-		return func(check model.Check) bool { return check.Name == name && check.Result == model.CheckWarning }
-	}
-	if !slices.ContainsFunc(membership, warns("address")) {
-		return neighbours
-	}
-	// Callers who share a round share its findings.
-	return slices.DeleteFunc(slices.Clone(neighbours), warns("interfaces"))
+	return slices.Concat(membership, neighbours, presence.Checks(ctx), migration, []model.Check{checkControllers(), checkMemoryController(), a.checkDisk()})
 }
 
 // checkSharing has no finding while Consul is out of reach, which another check reports.

@@ -2,13 +2,11 @@ package api
 
 import (
 	"crypto/sha256"
-	"encoding/base64"
-	"encoding/binary"
 	"encoding/hex"
 	"errors"
-	"hash/crc32"
 	"net/netip"
-	"strings"
+
+	"lull/model"
 )
 
 const (
@@ -58,28 +56,15 @@ func TokenID(hash string) string { return hash[:min(len(hash), 12)] }
 
 func (t Token) String() string { return "token " + t.ID() }
 
-// Text is the token as its user holds it. It ends in a checksum, so that a slip in copying is told from a refusal.
-func (t Token) Text() string {
-	// Append fails only for a type of no fixed size.
-	body, _ := binary.Append(nil, binary.BigEndian, t.TokenHead)
-	body, _ = binary.Append(body, binary.BigEndian, t.Servers)
-	return tokenPrefix + base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body)))
-}
+// Text is the token as its user holds it.
+func (t Token) Text() string { return model.TokenText(tokenPrefix, t.TokenHead, t.Servers) }
 
 // ParseToken reads a token's text, however a mail program has wrapped it or a Windows shell has saved it.
 // Its error never repeats the text, which may be a secret with one slip in it.
 func ParseToken(text string) (Token, error) {
-	var t Token
 	if len(text) <= MaxTokenBytes {
-		// What is left of UTF-16 without its mark and its zeros is ASCII.
-		text = strings.NewReplacer("\ufeff", "", "\xff\xfe", "", "\xfe\xff", "", "\x00", "").Replace(text)
-		text = strings.Trim(strings.Join(strings.Fields(text), ""), `"'`)
-		body, _ := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(text, tokenPrefix))
-		if read, err := binary.Decode(body, binary.BigEndian, &t.TokenHead); err == nil {
-			t.Servers = make([]TokenServer, (len(body)-read)/binary.Size(TokenServer{}))
-			if _, err := binary.Decode(body[read:], binary.BigEndian, t.Servers); err == nil && len(t.Servers) > 0 && t.Text() == text {
-				return t, nil
-			}
+		if head, servers, whole := model.ReadTokenText[TokenHead, TokenServer](tokenPrefix, text); whole {
+			return Token{head, servers}, nil
 		}
 	}
 	return Token{}, errors.New(`that is not a whole token; copy all that "lull token create" prints in the cluster, from "` + tokenPrefix + `" on`)

@@ -30,7 +30,7 @@ func (a *Admin) Expel(ctx context.Context, node, id string) error {
 	if err != nil {
 		return err
 	}
-	// Later releases refuse a node that they do not know. At worst Consul lists it as failed for three days.
+	// Later releases refuse a node that they do not know. At worst Consul goes on listing it as failed.
 	_ = call(ctx, func(ctx context.Context) error {
 		return a.consul.Agent().ForceLeaveOptions(node, api.ForceLeaveOpts{}, new(api.QueryOptions).WithContext(ctx))
 	})

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/vishvananda/netlink"
 )
@@ -89,9 +89,9 @@ func isSideDoor(address netip.Addr) bool {
 	if device == nil {
 		return false
 	}
-	isNamed := func(prefix string) bool { return strings.HasPrefix(device.Attrs().Name, prefix) }
-	return device.Attrs().Flags&net.FlagPointToPoint != 0 ||
-		slices.ContainsFunc([]string{"docker", "podman", "virbr", "lxcbr", "lxdbr", "incusbr", "vboxnet", "vmnet", "tap"}, isNamed)
+	// Docker names the bridge of each further network by its id.
+	names := regexp.MustCompile(`^(docker|podman|virbr|lxcbr|lxdbr|incusbr|vboxnet|vmnet|tap|zt|br-[0-9a-f]{12}$)`)
+	return device.Attrs().Flags&net.FlagPointToPoint != 0 || names.MatchString(device.Attrs().Name)
 }
 
 func localAddresses() ([]netip.Prefix, error) {

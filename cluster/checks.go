@@ -86,13 +86,10 @@ func (m *Member) checkAddress() model.Check {
 	name := device.Attrs().Name
 	check := model.Check{Name: "address", Result: model.CheckWarning, Detail: fmt.Sprintf("%s on %s", m.Address, name)}
 	_, notWireless := os.Stat(m.machine.path(filepath.Join("/sys/class/net", name, "wireless")))
-	switch detour := m.detour(name); {
+	switch {
 	case isSideDoor(m.Address):
 		check.Detail += ", a VPN or a private bridge that other members may not reach"
 		check.Remedy = "route the servers' network through the lab's own, or join with --address"
-	case detour != "":
-		check.Detail += ", but the route to the servers goes through " + detour
-		check.Remedy = "route the lab's network through " + name
 	case notWireless == nil:
 		check.Detail += ", which is wireless, so moves and MPI are slow"
 		check.Remedy = "plug in a cable"
@@ -100,18 +97,6 @@ func (m *Member) checkAddress() model.Check {
 		check.Result = model.CheckPassed
 	}
 	return check
-}
-
-// detour names the interface that leads to the servers, if that is not the given one.
-func (m *Member) detour(from string) string {
-	for _, server := range m.otherServers() {
-		if source, err := addressTowards(server.Address); err == nil {
-			if device := deviceOf(source); device != nil && device.Attrs().Name != from {
-				return device.Attrs().Name
-			}
-		}
-	}
-	return ""
 }
 
 func failed(name string, err error) model.Check {

@@ -21,7 +21,11 @@ const (
 	rejoinAgeSince       = consulVersion(1_16)
 )
 
-const portOff = -1
+const (
+	portOff = -1
+	// rememberedFor outlasts a summer holiday. By default Consul drops a machine that has been off for three days.
+	rememberedFor = "2400h"
+)
 
 func (m *Member) consulConfig(version consulVersion, gossipKey string) settings {
 	ports := settings{"http": m.machine.uiPort, "dns": portOff, "grpc": portOff, "serf_wan": portOff}
@@ -80,10 +84,15 @@ func (m *Member) consulServers() settings {
 	for _, server := range m.otherServers() {
 		others = append(others, netip.AddrPortFrom(server.Address, consulGossipPort).String())
 	}
+	config := settings{"retry_join": others}
 	if m.isServer() && len(others) == 0 {
-		return settings{"bootstrap_expect": 1}
+		config = settings{"bootstrap_expect": 1}
 	}
-	return settings{"retry_join": others}
+	if m.isServer() {
+		// It is here because a server that is upgraded writes only this file anew.
+		config["reconnect_timeout"] = rememberedFor
+	}
+	return config
 }
 
 func (m *Member) consulRole(version consulVersion) settings {

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -19,34 +17,6 @@ import (
 
 // hardwarePath is answered only to a caller with the member's own key.
 const hardwarePath = "/v1/cluster/hardware"
-
-// An origin is the machine that something on this disk was meant for.
-type origin struct {
-	Format int `json:"format"`
-	hardware
-	Host string `json:"host"`
-	// Outlived is set once that machine has been found running beside this one.
-	Outlived bool `json:"outlived,omitempty"`
-}
-
-func (m machine) asOrigin() origin {
-	name, _ := m.name() // a bad name is as good a mark as any
-	return origin{Format: model.Format, hardware: m.hardware(), Host: name}
-}
-
-// readOrigin takes a damaged file for a missing one.
-func (m machine) readOrigin(file string) (stored origin, found bool) {
-	text, err := os.ReadFile(m.statePath(file))
-	return stored, err == nil && json.Unmarshal(text, &stored) == nil
-}
-
-func (m machine) writeOrigin(file string, o origin) error {
-	text, err := json.MarshalIndent(o, "", "  ")
-	if err != nil || holds(m.statePath(file), text) {
-		return err
-	}
-	return writeSecret(m.statePath(file), text)
-}
 
 // A suspicion keeps a machine from acting as the member whose disk it has. It destroys nothing.
 type suspicion struct {
@@ -72,7 +42,7 @@ func (m machine) loadVetted(ctx context.Context) (*Member, error) {
 	return member, err
 }
 
-// suspicion keeps the record of the hardware up to date as long as there is none.
+// suspicion is nil for the member itself, whose record of the hardware it then brings up to date.
 func (m *Member) suspicion(ctx context.Context) *suspicion {
 	now := m.machine.asOrigin()
 	then, recorded := m.machine.readOrigin(originFile)
@@ -88,12 +58,13 @@ func (m *Member) suspicion(ctx context.Context) *suspicion {
 		then.Format, then.Outlived = model.Format, true
 		m.noteOrigin(then)
 		return &suspicion{name: m.Name, proven: true}
-	case changed && (renamed || !now.isRepairOf(then.hardware)):
+	case changed && !now.isRepairOf(then.hardware, renamed):
 		return &suspicion{name: m.Name}
-	}
-	// Early in a boot, a card may not show yet.
-	if now.Board = cmp.Or(now.Board, then.Board); len(now.Cards) == 0 {
-		now.Cards = then.Cards
+	case !changed && now.lacksCardsOf(then.hardware):
+		// The cards may yet show it to be a copy, whose name and disk must not be taken for the member's.
+		return nil
+	case !changed:
+		now.hardware = now.remembering(then.hardware)
 	}
 	m.noteOrigin(now)
 	return nil

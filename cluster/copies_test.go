@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -107,5 +108,73 @@ func TestAKeyFromAFailedJoinIsNotSharedWithCopies(t *testing.T) {
 	m.build(t, hardware{Board: "board2"})
 	if check(t, m.claimKey()); first.Equal(must(m.key())) {
 		t.Error("a copy has the same key")
+	}
+}
+
+func TestCardsThatComeAndGoMakeNoCopy(t *testing.T) {
+	const wired, wireless = "02:00:00:00:00:0a", "02:00:00:00:00:0b"
+	type start struct {
+		host  string
+		cards []string
+		// set gives the first card an address of software's choosing, as NetworkManager can.
+		set bool
+	}
+	for name, c := range map[string]struct {
+		board, disk string
+		starts      []start
+	}{
+		"each card is missing in turn": {"", "", []start{
+			{"head", []string{wired, wireless}, false}, {"head", []string{wireless}, false}, {"head", []string{wired}, false},
+		}},
+		"a random address at each boot": {"", "", []start{
+			{"head", []string{wired}, false}, {"head", []string{"06:00:00:00:00:01"}, true}, {"head", []string{"06:00:00:00:00:02"}, true},
+		}},
+		"a new name and a new card at once": {"board1", "naa.1", []start{
+			{"head", []string{wired}, false}, {"other", []string{wireless}, false},
+		}},
+	} {
+		member := aloneOnPaper(t)
+		for i, start := range c.starts {
+			member.machine.hostname = named(start.host)
+			member.machine.build(t, hardware{c.board, start.cards, c.disk})
+			if start.set {
+				member.machine.write(t, "/sys/class/net/enp1/addr_assign_type", "3\n")
+			}
+			if got := member.suspicion(t.Context()); got != nil {
+				t.Errorf("%s, at start %d: %v", name, i+1, got)
+			}
+		}
+		member.machine.build(t, hardware{"", []string{"02:00:00:00:00:0c"}, ""})
+		if member.suspicion(t.Context()) == nil {
+			t.Errorf("%s: a copy is no longer noticed", name)
+		}
+	}
+}
+
+func TestAMasterIsKnownByAllOfItsHardware(t *testing.T) {
+	m := newServer(t).machine
+	m.hostname = named("master")
+	m.build(t, hardware{"board1", []string{"02:00:00:00:00:0a"}, "naa.1"})
+	check(t, m.writeOrigin(masterFile, m.asOrigin()))
+	m.write(t, TokenFile, newServer(t).invitation(time.Now(), false).token())
+	// Some makers give all their boards one UUID, and a USB card shows late.
+	m.build(t, hardware{"board1", nil, "naa.2"})
+	attempts := unattended{machine: m}
+	if outcome, err := attempts.try(t.Context()); err == nil {
+		t.Errorf("a copy whose card has yet to show gives up: %s", outcome)
+	}
+}
+
+func TestACopyWhoseCardIsLateDoesNotBecomeTheOriginal(t *testing.T) {
+	member := aloneOnPaper(t)
+	startAs := func(host string, h hardware) *suspicion {
+		member.machine.hostname = named(host)
+		member.machine.build(t, h)
+		return member.suspicion(t.Context())
+	}
+	_ = startAs("head", hardware{"board1", []string{"02:00:00:00:00:0a"}, "naa.1"})
+	_ = startAs("other", hardware{"board1", nil, "naa.2"})
+	if startAs("other", hardware{"board1", []string{"02:00:00:00:00:0b"}, "naa.2"}) == nil {
+		t.Error("it passes for the original with a new card")
 	}
 }

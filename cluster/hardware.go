@@ -11,6 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// maxCards bounds the record of a machine at which many telephones and docks have been plugged in.
+const maxCards = 32
+
 // hardware is what a copy of a disk does not take with it. A mark that is empty is unknown.
 type hardware struct {
 	// Board is the UUID that the firmware gives.
@@ -30,8 +33,22 @@ func (h hardware) differs(other hardware) bool {
 	return conflict(h.Board, other.Board) || len(h.Cards) > 0 && len(other.Cards) > 0 && !shareCard
 }
 
+// lacksCardsOf is so early in a boot, and while software has given the cards other addresses.
+func (h hardware) lacksCardsOf(old hardware) bool { return len(h.Cards) == 0 && len(old.Cards) > 0 }
+
+// remembering adds what the same machine has shown before, since a card may be unplugged or late.
+func (h hardware) remembering(old hardware) hardware {
+	absent := slices.DeleteFunc(slices.Clone(old.Cards), func(card string) bool { return slices.Contains(h.Cards, card) })
+	cards := slices.Concat(h.Cards, absent)
+	return hardware{Board: cmp.Or(h.Board, old.Board), Cards: cards[:min(len(cards), maxCards)], Disk: h.Disk}
+}
+
 // isRepairOf reports whether the disk is the very same, or else the board is, with no sign of another disk.
-func (h hardware) isRepairOf(old hardware) bool {
+// A new host name is a sign of a copy too, and then both must be the same.
+func (h hardware) isRepairOf(old hardware, renamed bool) bool {
+	if renamed {
+		return agree(h.Disk, old.Disk) && agree(h.Board, old.Board)
+	}
 	return agree(h.Disk, old.Disk) || agree(h.Board, old.Board) && !conflict(h.Disk, old.Disk)
 }
 
@@ -52,27 +69,30 @@ func (m machine) board() string {
 	return uuid
 }
 
-// cards leaves out bridges and the like, whose addresses are often the same on every machine.
+// cards leaves out bridges and the like, whose addresses are often the same on every machine, and
+// addresses that software has set, which may be new at each boot.
 // A container has no real card, and is known by those that it was given.
 func (m machine) cards() []string {
 	const permanent, random = "0", "1"
-	var physical, given []string
+	var own, given []string
+	hasRealCard := false
 	links, _ := filepath.Glob(m.path("/sys/class/net/*"))
 	for _, link := range links {
 		address, origin := attribute(link, "address"), attribute(link, "addr_assign_type")
 		_, err := os.Lstat(filepath.Join(link, "device"))
+		hasRealCard = hasRealCard || err == nil
 		switch {
 		case strings.Trim(address, "0:") == "" || origin == random:
 		case err == nil && origin == permanent:
-			physical = append(physical, address)
+			own = append(own, address)
 		case strings.HasPrefix(filepath.Base(link), "e"):
 			given = append(given, address)
 		}
 	}
-	if len(physical) == 0 {
-		return given
+	if hasRealCard {
+		return own
 	}
-	return physical
+	return given
 }
 
 func (m machine) disk() string {

@@ -157,6 +157,7 @@ func TestCopiesOfAnImageJoinByThemselvesAndItsMasterDoesNot(t *testing.T) {
 func TestADeskKeepsToTheLabsNetwork(t *testing.T) {
 	addLink(t, "wire", "10.30.0.7/24")
 	addLink(t, "docker0", "172.17.0.1/16")
+	addLink(t, "br-0123456789ab", "172.18.0.1/16")
 	ip(t, "tuntap add tun0 mode tun")
 	t.Cleanup(func() { ip(t, "link del tun0") })
 	ip(t, "address add 10.31.0.7/24 dev tun0")
@@ -175,7 +176,7 @@ func TestADeskKeepsToTheLabsNetwork(t *testing.T) {
 			t.Errorf("it is at %s, with %+v", desk.Address, check)
 		}
 	}
-	expect("10.30.0.7", "the route to the servers goes through tun0")
+	expect("10.30.0.7", "10.30.0.7 on wire")
 	ip(t, "address del 10.30.0.7/24 dev wire")
 	expect("10.31.0.7", "a VPN")
 	ip(t, "link set tun0 down")
@@ -239,4 +240,16 @@ func TestADeskThatAnEarlierReleaseJoinedGoesOnAndMovesToAnotherSubnet(t *testing
 	ip(t, "address del 10.28.0.7/24 dev leases")
 	desk.boot()
 	desk.awaitSeenBy(s.head, "10.29.0.7")
+}
+
+func TestConsulRemembersADeskThatIsOffForTheHolidays(t *testing.T) {
+	s := newSite(t, 32)
+	_, self := s.head.browse("GET", "/v1/agent/self", must(s.head.load()).stored.Authority.ManagementToken, "")
+	var agent struct {
+		DebugConfig struct{ ReconnectTimeoutLAN string }
+	}
+	check(t, json.Unmarshal([]byte(self), &agent))
+	if got, _ := time.ParseDuration(agent.DebugConfig.ReconnectTimeoutLAN); got < 90*24*time.Hour {
+		t.Errorf("Consul forgets it after %s", got)
+	}
 }

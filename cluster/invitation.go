@@ -4,16 +4,14 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/base64"
-	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
+
+	"lull/model"
 )
 
 const (
@@ -108,33 +106,19 @@ func (i invitation) names(key string) bool {
 	return slices.ContainsFunc(i.Servers, func(s invitingServer) bool { return hex.EncodeToString(s.Key[:]) == key })
 }
 
-func (i invitation) prefix() string {
-	if i.OnSite {
-		return siteTokenPrefix
-	}
-	return tokenPrefix
-}
-
-// token ends in a checksum, so that a slip in copying is told from a refusal.
 func (i invitation) token() string {
-	// Append fails only for a type of no fixed size.
-	body, _ := binary.Append(nil, binary.BigEndian, i.invitationHead)
-	body, _ = binary.Append(body, binary.BigEndian, i.Servers)
-	return i.prefix() + base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body)))
+	if i.OnSite {
+		return model.TokenText(siteTokenPrefix, i.invitationHead, i.Servers)
+	}
+	return model.TokenText(tokenPrefix, i.invitationHead, i.Servers)
 }
 
 // parseToken never repeats the text in an error, since it may be a secret with one slip in it.
 func parseToken(text string) (invitation, error) {
-	var i invitation
 	if len(text) <= maxTokenBytes {
-		// Mail and terminals wrap long lines.
-		text = strings.Join(strings.Fields(strings.TrimPrefix(text, "\ufeff")), "")
-		i.OnSite = strings.HasPrefix(text, siteTokenPrefix)
-		body, _ := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(text, i.prefix()))
-		if read, err := binary.Decode(body, binary.BigEndian, &i.invitationHead); err == nil {
-			i.Servers = make([]invitingServer, (len(body)-read)/binary.Size(invitingServer{}))
-			if _, err := binary.Decode(body[read:], binary.BigEndian, i.Servers); err == nil && len(i.Servers) > 0 && i.token() == text {
-				return i, nil
+		for _, prefix := range []string{tokenPrefix, siteTokenPrefix} {
+			if head, servers, whole := model.ReadTokenText[invitationHead, invitingServer](prefix, text); whole {
+				return invitation{head, servers, prefix == siteTokenPrefix}, nil
 			}
 		}
 	}

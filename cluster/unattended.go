@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,10 @@ const (
 	firstCostlyRetry, longestCostlyRetry = time.Minute, 6 * time.Hour
 )
 
-var errMaster = errors.New(`this machine is the master of an image, and keeps the token for its copies; "sudo lull join" would make it a member too`)
+var (
+	errMaster = errors.New(`this machine is the master of an image, and keeps the token for its copies; "sudo lull join" would make it a member too`)
+	errNoCard = errors.New(`no network card shows its own address, by which a copy is told from the image's master; plug one in, or run "sudo lull join"`)
+)
 
 // An admittedError ended a join that a server had granted.
 type admittedError struct{ error }
@@ -132,6 +136,8 @@ func (u *unattended) try(ctx context.Context) (outcome string, err error) {
 		return "There is no " + TokenFile + ", so there is nothing to do.", nil
 	case errors.Is(err, errMaster):
 		return "This machine is the master of an image, and keeps " + TokenFile + " for its copies.", nil
+	case errors.Is(err, errNoCard):
+		return "", err
 	case loadErr == nil && member.suspect == nil && !u.has(unfinishedFile):
 		return member.Name + " is a member already, so " + TokenFile + " is deleted.", u.forgetToken()
 	case err != nil:
@@ -152,20 +158,25 @@ func (u *unattended) try(ctx context.Context) (outcome string, err error) {
 
 func (m machine) forgetToken() error { return removeAll(m.path(TokenFile), m.statePath(masterFile)) }
 
-func (m machine) isMaster() bool {
+// checkNoMaster gives errMaster only when it is sure, since that ends the attempts.
+func (m machine) checkNoMaster() error {
 	master, marked := m.readOrigin(masterFile)
-	return marked && !master.differs(m.hardware())
+	switch now := m.hardware(); {
+	case !marked || master.differs(now):
+		return nil
+	case now.lacksCardsOf(master.hardware):
+		return errNoCard
+	}
+	return errMaster
 }
 
 // tokenToJoinWith finds all that can be found without asking a server.
 func (m machine) tokenToJoinWith() (string, error) {
 	token, err := readSecret(m.path(TokenFile))
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return "", err
-	case m.isMaster():
-		return "", errMaster
-	case err != nil:
+	if !errors.Is(err, fs.ErrNotExist) {
+		err = cmp.Or(m.checkNoMaster(), err)
+	}
+	if err != nil {
 		return "", err
 	}
 	if _, err := parseDeskToken(token); err != nil {
