@@ -56,7 +56,7 @@ func (a *agent) plannerSettings() schedule.Snapshot {
 func (a *agent) offerLocally(local *server.Config) {
 	local.Locate, local.Roles, local.Remove = a.runner.Locate, a.rollout, a.member.Remove
 	local.Farms, local.Power, local.Desk, local.Gauges = a.farms, a.waker, desk{a}, a.gauges()
-	local.ReadFile = new(pod.Reader).Read
+	local.ReadFile, local.SiteConsul = new(pod.Reader).Read, !a.member.OwnsConsul()
 	local.Explain = func(ctx context.Context, id model.JobID) (model.Explanation, error) {
 		return planner.Explain(ctx, a.catalog, a.plannerSettings(), id)
 	}

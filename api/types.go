@@ -17,6 +17,8 @@ type Status struct {
 	Host    string `json:"host"`
 	Version string `json:"version"`
 	Member  bool   `json:"member"`
+	// SiteConsul is set if the cluster uses the site's Consul, whose tokens Lull cannot revoke.
+	SiteConsul bool `json:"site_consul,omitempty"`
 }
 
 // A Job is what anyone may know of a submission.

@@ -52,19 +52,20 @@ func mainAddress() (netip.Addr, error) {
 			}
 		}
 	}
-	local, err := localAddresses()
-	local = slices.DeleteFunc(local, func(p netip.Prefix) bool {
-		return !p.Addr().Is4() || !p.Addr().IsGlobalUnicast() || isSideDoor(p.Addr())
-	})
-	switch {
-	case err != nil:
-		return netip.Addr{}, err
-	case len(local) == 0:
-		return netip.Addr{}, errors.New("this machine has no IPv4 address; connect it to the network, or give --address")
-	case len(local) > 1:
-		return netip.Addr{}, fmt.Errorf("this machine has the addresses %v and no default route; choose one with --address", local)
+	all, _ := netlink.AddrList(nil, netlink.FAMILY_V4) // as in deviceOf
+	var usable []netip.Addr
+	for _, local := range all {
+		if address, _ := netip.AddrFromSlice(local.IP.To4()); address.IsGlobalUnicast() && !isSideDoor(address) {
+			usable = append(usable, address)
+		}
 	}
-	return local[0].Addr(), nil
+	switch {
+	case len(usable) == 0:
+		return netip.Addr{}, errors.New("this machine has no IPv4 address; connect it to the network, or give --address")
+	case len(usable) > 1:
+		return netip.Addr{}, fmt.Errorf("this machine has the addresses %v and no default route; choose one with --address", usable)
+	}
+	return usable[0], nil
 }
 
 func isLocal(address netip.Addr) bool { return deviceOf(address) != nil }
@@ -92,18 +93,4 @@ func isSideDoor(address netip.Addr) bool {
 	// Docker names the bridge of each further network by its id.
 	names := regexp.MustCompile(`^(docker|podman|virbr|lxcbr|lxdbr|incusbr|vboxnet|vmnet|tap|zt|br-[0-9a-f]{12}$)`)
 	return device.Attrs().Flags&net.FlagPointToPoint != 0 || names.MatchString(device.Attrs().Name)
-}
-
-func localAddresses() ([]netip.Prefix, error) {
-	addresses, err := net.InterfaceAddrs()
-	if err != nil {
-		return nil, fmt.Errorf("cannot list this machine's addresses: %w", err)
-	}
-	var local []netip.Prefix
-	for _, address := range addresses {
-		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
-			local = append(local, prefix)
-		}
-	}
-	return local, nil
 }

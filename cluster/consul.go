@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"strconv"
 
@@ -129,9 +128,4 @@ func (m machine) consulIDs() (uid, gid int, err error) {
 	uid, uidErr := strconv.Atoi(account.Uid)
 	gid, gidErr := strconv.Atoi(account.Gid)
 	return uid, gid, cmp.Or(uidErr, gidErr)
-}
-
-// makeDir sets the mode itself, whatever root's umask is.
-func makeDir(path string, mode os.FileMode, uid, gid int) error {
-	return cmp.Or(os.MkdirAll(path, mode), os.Chown(path, uid, gid), os.Chmod(path, mode))
 }

@@ -52,17 +52,6 @@ func parseVersion(output string) (consulVersion, error) {
 	return version, nil
 }
 
-func hashFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)), err
-}
-
 // copyConsul installs a local file, which Consul's own user might not be able to reach where it is.
 func (m machine) copyConsul(path string) error {
 	hash, err := hashFile(path)

@@ -6,15 +6,9 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"time"
 
 	"lull/catalog"
 	"lull/model"
-)
-
-const (
-	startTimeout = time.Minute
-	pollEvery    = 100 * time.Millisecond
 )
 
 // A Setup is what init, join and restore may be told. All of it may be left out.
@@ -162,18 +156,4 @@ func consulNotUp(err error) error {
 	cause, _ := splitRemedy(err)
 	return fmt.Errorf(`%s; see "journalctl -u lull-consul", and let TCP port %d and TCP and UDP port %d through any firewall`,
 		cause, consulRPCPort, consulGossipPort)
-}
-
-// await repeats try until it succeeds, and returns its last error if that takes too long.
-func await(ctx context.Context, try func() error) error {
-	deadline := time.Now().Add(startTimeout)
-	for {
-		err := try()
-		if err == nil || time.Now().After(deadline) {
-			return err
-		}
-		if !rest(ctx, pollEvery) {
-			return ctx.Err()
-		}
-	}
 }

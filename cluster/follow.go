@@ -104,12 +104,3 @@ func (m machine) farms() (ids []model.JobID) {
 	}
 	return ids
 }
-
-// rest reports whether the time has passed and ctx has not ended.
-func rest(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
-	return ctx.Err() == nil
-}

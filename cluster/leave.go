@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"lull/catalog"
+	"lull/model"
 )
 
 // A Parting is how a machine leaves.
@@ -26,7 +27,6 @@ func Leave(ctx context.Context, how Parting) (warning string, err error) {
 }
 
 func (m machine) leave(ctx context.Context, how Parting) (warning string, err error) {
-	force := how.Force
 	lock, err := m.lock()
 	if err != nil {
 		return "", err
@@ -34,7 +34,7 @@ func (m machine) leave(ctx context.Context, how Parting) (warning string, err er
 	defer lock.Close()
 	member, err := m.loadVetted(ctx)
 	if errors.Is(err, ErrNotMember) {
-		if force {
+		if how.Force {
 			// A machine that was removed may have left by itself a moment ago.
 			return "", nil
 		}
@@ -43,10 +43,10 @@ func (m machine) leave(ctx context.Context, how Parting) (warning string, err er
 	if err == nil && how.Copy {
 		member.suspect = &suspicion{name: member.Name, proven: true}
 	}
-	if err == nil && !force {
+	if err == nil && !how.Force {
 		err = member.checkUnneeded(ctx)
 	}
-	if err != nil && !force {
+	if err != nil && !how.Force {
 		return "", err
 	}
 
@@ -55,7 +55,7 @@ func (m machine) leave(ctx context.Context, how Parting) (warning string, err er
 	if err := m.systemctl(ctx, "stop", agentUnit); err != nil {
 		return "", err
 	}
-	warning, err = m.depart(ctx, member, force)
+	warning, err = m.depart(ctx, member, how.Force)
 	if err != nil {
 		_ = m.systemctl(ctx, "start", consulUnit)
 	}
@@ -86,7 +86,7 @@ func (m machine) depart(ctx context.Context, member *Member, force bool) (warnin
 		warning = untoldWarning(member.Name)
 	}
 	if member != nil && member.onSite() && warning == "" {
-		warning = "its token for the site's Consul still works, and could forge jobs; have it deleted, unless other members use it"
+		warning = model.SiteTokenWarning
 	}
 	return warning, m.erase(ctx)
 }
@@ -119,9 +119,9 @@ func (m *Member) checkUnneeded(ctx context.Context) error {
 	if m.suspect != nil {
 		return m.checkExpendable()
 	}
-	err := m.checkNoServerNeeded(ctx, m.direct)
+	err := m.checkNoServerNeeded(ctx)
 	if err == nil {
-		err = m.checkNoJobs(ctx, m.direct)
+		err = m.checkNoJobs(ctx)
 	}
 	if errors.Is(err, catalog.ErrUnavailable) {
 		return fmt.Errorf("%w, or give --force", err)
@@ -129,14 +129,14 @@ func (m *Member) checkUnneeded(ctx context.Context) error {
 	return err
 }
 
-func (m *Member) checkNoServerNeeded(ctx context.Context, cat *catalog.Catalog) error {
-	roster, err := cat.Roster(ctx)
+func (m *Member) checkNoServerNeeded(ctx context.Context) error {
+	roster, err := m.direct.Roster(ctx)
 	if err != nil {
 		return err
 	}
 	m.roster.confirm(roster)
 	if len(m.otherServers()) > 0 {
-		return m.checkMajorityWithout(ctx, cat, roster, m.enrolment())
+		return m.checkMajorityWithout(ctx, m.direct, roster, m.enrolment())
 	}
 	if others := without(roster.Current(), m.Name); len(others) > 0 {
 		return fmt.Errorf(`this is the only server, and other members remain (%s); run "sudo lull leave" on them first, or give --force to end the cluster`,
@@ -145,12 +145,12 @@ func (m *Member) checkNoServerNeeded(ctx context.Context, cat *catalog.Catalog) 
 	return nil
 }
 
-func (m *Member) checkNoJobs(ctx context.Context, cat *catalog.Catalog) error {
-	hosts, err := cat.Hosts(ctx)
+func (m *Member) checkNoJobs(ctx context.Context) error {
+	hosts, err := m.direct.Hosts(ctx)
 	if err != nil {
 		return err
 	}
-	jobs, err := cat.Jobs(ctx)
+	jobs, err := m.direct.Jobs(ctx)
 	for _, job := range jobs {
 		if job.DependsOn(m.Name, hosts) {
 			return fmt.Errorf(`job %d has a part, or the only copy of an image, on this machine; run "lull drain %s" and wait until the job runs elsewhere, or give --force to lose it`,

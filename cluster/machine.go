@@ -1,11 +1,9 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -15,8 +13,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/google/renameio/v2"
 )
 
 const (
@@ -40,8 +36,6 @@ const (
 	masterFile = "master.json"
 	// troubleFile says why an unattended join has not worked yet.
 	troubleFile = "join-trouble"
-
-	maxSecretBytes = 4 << 10
 
 	commandProgram = "/usr/bin/lull"
 	agentProgram   = "/usr/sbin/lulld"
@@ -132,44 +126,4 @@ func runCommand(ctx context.Context, program string, args ...string) error {
 		return fmt.Errorf(`"%s %s" failed (%w): %s`, program, strings.Join(args, " "), err, strings.Join(strings.Fields(string(output)), " "))
 	}
 	return nil
-}
-
-// removeAll removes each of the paths, and stops at the first that it cannot.
-func removeAll(paths ...string) error {
-	for _, path := range paths {
-		if err := os.RemoveAll(path); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func holds(path string, data []byte) bool {
-	present, err := os.ReadFile(path)
-	return err == nil && bytes.Equal(present, data)
-}
-
-func writeSecret(path string, data []byte) error {
-	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
-}
-
-// readSecret reads a short text that only its reader may see.
-func readSecret(path string) (string, error) {
-	// Opening a pipe would otherwise wait for its writer.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return "", fmt.Errorf("%w; check that path", err)
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	switch {
-	case err != nil:
-		return "", err
-	case !info.Mode().IsRegular() || info.Size() > maxSecretBytes:
-		return "", fmt.Errorf("%s is not a small regular file; put only the token in it", path)
-	case info.Mode()&0o077 != 0 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid():
-		return "", fmt.Errorf(`%s is open to other users than root, and its token is as good as root's password; run "sudo chown root: %[1]s" and "sudo chmod 600 %[1]s"`, path)
-	}
-	text, err := io.ReadAll(io.LimitReader(file, maxSecretBytes))
-	return strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")), err
 }

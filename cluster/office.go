@@ -13,9 +13,6 @@ import (
 	"lull/model"
 )
 
-// attempts allows for another server that is at the same step, and for an election.
-const attempts = 3
-
 // An office is a server's work on the roster, and on the access to Consul that follows from it.
 // The roster changes first, and each later step can be repeated, so any server can finish what
 // another began.
@@ -154,15 +151,6 @@ func (o *office) dismiss(ctx context.Context, member catalog.Enrolment) error {
 		return err
 	}
 	return o.admin.StrikeOff(ctx, member)
-}
-
-func persist(try func() error) (err error) {
-	for range attempts {
-		if err = try(); err == nil {
-			break
-		}
-	}
-	return err
 }
 
 // checkMajorityWithout refuses to let a server go if Consul could then elect no leader.

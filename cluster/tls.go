@@ -34,6 +34,9 @@ var (
 
 func (m *Member) leaf() *x509.Certificate { return m.certificate.Load().Leaf }
 
+// CertificateExpires is when this member's certificate ends, unless it is renewed.
+func (m *Member) CertificateExpires() time.Time { return m.leaf().NotAfter }
+
 // present has every new connection show this certificate.
 func (m *Member) present(der []byte) error {
 	leaf, err := x509.ParseCertificate(der)

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -53,13 +52,14 @@ func Prefetch(ctx context.Context, log io.Writer, mirrored, unpacked [][]string)
 	if err != nil {
 		return err
 	}
-	for i, names := range slices.Concat(mirrored, unpacked) {
-		fetch := cachedMirror
-		if i >= len(mirrored) {
-			fetch = cachedUnpacked
-		}
-		if _, err := fetch(ctx, root, names); err != nil {
+	for _, names := range mirrored {
+		if _, err := cachedMirror(ctx, root, names); err != nil {
 			return fmt.Errorf("cannot fetch %v for the lab: %w", names, err)
+		}
+	}
+	for _, names := range unpacked {
+		if _, err := cachedUnpacked(ctx, root, names); err != nil {
+			return fmt.Errorf("cannot unpack %v for the lab: %w", names, err)
 		}
 	}
 	return nil

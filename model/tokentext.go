@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// SiteTokenWarning is for a member that has gone from a cluster in the site's Consul.
+const SiteTokenWarning = "its token for the site's Consul still works, and could forge jobs; have it deleted, unless other members use it"
+
 // TokenText writes a head and a list of servers, both of types of a fixed size, as a person can
 // carry them. It ends in a checksum, so that a slip in copying is told from a refusal.
 func TokenText[Head, Server any](prefix string, head Head, servers []Server) string {

@@ -215,7 +215,7 @@ func requireAdmin(r *http.Request, denial string) error {
 }
 
 func (s *server) status(*http.Request) (any, error) {
-	return api.Status{Host: s.Host, Version: s.Version, Member: s.Catalog != nil}, nil
+	return api.Status{Host: s.Host, Version: s.Version, Member: s.Catalog != nil, SiteConsul: s.SiteConsul}, nil
 }
 
 func describeRoutes(*http.Request) (any, error) {

@@ -56,7 +56,9 @@ type Config struct {
 	Explain func(context.Context, model.JobID) (model.Explanation, error)
 	// Remove revokes a member. An error that has a Status is a refusal.
 	Remove func(ctx context.Context, host string) error
-	Homes  Homes
+	// SiteConsul is set if the catalog is in the site's Consul.
+	SiteConsul bool
+	Homes      Homes
 	// CA is the certificate of the cluster's authority.
 	CA []byte
 	// HTTPS is nil unless this machine answers those outside the cluster.

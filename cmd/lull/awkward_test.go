@@ -8,12 +8,9 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"os/exec"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"lull/api"
 	"lull/model"
@@ -94,14 +91,7 @@ func (sh shell) answer(answers map[string]any) {
 // onTerminal gives what a command line prints on a terminal of the given width.
 func (sh shell) onTerminal(width int, line string, env ...string) string {
 	sh.t.Helper()
-	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	must(sh.t, err)
-	defer master.Close()
-	fd := int(master.Fd())
-	number, err := unix.IoctlGetInt(fd, unix.TIOCGPTN)
-	must(sh.t, err, unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0), unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(width), Row: 24}))
-	slave, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	must(sh.t, err)
+	master, slave := openTerminal(sh.t, width)
 	cmd := exec.CommandContext(sh.t.Context(), "/proc/self/exe", strings.Fields(line)...)
 	cmd.Args[0], cmd.Env, cmd.Stdout, cmd.Stderr = "lull", append(env, "LULL_SOCKET="+sh.socket, "GORACE=atexit_sleep_ms=0"), slave, slave
 	must(sh.t, cmd.Start(), slave.Close())

@@ -70,6 +70,10 @@ refuses its key from then on. If it runs again, it ends its parts and leaves.`,
 			if err := c.agent.Remove(cmd.Context(), args[0], force); err != nil {
 				return err
 			}
+			// The host is gone whether or not this is answered.
+			if status, _ := c.agent.Status(cmd.Context()); status.SiteConsul {
+				c.tell("warning: %s", model.SiteTokenWarning)
+			}
 			return c.report(map[string]string{"removed": args[0]}, args[0]+" has been removed from the cluster.")
 		},
 	}

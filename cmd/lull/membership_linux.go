@@ -1,13 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
@@ -139,10 +137,15 @@ joins by itself when it boots.`,
 				ctx, stop := untilSignalled(cmd)
 				defer stop()
 				return cluster.JoinUnattended(ctx, func(line string) { fmt.Fprintln(cmd.OutOrStdout(), line) })
-			case image:
-				return prepareImage(cmd, tokenFrom(cmd, args))
 			}
-			return join(cmd, tokenFrom(cmd, args), setup, server)
+			token, err := tokenFrom(cmd, args)
+			switch {
+			case err != nil:
+				return err
+			case image:
+				return prepareImage(cmd, token)
+			}
+			return join(cmd, token, setup, server)
 		},
 	}
 	cmd.Flags().BoolVar(&server, "server", false, `join as a server, with a token from "lull invite --server"; the machine must stay on and keep its address`)
@@ -242,28 +245,6 @@ func warn(cmd *cobra.Command, warning string) {
 	if warning != "" {
 		fmt.Fprintln(cmd.ErrOrStderr(), "lull: warning:", warning)
 	}
-}
-
-// tokenFrom prefers the argument.
-func tokenFrom(cmd *cobra.Command, args []string) string {
-	if len(args) > 0 && args[0] != "-" {
-		return args[0]
-	}
-	if onTerminal(cmd.InOrStdin()) {
-		fmt.Fprint(cmd.ErrOrStderr(), "Paste the token: ")
-	}
-	return readToken(cmd.InOrStdin())
-}
-
-// readToken takes the first line that is not blank, so that a paste needs only Enter after it.
-func readToken(input io.Reader) string {
-	lines := bufio.NewScanner(io.LimitReader(input, bufio.MaxScanTokenSize))
-	for lines.Scan() {
-		if line := strings.Trim(lines.Text(), "\ufeff \t"); line != "" {
-			return line
-		}
-	}
-	return ""
 }
 
 // untilSignalled lets a command that is interrupted, or loses its terminal, put the machine in order first.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -41,17 +42,54 @@ func mayFetch(ctx context.Context, cmd *cobra.Command, allowed bool) func(url st
 }
 
 func saysYes(ctx context.Context, input io.Reader) bool {
-	answer := make(chan string, 1)
-	// A read cannot be interrupted, so this one may end only with the program.
-	go func() {
+	line, _ := unlessDone(ctx, func() string {
 		line, _ := bufio.NewReader(input).ReadString('\n')
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
+		return line
+	})
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(line)))
+}
+
+// tokenFrom prefers the argument.
+func tokenFrom(cmd *cobra.Command, args []string) (string, error) {
+	ctx, input := cmd.Context(), cmd.InOrStdin()
+	switch {
+	case len(args) > 0 && args[0] != "-":
+		return args[0], nil
+	case onTerminal(input):
+		fmt.Fprint(cmd.ErrOrStderr(), "Paste the token: ")
+	case len(args) == 0:
+		// A script whose $TOKEN is empty may have an input that never ends.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Minute)
+		defer cancel()
+	}
+	token, came := unlessDone(ctx, func() string { return readToken(input) })
+	if !came {
+		return "", badInputf(`cannot join: no token has come on standard input; pass on the one that "sudo lull invite" prints, or give - to wait for it`)
+	}
+	return token, nil
+}
+
+// readToken takes the first line that is not blank, so that a paste needs only Enter after it.
+func readToken(input io.Reader) string {
+	lines := bufio.NewScanner(io.LimitReader(input, bufio.MaxScanTokenSize))
+	for lines.Scan() {
+		if line := strings.Trim(lines.Text(), "\ufeff \t"); line != "" {
+			return line
+		}
+	}
+	return ""
+}
+
+// unlessDone stops waiting when ctx ends. A read cannot be interrupted, so it may end only with the program.
+func unlessDone(ctx context.Context, read func() string) (text string, came bool) {
+	answer := make(chan string, 1)
+	go func() { answer <- read() }()
 	select {
-	case word := <-answer:
-		return slices.Contains([]string{"y", "yes"}, word)
+	case text = <-answer:
+		return text, true
 	case <-ctx.Done():
-		return false
+		return "", false
 	}
 }
 

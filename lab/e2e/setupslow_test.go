@@ -148,7 +148,7 @@ func TestSlowSetupOnTheSitesConsul(t *testing.T) {
 	wave.finish()
 
 	s.root("desk3", "lull leave")
-	s.root(lab.Head, "lull remove --force desk4")
+	s.contains(s.root(lab.Head, "lull remove --force desk4 2>&1"), "its token for the site's Consul still works")
 	s.awaitSuccess("desk4", "test ! -e "+clusterDir+"/key.pem; ! systemctl -q is-active lull-leave")
 	s.equal("the site's nodes that are alive", s.root(lab.Head, consul+"members | grep -c alive"), 5)
 	s.equal("hosts", s.root(lab.Head, consul+"kv get -keys lull/hosts/ | xargs"), "lull/hosts/desk1 lull/hosts/desk2 lull/hosts/head")
