@@ -35,16 +35,20 @@ func (c *cli) rolesStatusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			headline := fmt.Sprint("revision ", status.Revision, " is the latest")
-			if status.Halted != "" {
-				headline = status.Halted
-			} else if status.Revision == 0 {
-				return c.report(status, `there are no roles yet; publish some with "lull roles push"`)
-			}
-			standings := standingsTable(status)
-			return c.reportTables(status, table{{headline}}, c.wholeOrBrief(standings, standings.cutToPipe(wrappedWidth)), troublesTable(status.Hosts))
+			return c.reportStandings(status)
 		},
 	})
+}
+
+func (c *cli) reportStandings(status api.RolesStatus) error {
+	headline := fmt.Sprint("revision ", status.Revision, " is the latest")
+	if status.Halted != "" {
+		headline = status.Halted
+	} else if status.Revision == 0 {
+		return c.report(status, `there are no roles yet; publish some with "lull roles push"`)
+	}
+	standings := standingsTable(status)
+	return c.reportTables(status, table{{headline}}, c.wholeOrBrief(standings, standings.cutToPipe(wrappedWidth)), troublesTable(status.Hosts))
 }
 
 func standingsTable(status api.RolesStatus) table {
@@ -108,7 +112,8 @@ func (c *cli) rolesHistoryCommand() *cobra.Command {
 }
 
 func (c *cli) rollbackCommand() *cobra.Command {
-	return c.withJSON(&cobra.Command{
+	var wait bool
+	return withWait(c.withJSON(&cobra.Command{
 		Use:   "rollback [REVISION]",
 		Short: "Publish an earlier revision anew (for admins)",
 		Long: `Publish an earlier revision anew: by default the last one that was neither halted nor rolled
@@ -126,7 +131,10 @@ back. What a later revision added, and this one does not mention, stays on the h
 			if err != nil {
 				return err
 			}
+			if wait {
+				return c.awaitRevision(cmd.Context(), revision.Number)
+			}
 			return c.report(revision, fmt.Sprintf("published revision %d: %s", revision.Number, revision.Message))
 		},
-	})
+	}), &wait)
 }

@@ -104,13 +104,16 @@ func (c *cli) checkCommand() *cobra.Command {
 }
 
 func (c *cli) pushCommand() *cobra.Command {
-	var message string
+	var (
+		message string
+		wait    bool
+	)
 	cmd := &cobra.Command{
 		Use:   "push DIR",
 		Short: "Publish a directory of roles as a new revision (for admins)",
 		Long: `Check a directory of roles for every host, and publish it as a new revision. A few hosts try
 it first, and the others follow as they become free.`,
-		Example: "  sudo lull roles push ./roles --message \"add NetCDF\"",
+		Example: "  sudo lull roles push ./roles --message \"add NetCDF\"\n  sudo lull roles push --wait ./roles",
 		Args:    takes("a directory of roles", 1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			archive, err := packRoles(args[0])
@@ -121,11 +124,14 @@ it first, and the others follow as they become free.`,
 			if err != nil {
 				return err
 			}
+			if wait {
+				return c.awaitRevision(cmd.Context(), revision.Number)
+			}
 			return c.report(revision, fmt.Sprintf(`published revision %d; "lull roles status" shows how far it has got`, revision.Number))
 		},
 	}
 	cmd.Flags().StringVarP(&message, "message", "m", "", "`TEXT` for \"lull roles history\" to show")
-	return c.withJSON(cmd)
+	return withWait(c.withJSON(cmd), &wait)
 }
 
 func (c *cli) planCommand() *cobra.Command {

@@ -26,11 +26,7 @@ func TestTheOceanExampleRunsFromRoleToResult(t *testing.T) {
 	for _, command := range page.Commands() {
 		out, err := r.attempt(command)
 		s.must(err)
-		switch command.Bare() {
-		case "lull roles status":
-			s.awaitCurrent(s.lab.Hosts()...)
-			s.must(s.lab.WaitFree(s.ctx))
-		case "lull submit gyre.pbs":
+		if command.Bare() == "lull submit gyre.pbs" {
 			gyre := job{s, r.ids[exampleID]}
 			s.awaitFile("ocean/gyre.o"+gyre.id, "year 1")
 			s.login(gyre.hosts()[0])
