@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,7 +28,12 @@ a reboot, and ends by itself.
 
 It is for those who are logged in at the machine's own screen, and for admins.`,
 		Example: "  lull away\n  lull away 90m\n  lull away --end",
-		Args:    takes("at most one length of time, such as 2h", 0, 1),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if spokenTime.MatchString(strings.Join(args, " ")) {
+				return nil
+			}
+			return takes("at most one length of time, such as 2h", 0, 1)(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case end && len(args) > 0:
@@ -36,14 +43,22 @@ It is for those who are logged in at the machine's own screen, and for admins.`,
 			case len(args) == 0:
 				return c.reportAway(c.agent.KeepAway(cmd.Context(), api.AwayOrder{}))
 			}
-			return c.keepAway(cmd.Context(), args[0])
+			return c.keepAway(cmd.Context(), strings.Join(args, " "))
 		},
 	})
 	cmd.Flags().BoolVar(&end, "end", false, "end your own time now; an admin ends everyone's")
 	return cmd
 }
 
+// spokenTime is a length of time as a student would say it, such as "2 hours".
+var spokenTime = regexp.MustCompile(`(?i)^([\d.]+) *(?:(h)(?:ours?|rs?)?|(m)(?:inutes?|ins?)?)$`)
+
+// keepAway takes a length of time, or "end".
 func (c *cli) keepAway(ctx context.Context, text string) error {
+	if strings.EqualFold(text, "end") {
+		return c.reportAway(c.agent.EndAway(ctx))
+	}
+	text = spokenTime.ReplaceAllString(text, "$1$2$3")
 	length, err := model.ParseTime(text)
 	if err != nil {
 		return badInputf("cannot keep Lull away: %w", err)

@@ -40,7 +40,7 @@ use are spared the dump and restore.`,
 			for _, check := range checks {
 				rows = append(rows, checkRow(check))
 			}
-			return exitFor(checks, c.reportTables(checks, rows))
+			return c.concludeChecks(checks, c.reportTables(checks, rows))
 		},
 	})
 	cmd.Flags().BoolVar(&all, "all", false, "check every member (for admins)")
@@ -76,6 +76,7 @@ func (c *cli) examineHosts(ctx context.Context, names []string) error {
 			names = append(names, host.Name)
 		}
 	}
+	c.remark("checking %s, up to %d at a time; each may take a minute", model.Count(len(names), "host"), doctorsAtOnce)
 	found := make([]hostChecks, len(names))
 	doctors, ctx := errgroup.WithContext(ctx)
 	doctors.SetLimit(doctorsAtOnce)
@@ -93,7 +94,7 @@ func (c *cli) examineHosts(ctx context.Context, names []string) error {
 	for _, host := range found {
 		every = append(every, host.Checks...)
 	}
-	return exitFor(every, c.reportTables(found, faultsTable(found)))
+	return c.concludeChecks(every, c.reportTables(found, faultsTable(found)))
 }
 
 // faultsTable has each fault once, with all the hosts that have it, and the failures first.
@@ -132,10 +133,18 @@ func checkRow(check model.Check) []string {
 	return []string{string(check.Result), check.Name, text}
 }
 
-// exitFor ends a command that has printed the checks, or failed to.
-func exitFor(checks []model.Check, printing error) error {
-	if printing == nil && slices.ContainsFunc(checks, func(check model.Check) bool { return check.Result == model.CheckFailed }) {
-		return exitStatus(1)
+// concludeChecks ends a command that has printed the checks, or failed to.
+func (c *cli) concludeChecks(checks []model.Check, printing error) error {
+	has := func(result model.CheckResult) bool {
+		return slices.ContainsFunc(checks, func(check model.Check) bool { return check.Result == result })
 	}
-	return printing
+	switch {
+	case printing != nil:
+		return printing
+	case has(model.CheckFailed):
+		return exitStatus(1)
+	case has(model.CheckWarning):
+		c.remark("no check failed; there are only warnings")
+	}
+	return nil
 }

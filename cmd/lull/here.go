@@ -44,14 +44,11 @@ func (c *cli) offerAway(ctx context.Context, keyboard io.Reader, err error) erro
 		status := c.fail(err)
 		_, _ = fmt.Fprint(c.stdout, "\nType a time such as 2h to keep Lull away, or end to let it back.\nOr just press Enter to close: ")
 		lines.Scan() // at the end of the input there is no text
-		switch answer := strings.TrimSpace(lines.Text()); strings.ToLower(answer) {
-		case "":
+		answer := strings.TrimSpace(lines.Text())
+		if answer == "" {
 			return exitStatus(status)
-		case "end":
-			err = c.reportAway(c.agent.EndAway(ctx))
-		default:
-			err = c.keepAway(ctx, answer)
 		}
+		err = c.keepAway(ctx, answer)
 	}
 }
 

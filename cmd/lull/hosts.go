@@ -33,6 +33,9 @@ func (c *cli) hostsCommand() *cobra.Command {
 			if len(names) > 0 {
 				return c.reportFacts(hosts, names)
 			}
+			if len(hosts) == 0 && needs != "" {
+				c.remark(`no host meets that; "lull hosts NAME" shows the facts of one`)
+			}
 			return c.reportTables(hosts, c.wholeOrBrief(hostsTable(hosts, rolesWidth, hostReason), briefHostsTable(hosts)))
 		},
 	}

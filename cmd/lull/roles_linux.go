@@ -147,6 +147,7 @@ and nothing else. The status is 1 if something would fail.`,
 			if err != nil {
 				return err
 			}
+			c.remark("each host that is up is making a dry run")
 			previews, err := c.agent.PreviewRoles(cmd.Context(), archive)
 			if err == nil && c.json {
 				err = c.printJSON(previews)
@@ -176,12 +177,38 @@ func (c *cli) printPreviews(previews []model.Preview) {
 			texts = append(texts, text)
 		}
 	}
+	namesakes := map[string][]string{}
+	if terminalOf(c.stdout).width > 0 {
+		texts, namesakes = foldNamesakes(texts, hosts)
+	}
 	for _, text := range texts {
-		c.printLine(strings.Join(hosts[text], ", ") + ":")
+		heading := strings.Join(hosts[text], ", ")
+		if others := namesakes[text]; others != nil {
+			heading += " (and " + strings.Join(others, ", ") + ", each with its own name)"
+		}
+		c.printLine(heading + ":")
 		for line := range strings.Lines(text) {
 			c.printLine("  " + line)
 		}
 	}
+}
+
+// foldNamesakes keeps the first of the texts that differ only in their host's name, and gives it the hosts of the rest.
+// Otherwise one template with the name in it would repeat the whole plan for every desk.
+func foldNamesakes(texts []string, hosts map[string][]string) (kept []string, namesakes map[string][]string) {
+	namesakes, firstOf := map[string][]string{}, map[string]string{}
+	for _, text := range texts {
+		if names := hosts[text]; len(names) == 1 {
+			pattern := strings.ReplaceAll(text, names[0], "\x00")
+			if first, seen := firstOf[pattern]; seen {
+				namesakes[first] = append(namesakes[first], names[0])
+				continue
+			}
+			firstOf[pattern] = text
+		}
+		kept = append(kept, text)
+	}
+	return kept, namesakes
 }
 
 func (c *cli) schemaCommand() *cobra.Command {

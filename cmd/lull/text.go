@@ -9,9 +9,21 @@ import (
 	"lull/model"
 )
 
-// tell writes one line on standard error.
+// tell writes one line on standard error. A terminal gets it wrapped, since it would cut words itself.
 func (c *cli) tell(format string, args ...any) {
-	_, _ = fmt.Fprintln(c.stderr, "lull:", model.Printable(fmt.Sprintf(format, args...)))
+	const prefix = "lull: "
+	text := model.Printable(fmt.Sprintf(format, args...))
+	if width := terminalOf(c.stderr).width; width > len(prefix) {
+		text = strings.Join(wrapWords(text, width-len(prefix)), "\n"+strings.Repeat(" ", len(prefix)))
+	}
+	_, _ = fmt.Fprintln(c.stderr, prefix+text)
+}
+
+// remark tells a person at a terminal what would only be noise to a script.
+func (c *cli) remark(format string, args ...any) {
+	if !c.json && terminalOf(c.stderr).width > 0 {
+		c.tell(format, args...)
+	}
 }
 
 // printLine prints a line of a file or of a command's output. Its tabs are harmless, and stay.

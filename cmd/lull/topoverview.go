@@ -110,7 +110,8 @@ func whereOrWhy(job api.Job) string {
 	if job.State != model.JobRunning {
 		where = cmp.Or(job.Reason, where)
 	}
-	if job.Tasks != nil {
+	// The reason of one that failed counts its tasks too.
+	if job.Tasks != nil && job.State != model.JobFailed {
 		return strings.TrimSuffix(progress(job)+"; "+where, "; ")
 	}
 	return where
