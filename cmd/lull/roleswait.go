@@ -51,10 +51,10 @@ func (s *spread) awaited(status api.RolesStatus, hosts []api.Host, now time.Time
 	}
 	for _, standing := range status.Hosts {
 		var working, expected bool
-		switch state := states[standing.Host]; {
-		case state == model.HostDown:
+		switch state := states[standing.Host]; state {
+		case model.HostDown:
 			expected = s.seenUp[standing.Host]
-		case state == model.HostAsleep:
+		case model.HostAsleep:
 			working = standing.State == model.RolesWaiting && status.Halted == ""
 		default:
 			s.seenUp[standing.Host] = true
