@@ -112,7 +112,8 @@ func (m machine) begin(ctx context.Context) error {
 func (m machine) abandon(ctx context.Context, member *Member) {
 	if member != nil {
 		_ = m.systemctl(ctx, "stop", agentUnit)
-		defer func() { _ = m.systemctl(ctx, "start", agentUnit) }()
+		// The agent wants lull-join, and in the usual mode would call off an order to stop that.
+		defer func() { _ = m.run(ctx, "systemctl", "--job-mode=fail", "start", agentUnit) }()
 		_ = member.sayGoodbye(ctx)
 	}
 	if m.dismantle(ctx) == nil {

@@ -120,7 +120,7 @@ func (c *computer) obey(_ context.Context, program string, args ...string) error
 		return c.startConsul()
 	case "systemctl stop lull.service":
 		c.stopAgent()
-	case "systemctl start lull.service", "systemctl restart lull.service":
+	case "systemctl start lull.service", "systemctl --job-mode=fail start lull.service", "systemctl restart lull.service":
 		c.stopAgent()
 		return c.startAgent()
 	case "systemctl try-reload-or-restart lull-consul.service":

@@ -153,3 +153,17 @@ func TestSlowSetupOnTheSitesConsul(t *testing.T) {
 	s.equal("the site's nodes that are alive", s.root(lab.Head, consul+"members | grep -c alive"), 5)
 	s.equal("hosts", s.root(lab.Head, consul+"kv get -keys lull/hosts/ | xargs"), "lull/hosts/desk1 lull/hosts/desk2 lull/hosts/head")
 }
+
+func TestSlowSetupCanBeStoppedWhileAFirewallHoldsItUp(t *testing.T) {
+	s := begin(t)
+	const desk = "desk4"
+	s.root(desk, "lull leave")
+	token := s.root(lab.Head, "lull invite")
+	s.undo(desk, "nft delete table inet walled; systemctl stop lull-join; rm -f "+joinToken+"; lull join "+token)
+	s.root(desk, `nft 'add table inet walled; add chain inet walled out { type filter hook output priority 0; }; add rule inet walled out th dport { 8300, 8301 } drop'
+		umask 077; echo `+token+" >"+joinToken+"; systemctl start lull-join")
+	s.awaitSuccess(desk, "test -e "+clusterDir+"/member.json; lull jobs 2>&1 | grep -qv 'not a member'")
+	s.root(desk, "systemctl stop lull-join")
+	s.equal("the join and the agent", s.root(desk, "systemctl is-active lull-join lull | xargs"), "inactive active")
+	s.root(desk, "test ! -e "+clusterDir+"/member.json")
+}
