@@ -58,7 +58,7 @@ func TestAHostWhoseCRIUFailsSaysSoAndTakesNoJobs(t *testing.T) {
 	s.contains(s.as(lab.Modeller, desk, "lull doctor"), "saved and restored threads and TCP")
 	s.undo(desk, "mv /usr/sbin/criu.real /usr/sbin/criu; systemctl restart lull")
 	s.root(desk, "mv /usr/sbin/criu /usr/sbin/criu.real; cp /usr/bin/false /usr/sbin/criu")
-	s.contains(s.as(lab.Modeller, desk, "lull doctor || echo status $?"), "install a CRIU", "status 1")
+	s.contains(s.as(lab.Modeller, desk, "lull doctor || echo status $?"), "install CRIU 4.1 or later", "status 1")
 	s.awaitHost(desk, model.HostDrained, "lull doctor")
 	if hosts := s.script(waitToGo, prefer(desk)).hosts(); hosts[0] == desk {
 		t.Error("the job runs there")
