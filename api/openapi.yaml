@@ -4172,6 +4172,9 @@ components:
           type: string
         member:
           type: boolean
+        site_consul:
+          description: SiteConsul is set if the cluster uses the site's Consul, whose tokens Lull cannot revoke.
+          type: boolean
         version:
           type: string
       required:

@@ -162,7 +162,11 @@ func (c *Catalog) Witness(ctx context.Context, known model.Job, resident *model.
 	if err := c.transactInBatches(ctx, assignments(job, nil)); err != nil {
 		return err
 	}
-	_, err = c.transact(ctx, unchanged(jobKey(jobsPrefix, job.ID), 0), unchanged(jobKey(endedPrefix, job.ID), 0), record)
+	due, err := dueWrites(job, nil)
+	if err != nil {
+		return err
+	}
+	_, err = c.transact(ctx, append(due, unchanged(jobKey(jobsPrefix, job.ID), 0), unchanged(jobKey(endedPrefix, job.ID), 0), record)...)
 	return err
 }
 
