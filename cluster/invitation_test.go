@@ -13,7 +13,7 @@ func TestTokenSurvivesCopyingButNoSlip(t *testing.T) {
 	invited := server.invitation(time.Now(), false)
 	invited.Servers = append(invited.Servers, invitingServer{Key: [idBytes]byte{1}})
 	token := invited.token()
-	for _, text := range []string{token, "\ufeff" + token + "\r\n", "\n " + token[:40] + "\r\n" + token[40:]} {
+	for _, text := range []string{token, "“" + token + "”.", "\ufeff" + token + "\r\n", "\n " + token[:40] + "\r\n" + token[40:]} {
 		if got, err := parseToken(text); err != nil || !reflect.DeepEqual(got, invited) || got.addresses()[0] != server.Address {
 			t.Errorf("%q gave %+v, %v", text, got, err)
 		}

@@ -28,7 +28,7 @@ import (
 )
 
 // ErrNotMember means that this machine is in no cluster.
-var ErrNotMember = errors.New(`this machine is not a member of a cluster; run "sudo lull join TOKEN", or "sudo lull init" to make one`)
+var ErrNotMember = errors.New(`this machine is not a member of a cluster; run "sudo lull join", or "sudo lull init" to make one`)
 
 // A Member is this machine as part of a cluster.
 type Member struct {

@@ -133,7 +133,7 @@ func (r *Rollout) Admit(host, group string, members int) (wait string) {
 	open := slices.DeleteFunc(slices.Clone(r.Trials), func(trial Trial) bool { return trial.Passed })
 	enough := func(trials []Trial) bool { return len(trials) > 0 && len(trials)*hostsPerTrial >= members }
 	if enough(open) || enough(r.trialsOf(group)) {
-		return fmt.Sprintf("%s tries revision %d first; if that host stays down, push again", open[0].Host, r.Latest().Number)
+		return fmt.Sprintf("%s%s%d first; if that host stays down, push again", open[0].Host, triesRevision, r.Latest().Number)
 	}
 	r.Trials = append(r.Trials, Trial{Host: host, Group: group})
 	return ""

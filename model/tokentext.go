@@ -23,7 +23,7 @@ func TokenText[Head, Server any](prefix string, head Head, servers []Server) str
 func ReadTokenText[Head, Server any](prefix, text string) (head Head, servers []Server, whole bool) {
 	// What is left of UTF-16 without its mark and its zeros is ASCII.
 	text = strings.NewReplacer("\ufeff", "", "\xff\xfe", "", "\xfe\xff", "", "\x00", "").Replace(text)
-	text = strings.Trim(strings.Join(strings.Fields(text), ""), `"'`)
+	text = strings.Trim(strings.Join(strings.Fields(text), ""), "\"'`“”‘’<>.,;")
 	body, _ := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(text, prefix))
 	read, err := binary.Decode(body, binary.BigEndian, &head)
 	if err != nil {

@@ -146,7 +146,7 @@ func (g *gate) takeTurn() {
 		// Meanwhile it can take the parts of the host whose turn it is.
 		g.show("")
 		if len(turns.Holding) > 0 {
-			g.stand(g.ctx, model.RolesWaiting, "it waits for its turn to change packages, after "+strings.Join(turns.Holding, ", "))
+			g.stand(g.ctx, model.RolesWaiting, model.AwaitsTurn+strings.Join(turns.Holding, ", "))
 		}
 	}
 }

@@ -185,7 +185,7 @@ func (k *keeper) converge(ctx context.Context, target model.Revision) {
 	}
 	archive, err := k.obtain(wanted, target.Hash)
 	if err != nil {
-		k.last.reason = fmt.Sprintf("cannot fetch revision %d: %v", target.Number, err)
+		k.last.reason = fmt.Sprintf("%s%d: %v", model.CannotFetch, target.Number, err)
 		return
 	}
 	g := &gate{keeper: k, ctx: wanted, revision: target, mayRetry: k.last.again}

@@ -184,7 +184,7 @@ func (s *server) admit(access access, r *http.Request) error {
 		return nil
 	case s.Catalog == nil:
 		return refuse(http.StatusPreconditionFailed,
-			`%s is not a member of a cluster; start one with "sudo lull init", or join one with "sudo lull join TOKEN"`, cmp.Or(s.Host, "this machine"))
+			`%s is not a member of a cluster; start one with "sudo lull init", or join one with "sudo lull join"`, cmp.Or(s.Host, "this machine"))
 	case access == adminOnly:
 		return requireAdmin(r, "cannot manage the hosts: that is for admins")
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -76,8 +77,8 @@ and paste this token:
 
 %s
 
-It lasts 24h, and "sudo lull invite" makes another. Guard it like root's password.
-Then "lull hosts" lists the machines, and "lull doctor" checks each one.
+It lasts 24h; "sudo lull invite" makes another. Guard it like root's password.
+Then "lull hosts" lists the machines, and "sudo lull doctor --all" checks them.
 `, join, token)
 	return nil
 }
@@ -133,6 +134,9 @@ joins by itself when it boots.`,
 				return badInputf("cannot join: --unattended takes nothing else; put the token in %s", cluster.TokenFile)
 			case image && cmd.Flags().NFlag() > 1:
 				return badInputf("cannot prepare an image: --image takes no other option; leave those out")
+			case len(args) == 0 && os.Geteuid() != 0:
+				// Say so before asking for the token.
+				return errors.New("cannot join: only root may; run it with sudo")
 			case unattended:
 				ctx, stop := untilSignalled(cmd)
 				defer stop()

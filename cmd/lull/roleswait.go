@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -22,9 +21,6 @@ const (
 	pausePerHost = 3 * time.Millisecond
 	namedHosts   = 3
 )
-
-// waitsForAPeer matches the reasons of a host that goes on as soon as another has done its part.
-var waitsForAPeer = regexp.MustCompile(`^$|^\S+ tries revision \d+ first|^it waits for its turn|^cannot fetch revision`)
 
 // withWait gives --wait to a command that publishes a revision.
 func withWait(cmd *cobra.Command, wait *bool) *cobra.Command {
@@ -60,7 +56,7 @@ func (s *spread) awaited(status api.RolesStatus, hosts []api.Host, now time.Time
 			s.seenUp[standing.Host] = true
 			// A role counts for jobs only when the host's own record has caught up.
 			working = standing.Aim != status.Revision || standing.State == model.RolesConverging || state == model.HostConverging
-			expected = standing.State == model.RolesWaiting && waitsForAPeer.MatchString(standing.Reason)
+			expected = standing.WaitsForAPeer()
 		}
 		if working {
 			s.stirred = now

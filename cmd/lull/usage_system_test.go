@@ -22,6 +22,8 @@ func TestUsageShowsAJobAsSoonAsItHasEnded(t *testing.T) {
 	for id := range model.JobID(2) {
 		r.succeeds("submit", "--ranks", "2", "--", "true")
 		r.startOn(id+1, "desk1")
+		// A run of a millisecond, as this could be, is too short to count towards a share.
+		r.change(id+1, func(job *model.Job) { job.RunningSince = job.RunningSince.Add(-100 * time.Millisecond) })
 		r.change(id+1, func(job *model.Job) { save(job, 0); arrive(job, 0, "desk2") })
 		r.end(id+1, 0)
 	}
