@@ -121,13 +121,13 @@ func (t task) dump(ctx context.Context, pid int, namespaces pod.Namespaces, save
 }
 
 // freeze steps past the start of a process, which CRIU would take seconds to give up on. A farm of
-// short tasks spends much of its time there.
+// short tasks spends much of its time there. It also lets datagrams be read, which a dump would drop.
 func (t task) freeze(ctx context.Context) error {
 	for nudges := 0; ; nudges++ {
 		if err := t.Pod.SetFrozen(true); err != nil {
 			return err
 		}
-		if err := t.Pod.AwaitFrozen(ctx); err != nil || !t.MayThaw || nudges == maxNudges || !t.Pod.IsStarting() {
+		if err := t.Pod.AwaitFrozen(ctx); err != nil || !t.MayThaw || nudges == maxNudges || !t.Pod.IsStarting() && !t.Pod.HasUnreadDatagrams() {
 			return err
 		}
 		if err := t.Pod.SetFrozen(false); err != nil {
