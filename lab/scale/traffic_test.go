@@ -103,7 +103,8 @@ func (c *meteredConn) Read(data []byte) (int, error) {
 }
 
 // ownService adds a host's name to the ids of its service and its check. Real hosts each have a
-// Consul client, and these would overwrite each other's.
+// Consul client, and these would overwrite each other's. An alias check becomes a quiet one of the
+// same length, since a thousand in one Consul all wake at each change of any.
 type ownService struct {
 	http.RoundTripper
 	host string
@@ -121,7 +122,7 @@ func (o ownService) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 		text := strings.NewReplacer(`"Name":"lull",`, `"Name":"lull","ID":"`+o.host+`",`,
-			`"AliasService":"lull"`, `"AliasService":"`+o.host+`"`, checkID, checkID+"-"+o.host).Replace(string(body))
+			`"AliasService":"lull"`, `"TTL":"86400.00000s"`, checkID, checkID+"-"+o.host).Replace(string(body))
 		request = request.Clone(request.Context())
 		request.Body, request.ContentLength, request.GetBody = io.NopCloser(strings.NewReader(text)), int64(len(text)), nil
 	}
