@@ -103,8 +103,8 @@ func (c *meteredConn) Read(data []byte) (int, error) {
 }
 
 // ownService adds a host's name to the ids of its service and its check. Real hosts each have a
-// Consul client, and these would overwrite each other's. An alias check becomes a quiet one of the
-// same length, since a thousand in one Consul all wake at each change of any.
+// Consul client, and these would overwrite each other's. A host's second service is stored as a key,
+// which is as much traffic, since one Consul cannot keep up with two thousand of its own.
 type ownService struct {
 	http.RoundTripper
 	host string
@@ -121,9 +121,10 @@ func (o ownService) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err != nil {
 			return nil, err
 		}
-		text := strings.NewReplacer(`"Name":"lull",`, `"Name":"lull","ID":"`+o.host+`",`,
-			`"AliasService":"lull"`, `"TTL":"86400.00000s"`, checkID, checkID+"-"+o.host).Replace(string(body))
-		request = request.Clone(request.Context())
+		text := `{"ID":"` + o.host + `",` + strings.Replace(string(body[1:]), checkID, checkID+"-"+o.host, 1)
+		if request = request.Clone(request.Context()); strings.Contains(text, "AliasService") {
+			request.URL.Path = "/v1/kv/services/" + o.host
+		}
 		request.Body, request.ContentLength, request.GetBody = io.NopCloser(strings.NewReader(text)), int64(len(text)), nil
 	}
 	return o.RoundTripper.RoundTrip(request)
