@@ -73,7 +73,7 @@ func (a *agent) checkPower(ctx context.Context) []model.Check {
 		check.Detail += ", if trust_wake_on_lan is right"
 	}
 	err := errors.New(`it is a server; remove "sleep_after"`)
-	if !slices.ContainsFunc(a.member.Servers(), func(server model.Place) bool { return server.Name == a.member.Name }) {
+	if !a.isServer() {
 		err = a.noteSleepTrouble(a.checkWaking(ctx))
 	}
 	if err != nil {

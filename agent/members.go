@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -83,4 +84,8 @@ func (a *agent) serveMembers(ctx context.Context, tasks *errgroup.Group) error {
 		return nil
 	})
 	return nil
+}
+
+func (a *agent) isServer() bool {
+	return slices.ContainsFunc(a.member.Servers(), func(server model.Place) bool { return server.Name == a.member.Name })
 }

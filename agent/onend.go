@@ -2,15 +2,12 @@ package agent
 
 import (
 	"context"
-	"slices"
 	"sync"
-
-	"lull/model"
 )
 
 // runEndCommands runs those that this host is offered, and on a server finds each a host.
 func (a *agent) runEndCommands(ctx context.Context) {
-	isServer := slices.ContainsFunc(a.member.Servers(), func(server model.Place) bool { return server.Name == a.member.Name })
+	isServer := a.isServer()
 	a.status.followObstacle(isServer, a.runner.BarEndCommands)
 	var offering sync.WaitGroup
 	defer offering.Wait()

@@ -41,7 +41,8 @@ func isRemoved(err error) bool {
 	return ok && refused.status == errRemoved.status
 }
 
-func requireRoot() error {
+// RequireRoot refuses anyone but root, with the remedy.
+func RequireRoot() error {
 	if os.Geteuid() != 0 {
 		return errors.New("only root may; run it with sudo")
 	}

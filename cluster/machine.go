@@ -96,7 +96,7 @@ func (m machine) name() (string, error) {
 
 // lock is for root, and keeps two commands from changing the membership at once. Closing the file unlocks.
 func (m machine) lock() (*os.File, error) {
-	if err := requireRoot(); err != nil {
+	if err := RequireRoot(); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(m.path(stateDir), 0o700); err != nil {

@@ -105,7 +105,7 @@ func (m machine) load() (*Member, error) {
 
 // loadServer is for the commands that only root on a server may run.
 func (m machine) loadServer(ctx context.Context) (*Member, error) {
-	if err := requireRoot(); err != nil {
+	if err := RequireRoot(); err != nil {
 		return nil, err
 	}
 	member, err := m.loadVetted(ctx)

@@ -60,7 +60,7 @@ type restoration struct {
 }
 
 func (m machine) restore(ctx context.Context, name string, options RestoreOptions) (Restored, error) {
-	if err := requireRoot(); err != nil {
+	if err := RequireRoot(); err != nil {
 		return Restored{}, err
 	}
 	file, err := os.Open(name)

@@ -84,7 +84,7 @@ func parseDeskToken(text string) (invitation, error) {
 // JoinUnattended joins with the token in TokenFile, and deletes that. It tries until it has, or the
 // file has gone, or ctx ends, and gives say a line for each new turn of events.
 func JoinUnattended(ctx context.Context, say func(string)) error {
-	if err := requireRoot(); err != nil {
+	if err := RequireRoot(); err != nil {
 		return cannot("join", err)
 	}
 	return thisMachine().joinUnattended(ctx, say)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -129,14 +128,14 @@ joins by itself when it boots.`,
 		Example: "  sudo lull join\n  sudo lull join --address 192.168.1.21 < token.txt\n  sudo lull join --server\n  sudo lull join --image",
 		Args:    takes(`the token that "lull invite" printed`, 0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			switch {
+			switch notRoot := cluster.RequireRoot(); {
 			case unattended && (len(args) > 0 || cmd.Flags().NFlag() > 1):
 				return badInputf("cannot join: --unattended takes nothing else; put the token in %s", cluster.TokenFile)
 			case image && cmd.Flags().NFlag() > 1:
 				return badInputf("cannot prepare an image: --image takes no other option; leave those out")
-			case len(args) == 0 && os.Geteuid() != 0:
+			case len(args) == 0 && notRoot != nil:
 				// Say so before asking for the token.
-				return errors.New("cannot join: only root may; run it with sudo")
+				return fmt.Errorf("cannot join: %w", notRoot)
 			case unattended:
 				ctx, stop := untilSignalled(cmd)
 				defer stop()
