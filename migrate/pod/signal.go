@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"lull/migrate/podinit"
 	"lull/model"
 )
@@ -24,52 +26,62 @@ type Audience struct {
 
 // Signal sends a signal to those of the job's processes that it is meant for.
 func (p Pod) Signal(signal syscall.Signal, to Audience) error {
-	members, err := settled(p.members)
+	members, err := settled(p.members, signal)
 	for _, m := range to.choose(members, signal) {
 		_ = syscall.Kill(m.pid, signal) // it may have just ended
 	}
 	return err
 }
 
-func (p Pod) members() (members []member, err error) {
+func (p Pod) members() ([]member, error) {
 	pids, err := p.Processes()
+	return readMembers(pids), err
+}
+
+func readMembers(pids []int) (members []member) {
 	for _, pid := range pids {
 		if m, err := readMember(pid); err == nil { // it may have just ended
 			members = append(members, m)
 		}
 	}
-	return members, err
+	return members
 }
 
-const settleTries, settlePause = 50, 10 * time.Millisecond
+const (
+	settleTries, settlePause = 50, 10 * time.Millisecond
+	// execWork is more CPU time than a shell's child takes to reach its exec.
+	execWork = 50 * time.Millisecond
+)
 
-// settled waits for shells to finish starting commands. Until its exec, a child shows the traps of
-// its shell, and would take a signal in the shell's place only to drop it. One that looks so
-// throughout is a busy subshell with a trap of its own.
-func settled(read func() ([]member, error)) ([]member, error) {
+// settled leaves out the commands that shells are starting. Until its exec, a child shows the traps of
+// its shell, and would take a signal in the shell's place only to drop it. A subshell with a trap of its
+// own looks the same, until it sleeps or has done some work, and so is given a moment for that.
+func settled(read func() ([]member, error), signal syscall.Signal) ([]member, error) {
 	members, err := read()
-	first := starting(members)
+	first := starting(members, signal)
+	last := first
 	for range settleTries {
-		if err != nil || len(starting(members)) == 0 {
+		if err != nil || !slices.ContainsFunc(members, func(m member) bool { return first[m.pid] && last[m.pid] }) {
 			break
 		}
 		time.Sleep(settlePause)
 		members, err = read()
+		last = starting(members, signal)
 	}
-	last := starting(members)
-	return slices.DeleteFunc(members, func(m member) bool { return last[m.pid] && !first[m.pid] }), err
+	return slices.DeleteFunc(members, func(m member) bool { return last[m.pid] }), err
 }
 
-func starting(members []member) map[int]bool {
+func starting(members []member, signal syscall.Signal) map[int]bool {
 	traps, found := map[int]uint64{}, map[int]bool{}
 	for _, m := range members {
-		if m.isShell() {
+		if m.isShell() && m.expects(signal) {
 			traps[m.pid] = m.caught
 		}
 	}
 	for _, m := range members {
-		if m.busy && m.caught != 0 && m.caught == traps[m.parent] {
-			found[m.pid] = true
+		// Bash changes its handlers once it has forked. Within an exec, the new program shows the old ones.
+		if inherited, trapped := traps[m.parent]; trapped && (m.isShell() || m.caught == inherited) {
+			found[m.pid] = m.expects(signal) && m.busy && m.worked < execWork
 		}
 	}
 	return found
@@ -84,6 +96,8 @@ type member struct {
 	caught, blocked uint64
 	// busy is set unless it sleeps, or has been stopped.
 	busy bool
+	// worked is its CPU time.
+	worked time.Duration
 }
 
 func readMember(pid int) (member, error) {
@@ -93,6 +107,15 @@ func readMember(pid int) (member, error) {
 	if err == nil {
 		m.program = filepath.Base(strings.TrimSuffix(program, " (deleted)"))
 	}
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return m, err
+	}
+	stat, err := process.Stat()
+	if err != nil {
+		return m, err
+	}
+	m.worked = time.Duration(stat.CPUTime() * float64(time.Second))
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	for line := range strings.Lines(string(status)) {
 		fields := strings.Fields(line)

@@ -1,12 +1,15 @@
 package pod
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -82,13 +85,45 @@ func TestAShellGetsItsSignalThoughItIsStartingACommand(t *testing.T) {
 		"until its exec": {func(reading int) member {
 			return []member{forked, {pid: 3, inner: 3, parent: 2, program: "sleep"}}[min(reading/2, 1)]
 		}, 2},
-		"one after another": {func(reading int) member { next := forked; next.pid += reading; return next }, 2},
-		"a busy subshell":   {func(int) member { return forked }, 3},
+		"one after another":    {func(reading int) member { next := forked; next.pid += reading; return next }, 2},
+		"one that gets no CPU": {func(int) member { return forked }, 2},
+		"a busy subshell": {func(reading int) member {
+			subshell := forked
+			subshell.worked = time.Duration(reading) * settlePause
+			return subshell
+		}, 3},
+		"a subshell that was only just woken": {func(reading int) member { woken := forked; woken.busy = reading == 0; return woken }, 3},
 	} {
 		reading := -1
-		members, _ := settled(func() ([]member, error) { reading++; return []member{shell, c.child(reading)}, nil })
+		members, _ := settled(func() ([]member, error) { reading++; return []member{shell, c.child(reading)}, nil }, syscall.SIGHUP)
 		if got := (Audience{First: true}).choose(members, syscall.SIGHUP); len(got) != 1 || got[0].pid != c.want {
 			t.Errorf("%s: got %+v, want process %d", name, got, c.want)
 		}
+	}
+}
+
+func TestARealShellThatKeepsStartingCommandsIsAlwaysTheOneChosen(t *testing.T) {
+	for _, program := range []string{"bash", "dash"} {
+		shell := exec.CommandContext(t.Context(), program, "-c", "trap : HUP; echo; while :; do /bin/true; done")
+		out, err := shell.StdoutPipe()
+		if err := cmp.Or(err, shell.Start()); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = shell.Wait() })
+		if _, err := out.Read(make([]byte, 1)); err != nil {
+			t.Fatal(err)
+		}
+		pid := shell.Process.Pid
+		family := func() ([]member, error) {
+			children, err := readIDs(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid))
+			return readMembers(append(children, pid)), err
+		}
+		for range 100 {
+			members, err := settled(family, syscall.SIGHUP)
+			if got := (Audience{First: true}).choose(members, syscall.SIGHUP); err != nil || len(got) != 1 || got[0].pid != pid {
+				t.Fatalf("%s is process %d, but got %+v (%v)", program, pid, got, err)
+			}
+		}
+		_ = shell.Process.Kill()
 	}
 }
