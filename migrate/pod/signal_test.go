@@ -104,7 +104,7 @@ func TestAShellGetsItsSignalThoughItIsStartingACommand(t *testing.T) {
 
 func TestARealShellThatKeepsStartingCommandsIsAlwaysTheOneChosen(t *testing.T) {
 	for _, program := range []string{"bash", "dash"} {
-		shell := exec.CommandContext(t.Context(), program, "-c", "trap : HUP; echo; while :; do /bin/true; done")
+		shell := exec.CommandContext(t.Context(), program, "-c", "trap : HUP TERM; echo; while :; do /bin/true; done")
 		out, err := shell.StdoutPipe()
 		if err := cmp.Or(err, shell.Start()); err != nil {
 			t.Fatal(err)
@@ -118,10 +118,11 @@ func TestARealShellThatKeepsStartingCommandsIsAlwaysTheOneChosen(t *testing.T) {
 			children, err := readIDs(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid))
 			return readMembers(append(children, pid)), err
 		}
-		for range 100 {
-			members, err := settled(family, syscall.SIGHUP)
-			if got := (Audience{First: true}).choose(members, syscall.SIGHUP); err != nil || len(got) != 1 || got[0].pid != pid {
-				t.Fatalf("%s is process %d, but got %+v (%v)", program, pid, got, err)
+		// Bash blocks SIGTERM while it forks.
+		for _, sent := range slices.Repeat([]syscall.Signal{syscall.SIGHUP, syscall.SIGTERM}, 50) {
+			members, err := settled(family, sent)
+			if got := (Audience{First: true}).choose(members, sent); err != nil || len(got) != 1 || got[0].pid != pid {
+				t.Fatalf("%s is process %d, but %q is for %+v (%v)", program, pid, sent, got, err)
 			}
 		}
 		_ = shell.Process.Kill()
