@@ -13,6 +13,7 @@ import (
 	"lull/host/facts"
 	"lull/migrate"
 	"lull/migrate/pod"
+	"lull/model/clock"
 )
 
 const (
@@ -28,7 +29,7 @@ type measures struct {
 
 // keepMeasured looks at what changes unannounced, the agent's own size included, until ctx ends.
 func (a *agent) keepMeasured(ctx context.Context) {
-	for pause(ctx, measureEvery) {
+	for clock.Sleep(ctx, measureEvery) {
 		a.measure()
 		a.shrink()
 	}
@@ -79,13 +80,4 @@ func storeJSON(path string, value any) {
 	if err != nil {
 		slog.Warn("cannot store a file", "path", path, "error", err)
 	}
-}
-
-// pause waits, and reports whether ctx is still live.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

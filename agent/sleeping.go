@@ -17,6 +17,7 @@ import (
 	"lull/host/power"
 	"lull/migrate/pod"
 	"lull/model"
+	"lull/model/clock"
 )
 
 const (
@@ -181,7 +182,7 @@ func (a *agent) obstacleToSleep() error {
 
 // awaitWaking returns when mindSleep has heard that the machine is back, or it turns out never to have gone.
 func (a *agent) awaitWaking(ctx context.Context) {
-	for deadline := time.Now().Add(fallAsleepTime); a.status.known().slumber != nil && pause(ctx, sleepPause); {
+	for deadline := time.Now().Add(fallAsleepTime); a.status.known().slumber != nil && clock.Sleep(ctx, sleepPause); {
 		if time.Now().After(deadline) && a.status.known().leaving == "" {
 			_ = a.noteSleepTrouble(errors.New(`logind agreed, but the machine stayed awake; "journalctl -u systemd-logind" there may say why`))
 			return

@@ -11,6 +11,7 @@ import (
 	"lull/host/facts"
 	"lull/migrate/pod"
 	"lull/model"
+	"lull/model/clock"
 )
 
 const (
@@ -48,13 +49,13 @@ func (a *agent) learnSpeed(ctx context.Context) {
 	isQuiet := func() bool { return !a.status.inUse() && len(pod.All()) == 0 }
 	for a.status.known().speed == 0 && ctx.Err() == nil {
 		if !isQuiet() {
-			pause(ctx, time.Second)
+			clock.Sleep(ctx, time.Second)
 			continue
 		}
 		undisturbed, stop := context.WithCancel(ctx)
 		go func() {
 			defer stop()
-			for pause(undisturbed, deskPause) && !a.status.inUse() {
+			for clock.Sleep(undisturbed, deskPause) && !a.status.inUse() {
 			}
 		}()
 		speed, err := facts.MeasureSpeed(undisturbed)

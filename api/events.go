@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"lull/model"
+	"lull/model/clock"
 )
 
 // Limits of a stream of events.
@@ -131,7 +132,7 @@ func (c *Client) Events(ctx context.Context, query EventQuery) iter.Seq2[Event, 
 			if wanted && ctx.Err() == nil && (!Temporary(err) || time.Since(troubled) > persistTime) {
 				wanted, troubled = yield(Event{}, err) && Temporary(err), time.Now()
 			}
-			if wanted && !rest(ctx) {
+			if wanted && !clock.Sleep(ctx, persistPause) {
 				yield(Event{}, ctx.Err())
 				return
 			}

@@ -13,6 +13,7 @@ import (
 	"strconv"
 
 	"lull/model"
+	"lull/model/clock"
 )
 
 // WorkerSocketVariable names, in a task's environment, the socket on which its worker takes waits.
@@ -46,7 +47,7 @@ func (t RunningTask) Add(ctx context.Context, c *Client, tasks ...model.TaskSpec
 			return added, err
 		}
 		outage = err
-		rest(ctx)
+		clock.Sleep(ctx, persistPause)
 	}
 }
 

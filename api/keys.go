@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"lull/model/clock"
 )
 
 // KeyHeader may carry a submission's key in place of its field.
@@ -35,19 +37,9 @@ func ValidateKey(key string) error {
 func persist(ctx context.Context, submit func() (Receipt, error)) (Receipt, error) {
 	receipt, err := submit()
 	for until := time.Now().Add(persistTime); Temporary(err) && time.Now().Before(until); receipt, err = submit() {
-		if !rest(ctx) {
+		if !clock.Sleep(ctx, persistPause) {
 			return receipt, ctx.Err()
 		}
 	}
 	return receipt, err
-}
-
-// rest waits between two tries, and reports whether ctx allows another.
-func rest(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(persistPause):
-		return true
-	}
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"lull/model/clock"
 )
 
 const (
@@ -126,10 +128,7 @@ func (t tail) follow(ctx context.Context, take func(*os.File, string, []byte) er
 		if over, err := done(); over || err != nil {
 			return err
 		}
-		select {
-		case <-time.After(min(rest, signOfLife)):
-		case <-ctx.Done():
-		}
+		clock.Sleep(ctx, min(rest, signOfLife))
 	}
 	return context.Cause(ctx)
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/consul/api"
+
+	"lull/model/clock"
 )
 
 const (
@@ -144,8 +146,5 @@ func KeepLatest[T any](latest chan T) func(T) {
 
 // pause waits about as long as given, unevenly so that hosts do not retry in step.
 func pause(ctx context.Context, about time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(about/2 + rand.N(about)):
-	}
+	clock.Sleep(ctx, about/2+rand.N(about))
 }

@@ -14,6 +14,7 @@ import (
 
 	"lull/catalog"
 	"lull/model"
+	"lull/model/clock"
 )
 
 // lookEvery is also how long a new address must last before a desk takes it up.
@@ -42,7 +43,7 @@ func (m *Member) currentAddress(last netip.Addr) netip.Addr {
 // followAddress restarts the agent when DHCP, or another cable, has given this machine another
 // address. Parts are only frozen for that moment.
 func (m *Member) followAddress(ctx context.Context) {
-	for seen := m.Address; rest(ctx, lookEvery); {
+	for seen := m.Address; clock.Sleep(ctx, lookEvery); {
 		before := seen
 		if seen = m.currentAddress(m.Address); seen == m.Address || seen != before {
 			continue
@@ -86,7 +87,7 @@ func (m *Member) readdressJobs(ctx context.Context, cat *catalog.Catalog, moved 
 		pauses, farms = append(pauses, tendEvery, trustedFor), m.machine.farms()
 	}
 	for _, pause := range pauses {
-		for rest(ctx, pause) && cat.Readdress(ctx, m.Address, farms...) != nil {
+		for clock.Sleep(ctx, pause) && cat.Readdress(ctx, m.Address, farms...) != nil {
 			pause = retryEvery
 		}
 		farms = nil

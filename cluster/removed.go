@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lull/catalog"
+	"lull/model/clock"
 )
 
 const askAroundEvery = time.Minute
@@ -42,7 +43,7 @@ func (m *Member) mindRemoval(ctx context.Context) {
 		if m.hearsOfRemoval(ctx) {
 			m.giveUp(ctx)
 		}
-		rest(ctx, askAroundEvery)
+		clock.Sleep(ctx, askAroundEvery)
 	}
 }
 

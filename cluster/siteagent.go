@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"lull/catalog"
+	"lull/model/clock"
 )
 
 // firstUserID is where Debian's system accounts end.
@@ -171,7 +172,7 @@ func endOf(address net.Addr) netip.AddrPort {
 func (a *siteAgent) checkOwner(ctx context.Context, near, far netip.AddrPort) error {
 	const remedy = "run Consul under a system account, or reach it by https:// or unix://"
 	// A connection has no owner until it has been accepted.
-	for pause := time.Duration(0); rest(ctx, pause); pause += time.Millisecond {
+	for pause := time.Duration(0); clock.Sleep(ctx, pause); pause += time.Millisecond {
 		if uid, found := ownerOf(far, near); found && uid >= firstUserID {
 			return fmt.Errorf("%s is held by the user with id %d, who would get Lull's token; %s", a, uid, remedy)
 		} else if found {

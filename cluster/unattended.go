@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"lull/model"
+	"lull/model/clock"
 )
 
 // TokenFile has the token with which a machine joins by itself.
@@ -104,7 +105,7 @@ func (m machine) joinUnattended(ctx context.Context, say func(string)) error {
 			// Only "lull doctor" would miss it.
 			_ = errors.Join(os.MkdirAll(m.path(stateDir), 0o700), writeSecret(m.statePath(troubleFile), []byte(said)))
 		}
-		if !rest(ctx, attempts.pauseAfter(err)) {
+		if !clock.Sleep(ctx, attempts.pauseAfter(err)) {
 			return nil
 		}
 	}

@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 	"time"
+
+	"lull/model/clock"
 )
 
 const (
@@ -12,15 +14,6 @@ const (
 	attempts = 3
 )
 
-// rest reports whether the time has passed and ctx has not ended.
-func rest(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
-	return ctx.Err() == nil
-}
-
 // await repeats try until it succeeds, and returns its last error if that takes too long.
 func await(ctx context.Context, try func() error) error {
 	deadline := time.Now().Add(startTimeout)
@@ -29,7 +22,7 @@ func await(ctx context.Context, try func() error) error {
 		if err == nil || time.Now().After(deadline) {
 			return err
 		}
-		if !rest(ctx, pollEvery) {
+		if !clock.Sleep(ctx, pollEvery) {
 			return ctx.Err()
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"time"
+
+	"lull/model/clock"
 )
 
 // Throttle lets a host's jobs run for only so long in each period, until ctx ends. It stops them with
@@ -15,10 +17,7 @@ func (l *Lab) Throttle(ctx context.Context, host string, run, period time.Durati
 	}
 	for ctx.Err() == nil {
 		err := freeze("1")
-		select {
-		case <-time.After(period - run):
-		case <-ctx.Done():
-		}
+		clock.Sleep(ctx, period-run)
 		if err := errors.Join(err, freeze("0")); err != nil {
 			return err
 		}

@@ -87,13 +87,6 @@ func (s *Service) Run(ctx context.Context) {
 	})
 }
 
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
-}
-
 func warn(ctx context.Context, what string, id model.JobID, err error) {
 	if err != nil && ctx.Err() == nil {
 		slog.Warn(what, "job", id, "error", err)

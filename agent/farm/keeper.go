@@ -12,6 +12,7 @@ import (
 
 	"lull/catalog"
 	"lull/model"
+	"lull/model/clock"
 	"lull/model/lifecycle"
 )
 
@@ -22,7 +23,7 @@ var errSuperseded = errors.New("another host has taken the journal over, or the 
 func (s *Service) follow(ctx context.Context, id model.JobID) {
 	job, err := s.Catalog.Job(ctx, id)
 	for ; err != nil && !catalog.Forgotten(err) && ctx.Err() == nil; job, err = s.Catalog.Job(ctx, id) {
-		pause(ctx, retryPause)
+		clock.Sleep(ctx, retryPause)
 	}
 	if job.Farm() == nil {
 		return
@@ -37,7 +38,7 @@ func (s *Service) follow(ctx context.Context, id model.JobID) {
 			warn(ctx, "cannot store a farm's record", id, s.remember(job, &stored))
 		}
 		// An ended farm can open again.
-		for ; ctx.Err() == nil; pause(ctx, retryPause/5) {
+		for ; ctx.Err() == nil; clock.Sleep(ctx, retryPause/5) {
 			_ = s.Catalog.WatchJob(ctx, id, changed) // the next one meets whatever ended this
 		}
 	})

@@ -13,6 +13,7 @@ import (
 	"lull/agent/farm/ledger"
 	"lull/catalog"
 	"lull/model"
+	"lull/model/clock"
 	"lull/model/lifecycle"
 )
 
@@ -46,7 +47,7 @@ func (w *writer) oversee(ctx context.Context, job model.Job) error {
 	w.book, w.setting = book, w.settingOf(job)
 	w.mu.Unlock()
 	var published time.Time
-	for ; ctx.Err() == nil; pause(ctx, reviewGap) {
+	for ; ctx.Err() == nil; clock.Sleep(ctx, reviewGap) {
 		latest, jobChanged := w.record.get(ctx)
 		workers, workersChanged := feed.get(ctx)
 		_, stirred := w.stirred.get(ctx)
@@ -66,7 +67,7 @@ func (w *writer) oversee(ctx context.Context, job model.Job) error {
 		if errors.Is(err, errSuperseded) {
 			return err
 		} else if err != nil {
-			pause(ctx, retryPause) // Consul or the copy is away, which is logged elsewhere
+			clock.Sleep(ctx, retryPause) // Consul or the copy is away, which is logged elsewhere
 		}
 		select {
 		case <-jobChanged:

@@ -14,6 +14,7 @@ import (
 
 	"lull/catalog"
 	"lull/model"
+	"lull/model/clock"
 )
 
 const (
@@ -106,7 +107,7 @@ func inquire[Answer any](ctx context.Context, s *Service, id model.JobID, q ques
 		if statusOf(err) != http.StatusServiceUnavailable {
 			return answer, err
 		}
-		pause(ctx, retryPause/10)
+		clock.Sleep(ctx, retryPause/10)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"lull/model"
+	"lull/model/clock"
 )
 
 const (
@@ -62,7 +63,7 @@ func (w *writer) commit(ctx context.Context) error {
 				warn(ctx, "cannot copy a farm's journal", w.id, err)
 			}
 			rest = min(rest+retryPause, copyPatience)
-			pause(ctx, rest)
+			clock.Sleep(ctx, rest)
 		case size > durable:
 			size = min(size, durable+maxAppendBytes)
 			synced := make(chan error, 1)

@@ -11,6 +11,7 @@ import (
 	"lull/agent/farm/ledger"
 	"lull/catalog"
 	"lull/model"
+	"lull/model/clock"
 )
 
 const (
@@ -62,7 +63,7 @@ func (s *Service) Secure(ctx context.Context, id model.JobID) error {
 	if err != nil || len(candidates(hosts, model.Keepers{Writer: s.Place})) == 0 {
 		return err
 	}
-	for ; ctx.Err() == nil; pause(ctx, securePoll) {
+	for ; ctx.Err() == nil; clock.Sleep(ctx, securePoll) {
 		if job, err := s.Catalog.Job(ctx, id); err == nil && (job.Farm().Keepers.Copy.Name != "" || job.Outcome != nil) {
 			return nil
 		}
@@ -75,7 +76,7 @@ func (s *Service) Retry(ctx context.Context, id model.JobID, by string) (int, er
 	job, err := s.Catalog.Job(ctx, id)
 	// A farm that is ending has only its workers left to stop.
 	for ; err == nil && job.Outcome != nil && !job.Over(); job, err = s.Catalog.Job(ctx, id) {
-		pause(ctx, retryPause/5)
+		clock.Sleep(ctx, retryPause/5)
 	}
 	if err != nil {
 		return 0, err

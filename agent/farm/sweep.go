@@ -12,6 +12,7 @@ import (
 
 	"lull/catalog"
 	"lull/model"
+	"lull/model/clock"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 )
 
 func (s *Service) keepSweeping(ctx context.Context) {
-	for ; ctx.Err() == nil; pause(ctx, sweepEvery) {
+	for ; ctx.Err() == nil; clock.Sleep(ctx, sweepEvery) {
 		if err := s.sweep(ctx, time.Now().Add(-sweepEvery)); err != nil && ctx.Err() == nil {
 			slog.Warn("cannot clear out old journals", "error", err)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"lull/model"
+	"lull/model/clock"
 )
 
 // A keeper stores a farm's record beside its journal, since a backup may name keepers whose journals are out of date.
@@ -60,7 +61,7 @@ func (s *Service) Testify(ctx context.Context) {
 			slog.Warn("cannot report a farm to a restored cluster", "error", err)
 			continue
 		}
-		for ; ctx.Err() == nil; pause(ctx, retryPause) {
+		for ; ctx.Err() == nil; clock.Sleep(ctx, retryPause) {
 			err := s.Catalog.Witness(ctx, record.Job, nil)
 			if warn(ctx, "cannot yet report a farm to a restored cluster", record.Job.ID, err); err == nil {
 				break

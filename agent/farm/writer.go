@@ -12,6 +12,7 @@ import (
 	"lull/agent/farm/journal"
 	"lull/agent/farm/ledger"
 	"lull/model"
+	"lull/model/clock"
 )
 
 const (
@@ -85,7 +86,7 @@ func (s *Service) serveTerm(ctx context.Context, job model.Job, path string, rec
 
 // reportTrouble also rests, since a disk that has failed will not be well at once.
 func (s *Service) reportTrouble(ctx context.Context, job model.Job, cause error) error {
-	defer pause(ctx, 10*retryPause)
+	defer clock.Sleep(ctx, 10*retryPause)
 	_, err := s.Catalog.UpdateJob(ctx, job.ID, func(latest *model.Job) error {
 		if isInForce(*latest, job.Farm().Keepers) {
 			latest.Farm().Progress.Trouble = fmt.Sprintf("%s cannot keep its journal (%v); it goes on when that is put right", s.Place.Name, cause)

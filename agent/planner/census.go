@@ -7,6 +7,7 @@ import (
 
 	"lull/catalog"
 	"lull/model"
+	"lull/model/clock"
 	"lull/model/history"
 )
 
@@ -27,10 +28,7 @@ func takeCensus(ctx context.Context, cat *catalog.Catalog, leader *catalog.Leade
 		if ctx.Err() == nil {
 			slog.Warn("cannot record what the hosts have been doing", "error", err)
 		}
-		select {
-		case <-time.After(time.Minute):
-		case <-ctx.Done():
-		}
+		clock.Sleep(ctx, time.Minute)
 		select {
 		case hosts = <-sightings:
 		default:

@@ -14,6 +14,7 @@ import (
 	"lull/migrate"
 	"lull/migrate/pod"
 	"lull/model"
+	"lull/model/clock"
 	"lull/model/lifecycle"
 )
 
@@ -118,10 +119,7 @@ func retry(ctx context.Context, p pod.Pod, action string, try func() error) {
 		if first {
 			warn(p, action+" yet", err)
 		}
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
-		}
+		clock.Sleep(ctx, retryPause)
 	}
 }
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"time"
 
 	"lull/model"
+	"lull/model/clock"
 )
 
 // Testify adds what this host knows to the catalog after each restoration of a backup, and then
@@ -20,10 +20,7 @@ func (r *Runner) Testify(ctx context.Context, done func(era int64)) {
 				return
 			}
 			slog.Warn("cannot yet report this host's jobs to a restored cluster", "error", err)
-			select {
-			case <-time.After(10 * retryPause):
-			case <-ctx.Done():
-			}
+			clock.Sleep(ctx, 10*retryPause)
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"lull/api"
+	"lull/model/clock"
 )
 
 const (
@@ -51,10 +52,7 @@ func (s *server) followChanges(ctx context.Context, tell func(batch)) error {
 		tell(next)
 		at, known = next.end, present
 		// In a large catalog, this keeps the reads to about a fifth of the time.
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(max(changePause, 4*time.Since(started)), longestPause)):
-		}
+		clock.Sleep(ctx, min(max(changePause, 4*time.Since(started)), longestPause))
 	}
 }
 

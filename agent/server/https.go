@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"lull/api"
+	"lull/model/clock"
 )
 
 // Anyone who can reach the port may connect, so what a stranger can hold is bounded more tightly than a user's.
@@ -51,10 +52,7 @@ func (s *server) serveHTTPS(ctx context.Context, routes http.Handler) {
 		if err != nil {
 			slog.Error("cannot answer machines outside the cluster; free the port, or change https_port", "error", err)
 		}
-		select {
-		case <-time.After(listenPause):
-		case <-ctx.Done():
-		}
+		clock.Sleep(ctx, listenPause)
 	}
 }
 

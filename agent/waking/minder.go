@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"lull/model"
+	"lull/model/clock"
 	"lull/schedule"
 )
 
@@ -65,10 +66,7 @@ func Mind[D ~Demand](ctx context.Context, w *Waker, demands <-chan D) {
 			watch()
 			if err := m.step(ctx, demand, time.Since(began) > settleTime); err != nil && ctx.Err() == nil {
 				slog.Warn("cannot see to sleeping hosts", "error", err)
-				select {
-				case <-time.After(settleTime):
-				case <-ctx.Done():
-				}
+				clock.Sleep(ctx, settleTime)
 			}
 			tick = time.After(powerTick)
 		}

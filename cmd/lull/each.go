@@ -13,6 +13,7 @@ import (
 
 	"lull/api"
 	"lull/model"
+	"lull/model/clock"
 )
 
 const errandPause = 100 * time.Millisecond
@@ -82,7 +83,7 @@ A command that is one quoted word runs under /bin/sh. The status is 1 if it fail
 // outage of the given length, since the command may be restarting this very agent.
 func (c *cli) followErrand(ctx context.Context, id int, outage time.Duration, awaited func(model.ErrandResult) bool) error {
 	printed := map[string]bool{}
-	for heard := time.Now(); ; pause(ctx, errandPause) {
+	for heard := time.Now(); ; clock.Sleep(ctx, errandPause) {
 		errand, err := c.agent.Errand(ctx, id)
 		if api.Temporary(err) && time.Since(heard) < outage {
 			continue

@@ -12,6 +12,7 @@ import (
 	"lull/api"
 	"lull/batch"
 	"lull/model"
+	"lull/model/clock"
 )
 
 // printFarmTask prints the output of a task's recorded run, and may wait until it has one.
@@ -21,7 +22,7 @@ func (c *cli) printFarmTask(ctx context.Context, farm api.Job, task int, wait bo
 		if api.Temporary(err) {
 			_ = c.rideOut(farm.ID, err) // It may pass.
 		}
-		pause(ctx, watchPause)
+		clock.Sleep(ctx, watchPause)
 		output, err = c.agent.TaskOutput(ctx, farm.ID, task)
 	}
 	switch {

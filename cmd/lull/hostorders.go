@@ -11,6 +11,7 @@ import (
 
 	"lull/api"
 	"lull/model"
+	"lull/model/clock"
 )
 
 const (
@@ -83,7 +84,7 @@ refuses its key from then on. If it runs again, it ends its parts and leaves.`,
 
 // awaitHost waits until a host shows that it has obeyed an order, and prints its state.
 func (c *cli) awaitHost(ctx context.Context, name string, obeyed func(api.Host) bool) error {
-	for deadline := time.Now().Add(drainPatience); time.Now().Before(deadline); pause(ctx, drainPause) {
+	for deadline := time.Now().Add(drainPatience); time.Now().Before(deadline); clock.Sleep(ctx, drainPause) {
 		hosts, err := c.agent.Hosts(ctx, "")
 		if err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 
 	"lull/api"
 	"lull/model"
+	"lull/model/clock"
 )
 
 const (
@@ -130,7 +131,7 @@ func (c *cli) reserve(ctx context.Context, booking api.Booking) error {
 
 // awaitClear returns the reservation when it has hosts and their jobs have left, or that takes too long.
 func (c *cli) awaitClear(ctx context.Context, r api.Reservation) (api.Reservation, error) {
-	for began := time.Now(); ; pause(ctx, reservePause) {
+	for began := time.Now(); ; clock.Sleep(ctx, reservePause) {
 		all, err := c.agent.Reservations(ctx)
 		if err != nil {
 			return r, fmt.Errorf(`%w; the reservation %s stands, and "lull reserve" shows it`, err, r.Name)

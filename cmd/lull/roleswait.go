@@ -12,6 +12,7 @@ import (
 
 	"lull/api"
 	"lull/model"
+	"lull/model/clock"
 )
 
 const (
@@ -78,7 +79,7 @@ func (s *spread) awaited(status api.RolesStatus, hosts []api.Host, now time.Time
 func (c *cli) awaitRevision(ctx context.Context, revision int) error {
 	c.tell("published revision %d; Ctrl-C ends only this wait", revision)
 	progress, told := spread{seenUp: map[string]bool{}}, ""
-	for heard := time.Now(); ; pause(ctx, watchPause+pausePerHost*time.Duration(len(progress.seenUp))) {
+	for heard := time.Now(); ; clock.Sleep(ctx, watchPause+pausePerHost*time.Duration(len(progress.seenUp))) {
 		status, statusErr := c.agent.RolesStatus(ctx)
 		hosts, hostsErr := c.agent.Hosts(ctx, "")
 		switch err := cmp.Or(statusErr, hostsErr); {

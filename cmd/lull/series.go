@@ -7,6 +7,7 @@ import (
 
 	"lull/api"
 	"lull/model"
+	"lull/model/clock"
 )
 
 func recurs(job api.Job) bool { return job.Tasks != nil && job.Tasks.Every.Text != "" }
@@ -130,7 +131,7 @@ func (c *cli) printTasks(ctx context.Context, series api.Job, output *jobOutput,
 		tasks, err := c.agent.Tasks(ctx, series.ID, from)
 		if follow && api.Temporary(err) {
 			_ = c.rideOut(series.ID, err) // It may pass.
-			pause(ctx, watchPause)
+			clock.Sleep(ctx, watchPause)
 			continue
 		}
 		for _, task := range tasks {

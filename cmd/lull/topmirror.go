@@ -10,6 +10,7 @@ import (
 
 	"lull/api"
 	"lull/model"
+	"lull/model/clock"
 )
 
 const (
@@ -82,7 +83,7 @@ func (m *labMirror) replace(hosts []api.Host, jobs []api.Job, now time.Time) {
 
 // follow rides out outages. It ends with ctx, or with an error that will not pass.
 func (m *labMirror) follow(ctx context.Context, agent *api.Client) error {
-	for ; ; pause(ctx, reconnectPause) {
+	for ; ; clock.Sleep(ctx, reconnectPause) {
 		err := m.followStream(ctx, agent)
 		if ctx.Err() != nil {
 			return nil
@@ -141,7 +142,7 @@ func (m *labMirror) applyJob(job *api.Job, now time.Time) {
 
 // followFarms learns where farms' workers are, one farm at a time, until ctx ends.
 func (m *labMirror) followFarms(ctx context.Context, agent *api.Client) {
-	for due := []model.JobID{}; ctx.Err() == nil; pause(ctx, farmPause) {
+	for due := []model.JobID{}; ctx.Err() == nil; clock.Sleep(ctx, farmPause) {
 		if len(due) == 0 {
 			due = m.stirredFarms()
 		}

@@ -8,6 +8,7 @@ import (
 
 	"lull/api"
 	"lull/model"
+	"lull/model/clock"
 )
 
 // watchPause spaces out requests that brought no news.
@@ -87,7 +88,7 @@ func (c *cli) watch(ctx context.Context, job api.Job, enough func(api.Job) bool)
 			return job, err
 		}
 		if err != nil || next.Revision == job.Revision {
-			pause(ctx, watchPause)
+			clock.Sleep(ctx, watchPause)
 		}
 		if err == nil {
 			job = next
@@ -108,11 +109,4 @@ func (c *cli) rideOut(id model.JobID, err error) error {
 		c.tell("still waiting for job %d, though for now: %v", id, err)
 	}
 	return nil
-}
-
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
 }

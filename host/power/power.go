@@ -12,6 +12,8 @@ import (
 
 	systemd "github.com/coreos/go-systemd/v22/dbus"
 	"github.com/godbus/dbus/v5"
+
+	"lull/model/clock"
 )
 
 const (
@@ -52,10 +54,7 @@ func (s Sleep) Watch(ctx context.Context) {
 			slog.Warn("cannot keep the machine awake; trying again", "error", err)
 		}
 		s.After() // word of the waking may have been missed
-		select {
-		case <-time.After(redialPause):
-		case <-ctx.Done():
-		}
+		clock.Sleep(ctx, redialPause)
 	}
 }
 

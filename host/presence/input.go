@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"lull/model/clock"
 )
 
 const (
@@ -43,7 +45,7 @@ func (m machine) watchInput(ctx context.Context, cfg Config, report func(observa
 	}
 	for {
 		see(m.followInput(ctx, rest, see, report))
-		if !pause(ctx, rescanInterval) {
+		if !clock.Sleep(ctx, rescanInterval) {
 			return
 		}
 	}
@@ -72,9 +74,9 @@ func (m machine) followInput(ctx context.Context, rest time.Duration, see func(e
 		}
 		if w.drain() {
 			report(touch{})
-			pause(ctx, rest)
+			clock.Sleep(ctx, rest)
 		} else if woken {
-			pause(ctx, noiseRest)
+			clock.Sleep(ctx, noiseRest)
 		}
 	}
 	return nil

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"lull/model/clock"
 )
 
 const (
@@ -62,7 +64,7 @@ func (m machine) watchLoad(ctx context.Context, report func(observation)) {
 			report(sight{loadSource, blind})
 		}
 		report(sample)
-		if !pause(ctx, sampleInterval) {
+		if !clock.Sleep(ctx, sampleInterval) {
 			return
 		}
 	}

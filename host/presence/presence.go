@@ -130,13 +130,3 @@ func monotonicNow() instant {
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // fails only for an unknown clock
 	return instant(now.Nano())
 }
-
-// pause waits, and reports whether ctx is still live.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(length):
-		return true
-	}
-}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/godbus/dbus/v5"
+
+	"lull/model/clock"
 )
 
 const (
@@ -30,7 +32,7 @@ func (m machine) watchLogind(ctx context.Context, cfg Config, report func(observ
 			slog.Warn("cannot follow logind, so the host counts as in use", "error", err)
 			logged = true
 		}
-		if !pause(ctx, redialInterval) {
+		if !clock.Sleep(ctx, redialInterval) {
 			return
 		}
 	}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"lull/model/clock"
 )
 
 const terminalInterval = time.Second
@@ -41,7 +43,7 @@ func (w *terminalWatch) follow(sessions roster) {
 }
 
 func (w *terminalWatch) watch(ctx context.Context, report func(observation)) {
-	for pause(ctx, terminalInterval) {
+	for clock.Sleep(ctx, terminalInterval) {
 		for _, id := range w.sweep() {
 			report(id)
 		}

@@ -15,6 +15,7 @@ import (
 	"lull/agent/planner"
 	"lull/catalog"
 	"lull/model"
+	"lull/model/clock"
 	"lull/model/lifecycle"
 	"lull/schedule"
 )
@@ -59,7 +60,7 @@ func (a *agent) start(ctx context.Context) {
 
 func (a *agent) followRoster(ctx context.Context) {
 	a.tasks.Go(func() { a.catalog.WatchRoster(ctx, func(catalog.Roster) {}) })
-	for rosters := a.catalog.RosterReader(); ctx.Err() == nil; pause(ctx, rosterEvery) {
+	for rosters := a.catalog.RosterReader(); ctx.Err() == nil; clock.Sleep(ctx, rosterEvery) {
 		_, err := rosters.Read(ctx)
 		a.note(ctx, err)
 	}
@@ -134,12 +135,5 @@ func (a *agent) hear(id model.JobID, news lifecycle.Departure) {
 	defer a.mu.Unlock()
 	if loop := a.jobs[id]; loop != nil {
 		loop.post(news)
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
 	}
 }
