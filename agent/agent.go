@@ -120,8 +120,12 @@ func assemble(version string) (*agent, error) {
 
 // joinIn starts all that a member does.
 func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
-	a.status.onTaken, a.status.powerOf, a.rollout.Stirred = a.runner.SetTaken, a.powerOf, a.status.touch
-	a.status.onDesk = a.rollout.SetDesk
+	isServer := a.isServer()
+	a.status.onTaken = func(reason string) {
+		a.runner.BarEndCommands(a.status.obstacleToEndCommands(isServer, reason))
+		a.runner.SetTaken(reason)
+	}
+	a.status.onDesk, a.status.powerOf, a.rollout.Stirred = a.rollout.SetDesk, a.powerOf, a.status.touch
 	a.recall()
 	a.measure()
 	if err := a.serveMembers(ctx, tasks); err != nil {
@@ -171,7 +175,7 @@ func (a *agent) joinIn(ctx context.Context, tasks *errgroup.Group) error {
 	})
 	start(func() { a.away.Run(ctx) })
 	start(func() { a.farms.Run(ctx) })
-	start(func() { a.runEndCommands(ctx) })
+	start(func() { a.runEndCommands(ctx, isServer) })
 	start(func() { a.keepMeasured(ctx) })
 	start(func() { a.mindSleep(ctx) })
 	start(func() { a.keepTested(ctx) })

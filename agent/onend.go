@@ -6,26 +6,13 @@ import (
 )
 
 // runEndCommands runs those that this host is offered, and on a server finds each a host.
-func (a *agent) runEndCommands(ctx context.Context) {
-	isServer := a.isServer()
-	a.status.followObstacle(isServer, a.runner.BarEndCommands)
+func (a *agent) runEndCommands(ctx context.Context, isServer bool) {
 	var offering sync.WaitGroup
 	defer offering.Wait()
 	if isServer {
 		offering.Go(func() { a.runner.OfferEndCommands(ctx, a.member.Servers) })
 	}
 	a.runner.RunEndCommands(ctx)
-}
-
-// followObstacle tells bar what keeps end commands off the host, whenever the parts are told.
-func (s *status) followObstacle(isServer bool, bar func(obstacle string)) {
-	s.change(func(*conditions) {
-		tellParts := s.onTaken
-		s.onTaken = func(reason string) {
-			bar(s.obstacleToEndCommands(isServer, reason))
-			tellParts(reason)
-		}
-	})
 }
 
 // obstacleToEndCommands is what keeps jobs off the host. A server that takes no jobs is there

@@ -23,7 +23,7 @@ func TestWhatKeepsEndCommandsOffAServerThatTakesNoJobs(t *testing.T) {
 	} {
 		s, got := newStatus(Config{}, model.Host{}), "nothing was told"
 		s.onDesk = func(rollout.Desk) {}
-		s.followObstacle(true, func(obstacle string) { got = obstacle })
+		s.onTaken = func(reason string) { got = s.obstacleToEndCommands(true, reason) }
 		s.change(func(now *conditions) { *now = c.conditions })
 		if !strings.HasPrefix(got, c.want) || c.want == "" && got != "" {
 			t.Errorf("with %s, the obstacle is %q", story, got)
