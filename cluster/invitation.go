@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"lull/model"
@@ -111,6 +112,12 @@ func (i invitation) token() string {
 		return model.TokenText(siteTokenPrefix, i.invitationHead, i.Servers)
 	}
 	return model.TokenText(tokenPrefix, i.invitationHead, i.Servers)
+}
+
+// IsPartOfToken reports whether the text begins as a token does, and is not a whole one.
+func IsPartOfToken(text string) bool {
+	_, err := parseToken(text)
+	return err != nil && len(text) < maxTokenBytes && (strings.Contains(text, tokenPrefix) || strings.Contains(text, siteTokenPrefix))
 }
 
 // parseToken never repeats the text in an error, since it may be a secret with one slip in it.

@@ -5,13 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"lull/cluster"
 )
@@ -51,34 +49,40 @@ func saysYes(ctx context.Context, input io.Reader) bool {
 
 // tokenFrom prefers the argument.
 func tokenFrom(cmd *cobra.Command, args []string) (string, error) {
-	ctx, input := cmd.Context(), cmd.InOrStdin()
+	ctx, input, prompt := cmd.Context(), cmd.InOrStdin(), io.Discard
 	switch {
 	case len(args) > 0 && args[0] != "-":
 		return args[0], nil
 	case onTerminal(input):
-		fmt.Fprint(cmd.ErrOrStderr(), "Paste the token: ")
+		prompt = cmd.ErrOrStderr()
 	case len(args) == 0:
 		// A script whose $TOKEN is empty may have an input that never ends.
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Minute)
 		defer cancel()
 	}
-	token, came := unlessDone(ctx, func() string { return readToken(input) })
+	token, came := unlessDone(ctx, func() string { return readToken(input, prompt) })
 	if !came {
 		return "", badInputf(`cannot join: no token has come on standard input; pass on the one that "sudo lull invite" prints, or give - to wait for it`)
 	}
 	return token, nil
 }
 
-// readToken takes the first line that is not blank, so that a paste needs only Enter after it.
-func readToken(input io.Reader) string {
-	lines := bufio.NewScanner(io.LimitReader(input, bufio.MaxScanTokenSize))
-	for lines.Scan() {
-		if line := strings.Trim(lines.Text(), "\ufeff \t"); line != "" {
-			return line
+// readToken stops as soon as it can, so that a paste needs only Enter after it. A mail program may have
+// wrapped the token, so after a part of one it asks for the rest.
+func readToken(input io.Reader, prompt io.Writer) (token string) {
+	fmt.Fprint(prompt, "Paste the token: ")
+	for lines := bufio.NewScanner(io.LimitReader(input, bufio.MaxScanTokenSize)); lines.Scan(); {
+		line := strings.Trim(lines.Text(), "\ufeff \t")
+		if token += line; token == "" {
+			continue
 		}
+		if line == "" || !cluster.IsPartOfToken(token) {
+			break
+		}
+		fmt.Fprint(prompt, "Paste the rest of it, or press Enter: ")
 	}
-	return ""
+	return token
 }
 
 // unlessDone stops waiting when ctx ends. A read cannot be interrupted, so it may end only with the program.
@@ -91,11 +95,6 @@ func unlessDone(ctx context.Context, read func() string) (text string, came bool
 	case <-ctx.Done():
 		return "", false
 	}
-}
-
-func onTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 func consulPolicyCommand() *cobra.Command {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"lull/api"
+	"lull/model"
 )
 
 func commandOn(ctx context.Context, input io.Reader, output io.Writer) *cobra.Command {
@@ -76,6 +77,21 @@ func TestJoinWaitsForGoodOnlyWhenToldToReadItsInput(t *testing.T) {
 				t.Errorf("with the arguments %q: got %q, %v", args, got, err)
 			}
 		})
+	}
+}
+
+func TestJoinReadsATokenThatWasWrappedAndNothingAfterIt(t *testing.T) {
+	token := model.TokenText("lull1_", [57]byte{1}, [][32]byte{{2}})
+	head, tail := token[:72], token[72:]
+	for typed, want := range map[string]string{
+		token + "\n": token,
+		"\ufeff\r\n" + head + "\r\n " + tail + "\r\n": token,
+		head + "\n\n":  head,
+		"lull hosts\n": "lull hosts",
+	} {
+		if got := readToken(strings.NewReader(typed+"the next command\n"), io.Discard); got != want {
+			t.Errorf("%q gave %q", typed, got)
+		}
 	}
 }
 
