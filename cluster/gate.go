@@ -5,9 +5,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
+	"log"
+	"log/slog"
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"lull/catalog"
@@ -41,6 +44,7 @@ func (m *Member) Serve(ctx context.Context, listener net.Listener, cat *catalog.
 	server := &http.Server{
 		Handler:           &gate{member: m, catalog: cat, members: members, urgent: urgent},
 		ReadHeaderTimeout: headerTimeout,
+		ErrorLog:          log.New(serverErrors{}, "", 0),
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
 			return context.WithValue(ctx, connKey{}, conn.(*tls.Conn).NetConn())
 		},
@@ -50,6 +54,16 @@ func (m *Member) Serve(ctx context.Context, listener net.Listener, cat *catalog.
 		return err
 	}
 	return nil
+}
+
+// serverErrors leaves failed handshakes out of the journal. Anyone can cause one, as each probe of "lull doctor" does.
+type serverErrors struct{}
+
+func (serverErrors) Write(line []byte) (int, error) {
+	if text := strings.TrimSpace(string(line)); !strings.HasPrefix(text, "http: TLS handshake error") {
+		slog.Warn("cannot answer a member", "error", text)
+	}
+	return len(line), nil
 }
 
 // ServeHTTP goes from what anyone may ask to what only a current member may.

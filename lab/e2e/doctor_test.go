@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"lull/lab"
 	"lull/model"
@@ -46,6 +47,7 @@ func TestDoctorFindsASoundLabSoundBesideAJobAndAStudent(t *testing.T) {
 	const listFilter = "nft list table inet lull"
 	filter := s.root(taken[0], listFilter)
 
+	began := time.Now()
 	var hosts []struct {
 		Host   string
 		Checks []model.Check
@@ -57,6 +59,7 @@ func TestDoctorFindsASoundLabSoundBesideAJobAndAStudent(t *testing.T) {
 		}
 		return nil
 	})
+	s.equal("what the probes left in a journal", s.root(used, fmt.Sprintf("journalctl --sync; journalctl -q -u lull --since @%d | grep handshake || :", began.Unix())), "")
 	s.equal("hosts", len(hosts), len(s.lab.Hosts()))
 	for _, host := range hosts {
 		all := fmt.Sprint(host.Checks)
