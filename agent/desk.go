@@ -13,6 +13,7 @@ import (
 	"lull/api"
 	"lull/host/facts"
 	"lull/migrate"
+	"lull/migrate/pod"
 	"lull/model"
 	"lull/model/lifecycle"
 )
@@ -39,7 +40,23 @@ func (d desk) Show() (api.Desk, error) {
 			view.Jobs = append(view.Jobs, job)
 		}
 	}
+	view.Jobs = append(view.Jobs, deskEndCommands()...)
 	return view, err
+}
+
+// deskEndCommands lists them as jobs, since they too hold memory here.
+func deskEndCommands() (commands []api.DeskJob) {
+	for _, p := range pod.All() {
+		// One that has no spec is about to be removed.
+		if spec, err := p.Spec(); p.IsEndCommand() && err == nil {
+			command := api.DeskJob{ID: p.Job(), Name: "(end command)", Owner: spec.Owner.Name, State: api.DeskJobRunning, MemBytes: p.RoughBytes()}
+			if p.IsFrozen() {
+				command.State = api.DeskJobFrozen
+			}
+			commands = append(commands, command)
+		}
+	}
+	return commands
 }
 
 func deskJob(guest runner.Guest) api.DeskJob {

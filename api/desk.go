@@ -27,7 +27,7 @@ type Desk struct {
 	MaxAwaySeconds float64 `json:"max_away_s"`
 }
 
-// A DeskJob is a job's part on that machine. A farm's workers go by the farm's id.
+// A DeskJob is a job's part or end command on that machine. A farm's workers go by the farm's id.
 type DeskJob struct {
 	ID       model.JobID  `json:"id"`
 	Name     string       `json:"name"`

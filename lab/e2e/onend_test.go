@@ -81,6 +81,7 @@ func TestACommandRunsOnceWhenAJobEndsAndTheJournalTellsOfIt(t *testing.T) {
 	s.awaitFile("ended-"+moved.id, "done")
 	s.login(desk)
 	moved.awaitCommandFrozen(desk)
+	s.contains(s.as(lab.Student, desk, "lull here | grep '^"+moved.id+" '"), "(end command)", lab.Modeller, "frozen")
 	if seen := s.as(lab.Student, desk, "cat /proc/[0-9]*/cmdline || :; systemctl show 'lull*'; lull show --json "+moved.id) + s.root(desk, "journalctl -o export"); strings.Contains(seen, "secret-command") {
 		s.Error("the command's text can be seen")
 	}
