@@ -93,6 +93,9 @@ apt_install = missing=$$(for name in $(1); do \
 	[ -z "$$missing" ] || { echo Installing $$missing; apt-get -qq update || :; DEBIAN_FRONTEND=noninteractive \
 		apt-get -qq install --no-install-recommends --no-remove -o DPkg::Lock::Timeout=300 $$missing >/dev/null; }
 
+# A failed story prints journals by the page, so what went wrong is said again at the end.
+recap = awk '{ print } /^ *--- FAIL/ { left = 4 } left-- > 0 { again = again $$0 "\n" } END { printf "%s", again }'
+
 build:
 	@$(tidily) $(GO) build -ldflags '-s -w -X main.version=$(VERSION)' -o '$(BIN)/' ./cmd/...
 
@@ -137,7 +140,7 @@ test: root
 		run -p 4 $$($(GO) list -tags system ./... | grep -vE '^lull/(lab|packaging$$)') && \
 		run -p 1 -timeout 30m ./packaging $$($(GO) list -tags system ./lab/... | grep -vx lull/lab/e2e) && \
 		wait $$fetch && { kill -0 $$lint 2>/dev/null || wait $$lint; } && \
-		run -timeout 60m ./lab/e2e || status=$$?; \
+		run -timeout 60m ./lab/e2e | $(recap) || status=$$?; \
 		wait $$fetch || status=$$?; wait $$lint || status=$$?; exit $$status
 
 package-test: ONLY := ^Test(SlowPackages|SlowSetup|Monitoring)
