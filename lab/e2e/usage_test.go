@@ -17,7 +17,7 @@ import (
 
 func TestTheLabRemembersAJobThatMoved(t *testing.T) {
 	s := begin(t)
-	since := time.Now().Format(time.RFC3339Nano)
+	before, since := s.coreSecondsAtRest(), time.Now().Format(time.RFC3339Nano)
 	j := s.script("until [ -e stop ]; do sleep 0.1; done", "--ranks", "2")
 	left := j.evict(0)[0]
 	arrived := j.hosts()[0]
@@ -44,9 +44,25 @@ func TestTheLabRemembersAJobThatMoved(t *testing.T) {
 	var report api.UsageReport
 	s.must(s.report(&report, "usage", "--since", since, "--user", lab.Modeller))
 	s.equal("jobs and moves", []int{report.Total.Jobs, report.Total.Moves}, []int{1, 1})
-	if math.Abs(report.Total.CoreHours*3600-2*shown.RunSeconds) > 0.01 || report.IdleCoreHours <= 0 {
-		s.Errorf("after %g s on two cores, the report is %+v", shown.RunSeconds, report)
+	if used := s.coreSecondsAtRest() - before; math.Abs(used-2*shown.RunSeconds) > 0.01 || report.IdleCoreHours <= 0 {
+		s.Errorf("%g s on two cores came to %g core-seconds, and the report is %+v", shown.RunSeconds, used, report)
 	}
 	s.contains(s.run("lull", "usage", "--shares"), lab.Modeller)
 	s.Log(s.run("lull", "usage", "--by", "day"))
+}
+
+// coreSecondsAtRest gives all that the modeller has had, once no job is left. A report of just one story's time
+// would have a share of earlier jobs too, if the ledger has those under the same quarter of an hour.
+func (s *story) coreSecondsAtRest() float64 {
+	s.Helper()
+	s.eventually("every job to end", func() (err error) {
+		var jobs []api.Job
+		if err = s.report(&jobs, "jobs"); err == nil && len(jobs) > 0 {
+			err = fmt.Errorf("job %d is %s", jobs[0].ID, jobs[0].State)
+		}
+		return err
+	})
+	var report api.UsageReport
+	s.must(s.report(&report, "usage", "--user", lab.Modeller))
+	return report.Total.CoreHours * 3600
 }
