@@ -15,7 +15,7 @@ const oceanPage = "docs/ocean.md"
 
 // The commands are the page's, and must print what it shows. What its prose tells of happens in between.
 func TestTheOceanExampleRunsFromRoleToResult(t *testing.T) {
-	s := beginRollout(t)
+	s := begin(t)
 	s.allowSudo()
 	s.offerTheShippedRolesPackages(s.lab.Hosts()...)
 	page, r := s.page(oceanPage), s.newReader()
@@ -39,7 +39,7 @@ func TestTheOceanExampleRunsFromRoleToResult(t *testing.T) {
 	s.run("sh", "-ec", "cd ocean; mv gyre.nc moved.nc; lull run -- ./gyre 5; cmp gyre.nc moved.nc")
 }
 
-// offerTheShippedRolesPackages also takes away, at the story's end, the settings that those roles make.
+// offerTheShippedRolesPackages also takes away, at the story's end, those roles and the settings that they make.
 func (s *story) offerTheShippedRolesPackages(hosts ...string) {
 	s.Helper()
 	mirror, err := s.lab.Mirror(s.ctx, supplies.Roles()...)
@@ -49,4 +49,6 @@ func (s *story) offerTheShippedRolesPackages(hosts ...string) {
 		s.as(lab.Root, host, "echo 'deb [trusted=yes] "+mirror+" ./' >/etc/apt/sources.list; echo 'APT::Install-Recommends no;' >/etc/apt/apt.conf.d/lean")
 		s.undo(host, "rm -f /etc/lull/conf.d/[56]0-* /root/.ssh/authorized_keys; systemctl restart lull")
 	}
+	// The roles go first, or each new agent would put the settings back.
+	s.Cleanup(s.withdrawRoles)
 }

@@ -17,15 +17,15 @@ import (
 // beginRollout leaves every host with no roles at the story's end.
 func beginRollout(t *testing.T) *story {
 	s := begin(t)
-	t.Cleanup(func() {
-		for _, desk := range s.lab.Desks() {
-			s.logout(desk)
-		}
-		s.write("none/site.yaml", "[]")
-		s.root(lab.Head, "lull roles push "+s.Path()+"/none")
-		s.awaitCurrent(s.lab.Hosts()...)
-	})
+	t.Cleanup(s.withdrawRoles)
 	return s
+}
+
+func (s *story) withdrawRoles() {
+	s.logout(s.lab.Desks()...)
+	s.write("none/site.yaml", "[]")
+	s.root(lab.Head, "lull roles push "+s.Path()+"/none")
+	s.awaitCurrent(s.lab.Hosts()...)
 }
 
 func (s *story) push(resources string) {
@@ -286,7 +286,7 @@ func TestAPackageThatKeepsFailingLeavesJobsInPeace(t *testing.T) {
 }
 
 func TestTheShippedRoles(t *testing.T) {
-	s := beginRollout(t)
+	s := begin(t)
 	const server, client = "desk3", "desk4"
 	s.offerTheShippedRolesPackages(server, client)
 	for _, host := range []string{server, client} {
