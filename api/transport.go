@@ -10,12 +10,16 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"time"
+
+	"lull/model/clock"
 )
 
 const (
 	answerMargin = 2 * time.Second
 	busyPause    = 100 * time.Millisecond
+	restartTime  = 2 * time.Second
 )
 
 // A Client calls the agent on this machine, which knows it by the process's user and groups,
@@ -31,10 +35,25 @@ type Client struct {
 
 // NewClient returns a client of the agent that listens on the given Unix socket.
 func NewClient(socket string) *Client {
-	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", socket)
+	var patience time.Duration
+	if socket == SocketPath {
+		patience = restartTime
 	}
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return dialAgent(ctx, socket, patience) }
 	return &Client{socket: socket, http: &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true, ExpectContinueTimeout: RequestTime}}}
+}
+
+// dialAgent waits for an agent that has been here, since a role or an upgrade may restart it at any moment.
+func dialAgent(ctx context.Context, socket string, patience time.Duration) (net.Conn, error) {
+	for until := time.Now().Add(patience); ; {
+		conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
+		if err == nil || errors.Is(err, os.ErrPermission) || !time.Now().Before(until) {
+			return conn, err
+		}
+		if _, neverRan := os.Stat(filepath.Dir(socket)); neverRan != nil || !clock.Sleep(ctx, busyPause) {
+			return nil, err
+		}
+	}
 }
 
 // Remote reports whether the client calls from outside the cluster, where the cluster's files are out of reach.
