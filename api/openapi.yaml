@@ -2628,7 +2628,7 @@ components:
         - max_away_s
       type: object
     DeskJob:
-      description: A DeskJob is a job's part on that machine. A farm's workers go by the farm's id.
+      description: A DeskJob is a job's part or end command on that machine. A farm's workers go by the farm's id.
       properties:
         disk_bytes:
           description: DiskBytes is the size of its images there.
