@@ -153,11 +153,11 @@ func Reclaim(ctx context.Context) (*Member, error) {
 }
 
 func (m machine) reclaim(ctx context.Context) (*Member, error) {
-	lock, err := m.lock()
+	unlock, err := m.lock()
 	if err != nil {
 		return nil, err
 	}
-	defer lock.Close()
+	defer unlock()
 	member, err := m.load()
 	if err != nil {
 		return nil, err

@@ -39,11 +39,11 @@ func (m machine) site(setup Setup, onSite bool) (siteAccess, error) {
 // setUp must leave Consul running and the membership saved.
 // It returns the member as soon as there is one, even with an error.
 func (m machine) enrol(ctx context.Context, check func() error, setUp func(name string) (*Member, error)) (*Member, error) {
-	lock, err := m.lock()
+	unlock, err := m.lock()
 	if err != nil {
 		return nil, err
 	}
-	defer lock.Close()
+	defer unlock()
 	defer os.RemoveAll(m.path(consulScratchDir))
 	if err := check(); err != nil {
 		return nil, err

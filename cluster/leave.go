@@ -27,11 +27,11 @@ func Leave(ctx context.Context, how Parting) (warning string, err error) {
 }
 
 func (m machine) leave(ctx context.Context, how Parting) (warning string, err error) {
-	lock, err := m.lock()
+	unlock, err := m.lock()
 	if err != nil {
 		return "", err
 	}
-	defer lock.Close()
+	defer unlock()
 	member, err := m.loadVetted(ctx)
 	if errors.Is(err, ErrNotMember) {
 		if how.Force {

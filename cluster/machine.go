@@ -94,8 +94,8 @@ func (m machine) name() (string, error) {
 	return name, nil
 }
 
-// lock is for root, and keeps two commands from changing the membership at once. Closing the file unlocks.
-func (m machine) lock() (*os.File, error) {
+// lock is for root, and keeps two commands from changing the membership at once.
+func (m machine) lock() (unlock func(), err error) {
 	if err := RequireRoot(); err != nil {
 		return nil, err
 	}
@@ -110,7 +110,11 @@ func (m machine) lock() (*os.File, error) {
 		dir.Close()
 		return nil, errors.New("another init, join, leave or restore is running on this machine; wait for it to end")
 	}
-	return dir, nil
+	return func() {
+		// Closing alone leaves it to any child that is between its fork and its exec.
+		_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_UN)
+		dir.Close()
+	}, nil
 }
 
 func (m machine) systemctl(ctx context.Context, verb, unit string) error {

@@ -52,11 +52,11 @@ func (m machine) prepareImage(token string) (time.Time, error) {
 	if time.Since(expires) > 0 {
 		return expires, badInput(`the token has expired; get one that lasts with "sudo lull invite --valid 30d"`)
 	}
-	lock, err := m.lock()
+	unlock, err := m.lock()
 	if err != nil {
 		return expires, err
 	}
-	defer lock.Close()
+	defer unlock()
 	master := m.asOrigin()
 	switch member, err := m.load(); {
 	case err == nil && member.isServer():
