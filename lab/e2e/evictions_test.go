@@ -103,3 +103,12 @@ func TestAGraceEndsThoughTheJobGoesOnAndTheDeskIsCutOff(t *testing.T) {
 	warned.awaitState(model.JobDone)
 	s.equal("output of the warned script", strings.TrimSpace(s.Read("warned.out")), "warned")
 }
+
+// At an eviction the other hosts' daemons are frozen. A rank that waited for one would accept no connection, and could not be saved.
+func TestRanksFirstTalkWithoutAskingAnotherHostsDaemon(t *testing.T) {
+	s := begin(t)
+	s.must(programs.Greet().Build(s.ctx, s.Workspace))
+	j := s.script("mpirun ./greet", "--ranks", "2", "--hosts", "2")
+	j.awaitState(model.JobDone)
+	s.contains(j.output(), "rank 0 heard 1", "rank 1 heard 0")
+}

@@ -38,6 +38,9 @@ func Halo() Program { return Program{"halo.c", "mpicc halo.c -o halo" + cFlags} 
 // PingPong is ./pingpong, which measures the link between two ranks.
 func PingPong() Program { return Program{"pingpong.c", "mpicc pingpong.c -o pingpong" + cFlags} }
 
+// Greet is ./greet, whose two ranks first talk while an MPI daemon is stopped.
+func Greet() Program { return Program{"greet.c", "mpicc greet.c -o greet" + cFlags} }
+
 // Shallow is ./shallow, a solver in Fortran with MPI and OpenMP.
 func Shallow() Program {
 	return Program{"shallow.f90", "mpifort shallow.f90 -o shallow" + fortranFlags}

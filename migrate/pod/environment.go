@@ -22,6 +22,9 @@ func environment(job model.Job, config podinit.Config, submitted [][]byte, ofDia
 		"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": job.Owner.Home, "USER": job.Owner.Name, "LOGNAME": job.Owner.Name,
 		// A rank that only polls gives way to one with work, where they share a core.
 		"OMPI_MCA_mpi_yield_when_idle": "1",
+		// In a job of fewer ranks, each learns all addresses as it starts. One that asks a frozen host's daemon
+		// later accepts no connection meanwhile, and CRIU cannot save one that waits to be accepted.
+		"OMPI_MCA_mpi_add_procs_cutoff": "1024",
 		// Ranks write to pipes here, and their output should still come line by line.
 		"OMPI_MCA_ompi_stream_buffering": "1", "OMPI_MCA_ess_base_stream_buffering": "1",
 	}
