@@ -40,11 +40,24 @@ func (p Pod) members() ([]member, error) {
 
 func readMembers(pids []int) (members []member) {
 	for _, pid := range pids {
-		if m, err := readMember(pid); err == nil { // it may have just ended
+		m, err := readMember(pid)
+		if err == nil {
+			m.worked, err = cpuTimeOf(pid)
+		}
+		if err == nil { // it may have just ended
 			members = append(members, m)
 		}
 	}
 	return members
+}
+
+func cpuTimeOf(pid int) (time.Duration, error) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0, err
+	}
+	stat, err := process.Stat()
+	return time.Duration(stat.CPUTime() * float64(time.Second)), err
 }
 
 const (
@@ -96,7 +109,7 @@ type member struct {
 	caught, blocked uint64
 	// busy is set unless it sleeps, or has been stopped.
 	busy bool
-	// worked is its CPU time.
+	// worked is its CPU time, which only readMembers fills in.
 	worked time.Duration
 }
 
@@ -107,15 +120,6 @@ func readMember(pid int) (member, error) {
 	if err == nil {
 		m.program = filepath.Base(strings.TrimSuffix(program, " (deleted)"))
 	}
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return m, err
-	}
-	stat, err := process.Stat()
-	if err != nil {
-		return m, err
-	}
-	m.worked = time.Duration(stat.CPUTime() * float64(time.Second))
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	for line := range strings.Lines(string(status)) {
 		fields := strings.Fields(line)
