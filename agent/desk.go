@@ -47,14 +47,18 @@ func (d desk) Show() (api.Desk, error) {
 // deskEndCommands lists them as jobs, since they too hold memory here.
 func deskEndCommands() (commands []api.DeskJob) {
 	for _, p := range pod.All() {
-		// One that has no spec is about to be removed.
-		if spec, err := p.Spec(); p.IsEndCommand() && err == nil {
-			command := api.DeskJob{ID: p.Job(), Name: "(end command)", Owner: spec.Owner.Name, State: api.DeskJobRunning, MemBytes: p.RoughBytes()}
-			if p.IsFrozen() {
-				command.State = api.DeskJobFrozen
-			}
-			commands = append(commands, command)
+		if !p.IsEndCommand() {
+			continue
 		}
+		spec, err := p.Spec()
+		if err != nil {
+			continue // it is about to be removed
+		}
+		command := api.DeskJob{ID: p.Job(), Name: "(end command)", Owner: spec.Owner.Name, State: api.DeskJobRunning, MemBytes: p.RoughBytes()}
+		if p.IsFrozen() {
+			command.State = api.DeskJobFrozen
+		}
+		commands = append(commands, command)
 	}
 	return commands
 }
